@@ -1,0 +1,36 @@
+package batch
+
+import "unsafe"
+
+// Arena hands out strings that stay valid until Reset, with no allocation for
+// each. The zero value is ready to use.
+type Arena struct{ chunk []byte }
+
+const minArenaChunk = 256
+
+// Reset lets the arena reuse its memory.
+func (a *Arena) Reset() { a.chunk = a.chunk[:0] }
+
+// Alloc returns n bytes for the caller to fill and View.
+func (a *Arena) Alloc(n int) []byte {
+	if cap(a.chunk)-len(a.chunk) < n {
+		// Strings already handed out keep the old chunk alive.
+		a.chunk = make([]byte, 0, max(n, 2*cap(a.chunk), minArenaChunk))
+	}
+	at := len(a.chunk)
+	a.chunk = a.chunk[:at+n]
+	return a.chunk[at : at+n : at+n]
+}
+
+// Copy returns a copy of s.
+func (a *Arena) Copy(s string) string {
+	room := a.Alloc(len(s))
+	copy(room, s)
+	return View(room)
+}
+
+// View returns b as a string without copying. The string changes if b does.
+func View(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+// BytesOf returns s as bytes without copying. They must not be written to.
+func BytesOf(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }

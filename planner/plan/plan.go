@@ -1,0 +1,141 @@
+// Package plan is what the planner hands to the runtime: relations, typed
+// expressions and a tree of nodes.
+//
+// It is plain data, and every package may import it. Relations and the plans of
+// persistent queries are stored as JSON, so field names and constants are part
+// of the storage format. Nothing here changes once the planner has returned it.
+package plan
+
+import (
+	"github.com/chronos-sql/chronos/sql/types"
+	"github.com/chronos-sql/chronos/window"
+)
+
+// Changes says how a result evolves. Each constant allows what those before it do.
+type Changes uint8
+
+// The ways in which a result evolves.
+const (
+	Appends Changes = iota // rows are only added
+	Upserts                // a row may replace the one of its key
+	Deletes                // a row may also be withdrawn
+)
+
+// Node is one step of a query. Exactly one of the pointers after Changes is set.
+type Node struct {
+	// ID names the node's state, and is unique within a query.
+	ID      int
+	Input   *Node `json:",omitempty"`
+	Columns []types.Column
+	Changes Changes
+
+	Scan      *Scan      `json:",omitempty"`
+	Filter    *Filter    `json:",omitempty"`
+	Project   *Project   `json:",omitempty"`
+	Aggregate *Aggregate `json:",omitempty"`
+	Sort      *Sort      `json:",omitempty"`
+	Limit     *Limit     `json:",omitempty"`
+}
+
+// Leaf returns the scan under n.
+func (n *Node) Leaf() *Node {
+	for n.Input != nil {
+		n = n.Input
+	}
+	return n
+}
+
+// Scan reads a relation. Its output is the columns in Read, in that order.
+//
+// A Follow scan of a table gives its rows as Puts and then each change, with
+// the old row first as Replaced or Delete.
+type Scan struct {
+	// Relation is the name to read, or "" for one row of no columns.
+	Relation string
+	// Read lists positions in the relation's Columns. It includes the event-time column.
+	Read []int
+	// EventTime is a TIMESTAMP over the scan's output, or nil for the record's own time.
+	EventTime *Expr `json:",omitempty"`
+	// Delay is how far the watermark trails the highest event time, in microseconds.
+	Delay int64 `json:",omitempty"`
+	// Follow reads on past the present end, with watermarks. Without it no row is late.
+	Follow bool `json:",omitempty"`
+	// Keys narrows the scan of a table. It may let extra rows by, so the filter stays above it.
+	Keys []KeyRange `json:",omitempty"`
+}
+
+// KeyRange is the rows of a table whose leading key columns equal Prefix and whose next
+// lies from Low to High inclusive. A nil bound is open. Values have their column's type.
+// The ranges of a scan do not overlap.
+type KeyRange struct {
+	Prefix    []types.Value
+	Low, High *types.Value
+}
+
+// Filter keeps the rows for which Predicate is true.
+type Filter struct{ Predicate *Expr }
+
+// Project computes one column for each expression.
+type Project struct{ Exprs []*Expr }
+
+// Aggregate groups an input that only appends. Its output is the keys, then
+// the calls' results and, with a Window, two timestamps: the window's start
+// and its end, which for a session is one gap after its last row.
+type Aggregate struct {
+	Keys   []*Expr
+	Calls  []AggregateCall
+	Window *window.Spec `json:",omitempty"`
+	// Final emits each group once, when its window closes or the input ends; with no
+	// Window and no Keys, even if there was no row. Otherwise each input row emits its groups.
+	Final bool `json:",omitempty"`
+	// EmitReplaced puts a group's old row before its new one, which a filter
+	// above needs to withdraw what it had let by. Sessions that grow or merge
+	// always emit a Delete under their old bounds.
+	EmitReplaced bool `json:",omitempty"`
+	// TTL, in microseconds of wall-clock time, lets an unwindowed group be forgotten. Zero never does.
+	TTL int64 `json:",omitempty"`
+}
+
+// AggregateCall is one aggregate function. Each skips nulls, so the planner
+// turns FILTER into a CASE around the argument.
+type AggregateCall struct {
+	Func string
+	// Args is empty for count(*).
+	Args     []*Expr `json:",omitempty"`
+	Distinct bool    `json:",omitempty"`
+	Type     types.Type
+}
+
+// Sort orders a finite input.
+type Sort struct{ By []SortKey }
+
+// SortKey is one column of an ordering.
+type SortKey struct {
+	Column     int
+	Descending bool
+	NullsFirst bool
+}
+
+// Limit skips Offset rows, passes Count (all, if it is negative) and ends the query.
+type Limit struct{ Offset, Count int64 }
+
+// ExprKind is the shape of an expression.
+type ExprKind uint8
+
+// The kinds of expression.
+const (
+	ColumnRef ExprKind = iota // the input column at Column
+	Constant                  // Value
+	Call                      // Func of Args; operators, casts and CASE are functions too
+	RowTime                   // the row's event time, a TIMESTAMP
+)
+
+// Expr is a typed scalar expression over a node's input.
+type Expr struct {
+	Kind   ExprKind
+	Type   types.Type
+	Column int          `json:",omitempty"`
+	Value  *types.Value `json:",omitempty"`
+	Func   string       `json:",omitempty"`
+	Args   []*Expr      `json:",omitempty"`
+}

@@ -1,0 +1,147 @@
+package plan
+
+import (
+	"github.com/chronos-sql/chronos/sql/types"
+	"github.com/chronos-sql/chronos/window"
+)
+
+// RelationKind tells streams from tables.
+type RelationKind string
+
+// The kinds of relation.
+const (
+	Stream RelationKind = "stream"
+	Table  RelationKind = "table"
+	// View is a system relation computed when it is read. It has no key and cannot be followed.
+	View RelationKind = "view"
+)
+
+// Relation is a stream or table in the catalog.
+type Relation struct {
+	// ID is never reused, and names the relation's storage. The engine assigns it.
+	ID      uint64
+	Name    string
+	Kind    RelationKind
+	Columns []Column
+	// Key lists the positions of a stream's KEY columns, or of a table's key:
+	// the group's columns and then, if windowed, the window's start and end.
+	Key []int `json:",omitempty"`
+	// Window is set for a windowed table.
+	Window  *window.Spec `json:",omitempty"`
+	Changes Changes      `json:",omitempty"`
+
+	// TimeColumn names the event-time column: a TIMESTAMP, epoch milliseconds
+	// or ISO 8601 text. If it is empty, the record's own time is used.
+	TimeColumn string `json:",omitempty"`
+	// HasWatermark is true if the stream, or the one that it derives from, declares a WATERMARK.
+	HasWatermark bool `json:",omitempty"`
+	// Delay is the declared watermark delay in microseconds.
+	Delay int64 `json:",omitempty"`
+	// Retention is how long stored rows are kept, in microseconds. Zero keeps them.
+	Retention int64 `json:",omitempty"`
+	// FailOnError stops a reader at a bad or late record instead of setting it aside.
+	FailOnError bool `json:",omitempty"`
+	// Derived is true if a CREATE … AS SELECT made the relation.
+	Derived bool `json:",omitempty"`
+
+	Connector Connector
+}
+
+// Column is a column of a relation.
+type Column struct {
+	types.Column
+	// Hidden columns complete a table's key. SELECT * leaves them out.
+	Hidden bool `json:",omitempty"`
+}
+
+// Types returns the type of every column, hidden ones included.
+func (r *Relation) Types() []types.Type {
+	list := make([]types.Type, len(r.Columns))
+	for i, c := range r.Columns {
+		list[i] = c.Type
+	}
+	return list
+}
+
+// GroupKey returns Key without the bounds of the window.
+func (r *Relation) GroupKey() []int {
+	if r.Window != nil {
+		return r.Key[:len(r.Key)-2]
+	}
+	return r.Key
+}
+
+// ConnectorKind names where a relation's rows live.
+type ConnectorKind string
+
+// The connectors.
+const (
+	Native    ConnectorKind = "native"
+	Kafka     ConnectorKind = "kafka"
+	File      ConnectorKind = "file"
+	Postgres  ConnectorKind = "postgres"
+	Datagen   ConnectorKind = "datagen"
+	Blackhole ConnectorKind = "blackhole"
+)
+
+// Format names an encoding of records.
+type Format string
+
+// The formats.
+const (
+	JSON Format = "JSON"
+	CSV  Format = "CSV"
+	// KafkaFormat is one value as Kafka's own serializers write it.
+	KafkaFormat Format = "KAFKA"
+	NoFormat    Format = "NONE"
+)
+
+// Connector is a checked WITH clause. The pointer that matches Kind is set.
+type Connector struct {
+	Kind     ConnectorKind
+	Kafka    *KafkaOptions    `json:",omitempty"`
+	File     *FileOptions     `json:",omitempty"`
+	Postgres *PostgresOptions `json:",omitempty"`
+	Datagen  *DatagenOptions  `json:",omitempty"`
+}
+
+// KafkaOptions describes a topic.
+type KafkaOptions struct {
+	Topic       string
+	KeyFormat   Format
+	ValueFormat Format
+	// Partitions and Replicas are for creating the topic. Zero means not given.
+	Partitions int32 `json:",omitempty"`
+	Replicas   int16 `json:",omitempty"`
+}
+
+// FileOptions describes files to read, or a folder to write.
+type FileOptions struct {
+	// Path is a pattern for a source and a folder for a sink.
+	Path   string
+	Format Format
+	// PartitionBy names the column whose value picks a sink's subfolder.
+	PartitionBy string `json:",omitempty"`
+	// A sink writes a file once RollBytes of rows wait, or the oldest has waited RollInterval microseconds.
+	RollBytes    int64 `json:",omitempty"`
+	RollInterval int64 `json:",omitempty"`
+}
+
+// PostgresOptions describes a table to write. URL may hold a password: never show it.
+type PostgresOptions struct {
+	URL   string
+	Table string
+}
+
+// DatagenOptions describes generated rows.
+type DatagenOptions struct {
+	// Rate is rows a second of event time.
+	Rate int64
+	// Rows ends the stream, which is then generated at full speed. Zero follows the clock for ever.
+	Rows int64 `json:",omitempty"`
+	Seed int64 `json:",omitempty"`
+	// Start is the first row's time in microseconds.
+	Start int64
+	// Fields holds, by column name, how to draw its values.
+	Fields map[string]string `json:",omitempty"`
+}
