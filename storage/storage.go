@@ -1,0 +1,179 @@
+// Package storage is the data directory: one Pebble database that holds
+// everything, so that one batch can change any of it atomically.
+//
+// One process at a time has a directory open. A DB is safe for concurrent use
+// until Close. Pebble cannot go on after a failed write to its log, so writers
+// call CheckSpace first, and such a failure ends the process. Readers pass
+// Pebble's errors through Corrupt.
+package storage
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/chronos-sql/chronos/sql/sqlerr"
+)
+
+const (
+	minMemory     = 8 << 20
+	defaultMemory = 64 << 20
+	maxMemTable   = 32 << 20
+	// memTables is how many full memtables may await a flush before writes stall.
+	memTables = 4
+	// compactionRoom is the disk space kept for a compaction's output.
+	compactionRoom = 64 << 20
+)
+
+// Options configures a DB. The zero value is usable.
+type Options struct {
+	// FS is the file system. Nil is the real one.
+	FS vfs.FS
+	// Memory is the bytes for memtables and block cache together: at least 8 MiB, and 64 MiB if zero.
+	Memory int64
+	// Log takes background failures. Nil is slog's default.
+	Log *slog.Logger
+}
+
+// DB is an open data directory.
+type DB struct {
+	*pebble.DB
+	fs      vfs.FS
+	dir     string
+	id      string
+	lock    io.Closer
+	reserve int64
+}
+
+// Open opens a data directory, creating it if it is missing or empty.
+func Open(dir string, o Options) (*DB, error) {
+	if o.FS == nil {
+		o.FS = vfs.Default
+	}
+	d := directory{o.FS, dir}
+	lock, found, err := d.claim()
+	if err != nil {
+		return nil, err
+	}
+	db := &DB{fs: o.FS, dir: dir, lock: lock}
+	if err := db.open(d, found, o); err != nil {
+		_ = db.Close() // The first error is the cause.
+		return nil, fmt.Errorf("cannot open data directory %s: %w", dir, Corrupt(err))
+	}
+	return db, nil
+}
+
+func (db *DB) open(d directory, found contents, o Options) (err error) {
+	switch found {
+	case halfRestored:
+		return sqlerr.New(sqlerr.ObjectNotInRequiredState, "a restore into it did not finish").
+			WithHint("Run the restore again.")
+	case complete:
+		err = d.verify()
+	default:
+		err = d.begin(creatingFile)
+	}
+	if err != nil {
+		return err
+	}
+
+	events := &events{dir: db.dir, log: cmp.Or(o.Log, slog.Default())}
+	options := pebbleOptions(o, events)
+	options.ErrorIfNotExists = found == complete
+	db.reserve = compactionRoom + memTables*int64(options.MemTableSize)
+	if db.DB, err = pebble.Open(d.join(databaseFolder), options); err != nil {
+		return err
+	}
+	events.opened.Store(true)
+
+	if found == complete {
+		return db.readID()
+	}
+	db.id = strings.ToLower(rand.Text())
+	if err := db.Set([]byte{identityPrefix}, []byte(db.id), pebble.Sync); err != nil {
+		return err
+	}
+	return d.finish(creatingFile)
+}
+
+func (db *DB) readID() error {
+	id, closer, err := db.Get([]byte{identityPrefix})
+	if errors.Is(err, pebble.ErrNotFound) {
+		return damaged("its identity is missing from %s", databaseFolder)
+	}
+	if err != nil {
+		return err
+	}
+	db.id = string(id)
+	return closer.Close()
+}
+
+func pebbleOptions(o Options, events *events) *pebble.Options {
+	memory := max(cmp.Or(o.Memory, defaultMemory), minMemory)
+	options := &pebble.Options{
+		FS:     watchedFS{o.FS, events},
+		Logger: events,
+		EventListener: &pebble.EventListener{
+			BackgroundError: events.backgroundError,
+			// The reader is given the error too, so only its query need fail.
+			DataCorruption: func(info pebble.DataCorruptionInfo) { events.backgroundError(info.Details) },
+		},
+		// Raising this makes directories unreadable to earlier releases: raise FormatVersion with it.
+		FormatMajorVersion: pebble.FormatTableFormatV6,
+		// Pebble takes the memtables' memory out of the cache's.
+		CacheSize:                   memory,
+		MemTableSize:                uint64(min(memory/(2*memTables), maxMemTable)),
+		MemTableStopWritesThreshold: memTables,
+		// A burst may leave reads slower for a while, but does not stop writes.
+		L0CompactionThreshold:      4,
+		L0StopWritesThreshold:      200,
+		CompactionConcurrencyRange: func() (int, int) { return 1, max(1, runtime.GOMAXPROCS(0)/2) },
+		// Space freed by a range deletion comes back even if nothing more is written.
+		FlushDelayDeleteRange: 10 * time.Second,
+	}
+	// Deeper levels inherit these.
+	options.Levels[0] = pebble.LevelOptions{FilterPolicy: bloom.FilterPolicy(10), BlockSize: 8 << 10, IndexBlockSize: 64 << 10}
+	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionFastest })
+	return options
+}
+
+// ID returns the random name made with the directory. Copies and restored backups share it.
+func (db *DB) ID() string { return db.id }
+
+// CheckSpace fails with SQLSTATE 53100 if writing that many bytes would leave
+// the disk without the room that Pebble needs to keep going.
+func (db *DB) CheckSpace(bytes int64) error {
+	usage, err := db.fs.GetDiskUsage(db.dir)
+	if errors.Is(err, vfs.ErrUnsupported) {
+		return nil
+	}
+	if err != nil {
+		return sqlerr.New(sqlerr.IOError, "cannot measure the free space of %s: %v", db.dir, err)
+	}
+	free, reserve := int64(usage.AvailBytes), min(db.reserve, int64(usage.TotalBytes/2))
+	if free-bytes >= reserve {
+		return nil
+	}
+	return sqlerr.New(sqlerr.DiskFull, "the disk that holds %s is full: %d MiB are free, and %d MiB are needed",
+		db.dir, free>>20, (bytes+reserve)>>20+1).
+		WithHint("Free some space. Nothing that was committed is lost.")
+}
+
+// Close closes the database and unlocks the directory. Iterators and snapshots must be closed first.
+func (db *DB) Close() error {
+	var err error
+	if db.DB != nil {
+		err = db.DB.Close()
+	}
+	return errors.Join(err, db.lock.Close())
+}
