@@ -1,0 +1,166 @@
+package format
+
+import (
+	"errors"
+	"io"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/go-faster/jx"
+
+	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
+	"github.com/chronos-sql/chronos/sql/types"
+)
+
+// objectDecoder reads JSON objects. The scanner takes the records that it is
+// sure of. The rest go to jx, which decides what is valid and words the errors.
+//
+// A column takes the last field of exactly its name, else the last of its name
+// ignoring case, else NULL. jx refuses values nested over 10,000 levels deep.
+type objectDecoder struct {
+	columns []types.Column
+	names   nameIndex
+	values  valueReader
+	scanner scanner
+
+	parser jx.Decoder
+	found  []match
+}
+
+// match is the field that a column takes.
+type match struct {
+	raw   []byte
+	exact bool
+}
+
+func newObjectDecoder(columns []types.Column) *objectDecoder {
+	d := &objectDecoder{columns: columns, names: newNameIndex(columns), found: make([]match, len(columns))}
+	d.scanner.init(columns, &d.names, &d.values)
+	return d
+}
+
+func (d *objectDecoder) Decode(record []byte, into []*batch.Vector, row int32) error {
+	if d.scanner.scan(record, into, row) {
+		return nil
+	}
+	return d.parse(record, into, row)
+}
+
+// parse decodes any record, over whatever the scanner left in the row.
+func (d *objectDecoder) parse(record []byte, into []*batch.Vector, row int32) error {
+	clear(d.found)
+	d.parser.ResetBytes(record)
+	if d.parser.Next() != jx.Object {
+		return sqlerr.New(sqlerr.InvalidText, "record is not a JSON object: %s", clip(batch.View(record)))
+	}
+	if err := d.parser.ObjBytes(d.field); err != nil {
+		return syntaxError(err)
+	}
+	if err := expectEnd(&d.parser); err != nil {
+		return err
+	}
+	for i, v := range into {
+		v.Nulls.Remove(row)
+		if raw := d.found[i].raw; raw == nil {
+			v.Nulls.Add(row)
+		} else if err := d.values.set(v, row, raw); err != nil {
+			return fieldError(d.columns[i].Name, raw, v.Type, err)
+		}
+	}
+	return nil
+}
+
+func (d *objectDecoder) field(parser *jx.Decoder, key []byte) error {
+	raw, err := nextValue(parser)
+	for _, column := range d.names.lookup(key) {
+		exact := d.columns[column].Name == string(key)
+		if exact || !d.found[column].exact {
+			d.found[column] = match{raw: raw, exact: exact}
+		}
+	}
+	return err
+}
+
+// bareDecoder reads a key of one column from a JSON value.
+type bareDecoder struct {
+	name   string
+	parser jx.Decoder
+	values valueReader
+}
+
+func (d *bareDecoder) Decode(record []byte, into []*batch.Vector, row int32) error {
+	for _, v := range into {
+		d.parser.ResetBytes(record)
+		raw, err := nextValue(&d.parser)
+		if err != nil {
+			return syntaxError(err).WithHint("For keys that are plain text, use KEY_FORMAT='KAFKA'.")
+		}
+		if err := expectEnd(&d.parser); err != nil {
+			return err
+		}
+		if err := d.values.set(v, row, raw); err != nil {
+			return fieldError(d.name, raw, v.Type, err)
+		}
+	}
+	return nil
+}
+
+// nextValue checks the next value and returns its text.
+func nextValue(parser *jx.Decoder) ([]byte, error) {
+	parser.Next() // Raw would include the space before the value.
+	return parser.Raw()
+}
+
+func expectEnd(parser *jx.Decoder) error {
+	if err := parser.Skip(); err != io.EOF { //nolint:errorlint // A wrapped EOF is the end of an unfinished second value.
+		return sqlerr.New(sqlerr.InvalidText, "invalid JSON: more follows the end of the value")
+	}
+	return nil
+}
+
+// syntaxError keeps the innermost of jx's errors, which has one wrapper for each level of nesting.
+func syntaxError(err error) *sqlerr.Error {
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return sqlerr.New(sqlerr.InvalidText, "invalid JSON: the record ends too soon")
+	}
+	return sqlerr.New(sqlerr.InvalidText, "invalid JSON: %s", err)
+}
+
+func fieldError(name string, raw []byte, t types.Type, cause error) error {
+	err := sqlerr.From(cause)
+	const longestCause = 200
+	if len(err.Message) > longestCause {
+		err.Message = clip(err.Message)
+	}
+	err.Message = "field \"" + name + "\": cannot read " + clip(batch.View(raw)) + " as " + t.String() + ": " + err.Message
+	return err
+}
+
+// nameIndex finds columns by name, ignoring case.
+type nameIndex struct {
+	columns map[string][]int
+	folded  []byte
+}
+
+func newNameIndex(columns []types.Column) nameIndex {
+	x := nameIndex{columns: make(map[string][]int, len(columns))}
+	for i, c := range columns {
+		name := string(x.fold([]byte(c.Name)))
+		x.columns[name] = append(x.columns[name], i)
+	}
+	return x
+}
+
+func (x *nameIndex) lookup(name []byte) []int { return x.columns[string(x.fold(name))] }
+
+func (x *nameIndex) fold(name []byte) []byte {
+	x.folded = x.folded[:0]
+	for _, r := range batch.View(name) {
+		x.folded = utf8.AppendRune(x.folded, unicode.ToLower(r))
+	}
+	return x.folded
+}
