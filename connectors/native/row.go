@@ -1,0 +1,115 @@
+package native
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+
+	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/sql/types"
+)
+
+// A table's row is stored under batch.AppendKey of its key. The value is its
+// time and then each other column in order: a byte 0 for null, or a byte 1 and
+// an integer, a double's bits, a decimal's high and low halves, or a string's
+// length and bytes. Every number is a signed varint.
+
+// rowCodec converts between stored rows and the rows of one batch.
+type rowCodec struct {
+	batch     *batch.Batch
+	key, rest []*batch.Vector
+}
+
+// newRowCodec takes a batch with all of a table's columns.
+func newRowCodec(b *batch.Batch, key []int) rowCodec {
+	c := rowCodec{batch: b, key: pick(b.Cols, key)}
+	for i, v := range b.Cols {
+		if !slices.Contains(key, i) {
+			c.rest = append(c.rest, v)
+		}
+	}
+	return c
+}
+
+func (c *rowCodec) appendValue(dst []byte, row int32) []byte {
+	dst = binary.AppendVarint(dst, c.batch.Time[row])
+	for _, v := range c.rest {
+		if v.Nulls.Has(row) {
+			dst = append(dst, 0)
+			continue
+		}
+		dst = append(dst, 1)
+		switch v.Type.Layout() {
+		case types.Ints:
+			dst = binary.AppendVarint(dst, v.Ints[row])
+		case types.Floats:
+			dst = binary.AppendVarint(dst, int64(math.Float64bits(v.Floats[row])))
+		case types.Decimals:
+			dst = binary.AppendVarint(binary.AppendVarint(dst, v.Decimals[row].Hi), int64(v.Decimals[row].Lo))
+		case types.Strings:
+			dst = append(binary.AppendVarint(dst, int64(len(v.Strings[row]))), v.Strings[row]...)
+		}
+	}
+	return dst
+}
+
+// decode adds a copy of a stored row to the end of the batch.
+func (c *rowCodec) decode(key string, value []byte) error {
+	b := c.batch
+	row := int32(b.Len)
+	b.Len++
+	b.Sel = batch.All(b.Len)
+	for _, v := range b.Cols {
+		v.Resize(b.Len)
+	}
+	if len(c.key) > 0 {
+		batch.DecodeKey(c.key[0].Arena.Copy(key), c.key, row)
+	}
+	r := valueReader{rest: value}
+	b.Time = append(b.Time, r.number())
+	for _, v := range c.rest {
+		if r.take(1) != "\x01" {
+			v.Nulls.Add(row)
+			continue
+		}
+		switch v.Type.Layout() {
+		case types.Ints:
+			v.Ints[row] = r.number()
+		case types.Floats:
+			v.Floats[row] = math.Float64frombits(uint64(r.number()))
+		case types.Decimals:
+			v.Decimals[row] = types.Int128{Hi: r.number(), Lo: uint64(r.number())}
+		case types.Strings:
+			v.Strings[row] = v.Arena.Copy(r.take(r.number()))
+		}
+	}
+	if r.failed || len(r.rest) > 0 {
+		return errMalformed
+	}
+	return nil
+}
+
+type valueReader struct {
+	rest   []byte
+	failed bool
+}
+
+func (r *valueReader) number() int64 {
+	n, size := binary.Varint(r.rest)
+	if size <= 0 {
+		r.failed = true
+		return 0
+	}
+	r.rest = r.rest[size:]
+	return n
+}
+
+func (r *valueReader) take(n int64) string {
+	if uint64(n) > uint64(len(r.rest)) {
+		r.failed = true
+		return ""
+	}
+	taken := batch.View(r.rest[:n])
+	r.rest = r.rest[n:]
+	return taken
+}
