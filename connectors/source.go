@@ -26,6 +26,8 @@ type Partition struct {
 	// Start is the earliest position that can be read, and End the one after the
 	// last record that exists now. Reading brings Chunk.Next's offset to End's or past it.
 	Start, End Position
+	// Unsettled counts the offsets past End that are written but wait on an open transaction.
+	Unsettled int64
 }
 
 // Position is a place between two records. It is stored in checkpoints.

@@ -54,6 +54,8 @@ type Batch struct {
 	Ops []Op
 	// Valueless marks the rows made from a record whose value was null.
 	Valueless Bitmap
+	// Partial is true, between the two halves of an aggregate, where rows hold partial results.
+	Partial bool
 	// Origin is empty once rows no longer stand for single records.
 	Origin Origin
 }
@@ -103,6 +105,7 @@ func (b *Batch) Reset(n int) {
 	b.Time = Resize(b.Time, n)
 	b.Watermarks, b.Ops = b.Watermarks[:0], b.Ops[:0]
 	b.Valueless.Reset()
+	b.Partial = false
 	b.Origin = Origin{Positions: b.Origin.Positions[:0], Records: b.Origin.Records[:0]}
 }
 

@@ -16,9 +16,10 @@ type Changes uint8
 
 // The ways in which a result evolves.
 const (
-	Appends Changes = iota // rows are only added
-	Upserts                // a row may replace the one of its key
-	Deletes                // a row may also be withdrawn
+	Appends  Changes = iota // rows are only added
+	Upserts                 // a row may replace the one of its key
+	Deletes                 // a row may also be withdrawn
+	Retracts                // clients see each old row withdrawn before its new one
 )
 
 // Node is one step of a query. Exactly one of the pointers after Changes is set.
@@ -33,8 +34,11 @@ type Node struct {
 	Filter    *Filter    `json:",omitempty"`
 	Project   *Project   `json:",omitempty"`
 	Aggregate *Aggregate `json:",omitempty"`
-	Sort      *Sort      `json:",omitempty"`
-	Limit     *Limit     `json:",omitempty"`
+	// Windows repeats each row for each window that it falls in, adding the window's start
+	// and end as columns. The row's event time becomes the window's. It is never a session.
+	Windows *window.Spec `json:",omitempty"`
+	Sort    *Sort        `json:",omitempty"`
+	Limit   *Limit       `json:",omitempty"`
 }
 
 // Leaf returns the scan under n.
@@ -56,6 +60,8 @@ type Scan struct {
 	Read []int
 	// EventTime is a TIMESTAMP over the scan's output, or nil for the record's own time.
 	EventTime *Expr `json:",omitempty"`
+	// ProcessingTime takes both the rows' time and the watermark from the wall clock.
+	ProcessingTime bool `json:",omitempty"`
 	// Delay is how far the watermark trails the highest event time, in microseconds.
 	Delay int64 `json:",omitempty"`
 	// Follow reads on past the present end, with watermarks. Without it no row is late.
@@ -80,7 +86,8 @@ type Project struct{ Exprs []*Expr }
 
 // Aggregate groups an input that only appends. Its output is the keys, then
 // the calls' results and, with a Window, two timestamps: the window's start
-// and its end, which for a session is one gap after its last row.
+// and its end, which for a session is one gap after its last row. With EmitKind,
+// a last VARCHAR says early, on_time or late.
 type Aggregate struct {
 	Keys   []*Expr
 	Calls  []AggregateCall
@@ -92,6 +99,13 @@ type Aggregate struct {
 	// above needs to withdraw what it had let by. Sessions that grow or merge
 	// always emit a Delete under their old bounds.
 	EmitReplaced bool `json:",omitempty"`
+	// Trigger coalesces changes until it is due. Its When parts refer to
+	// Conditions, which are over the aggregate's output.
+	Trigger    *window.Trigger `json:",omitempty"`
+	Conditions []*Expr         `json:",omitempty"`
+	// Discarding empties a group each time that it is emitted.
+	Discarding bool `json:",omitempty"`
+	EmitKind   bool `json:",omitempty"`
 	// TTL, in microseconds of wall-clock time, lets an unwindowed group be forgotten. Zero never does.
 	TTL int64 `json:",omitempty"`
 }
@@ -103,7 +117,9 @@ type AggregateCall struct {
 	// Args is empty for count(*).
 	Args     []*Expr `json:",omitempty"`
 	Distinct bool    `json:",omitempty"`
-	Type     types.Type
+	// Params holds the constant arguments, such as a percentile's fraction.
+	Params []types.Value `json:",omitempty"`
+	Type   types.Type
 }
 
 // Sort orders a finite input.

@@ -16,6 +16,9 @@ const (
 	View RelationKind = "view"
 )
 
+// DefaultIdleTimeout is ten seconds.
+const DefaultIdleTimeout = 10_000_000
+
 // Relation is a stream or table in the catalog.
 type Relation struct {
 	// ID is never reused, and names the relation's storage. The engine assigns it.
@@ -37,6 +40,11 @@ type Relation struct {
 	HasWatermark bool `json:",omitempty"`
 	// Delay is the declared watermark delay in microseconds.
 	Delay int64 `json:",omitempty"`
+	// IdleTimeout is how long a drained partition is silent before it counts as idle, in
+	// microseconds. Zero means DefaultIdleTimeout.
+	IdleTimeout int64 `json:",omitempty"`
+	// AdvanceWhenIdle lets the watermark follow the clock while every partition is idle.
+	AdvanceWhenIdle bool `json:",omitempty"`
 	// Retention is how long stored rows are kept, in microseconds. Zero keeps them.
 	Retention int64 `json:",omitempty"`
 	// FailOnError stops a reader at a bad or late record instead of setting it aside.
