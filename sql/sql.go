@@ -1,9 +1,32 @@
 // Package sql turns text into syntax trees.
+//
+// Text is lexed by PostgreSQL's rules. Definitions and utility statements are
+// parsed directly. A query is desugared into a skeleton in MySQL's dialect, whose
+// structure the TiDB parser finds; no other package imports that parser.
+//
+// Every error is a *sqlerr.Error, and every function is safe for concurrent use.
 package sql
 
 import (
+	"strings"
+	"unicode/utf8"
+
 	"github.com/chronos-sql/chronos/sql/ast"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
+)
+
+// The limits past which a statement is refused.
+const (
+	// MaxStatementBytes bounds the text of one statement.
+	MaxStatementBytes = 64 << 20
+	// MaxQueryTokens bounds one query, or one value of an INSERT.
+	MaxQueryTokens = 500_000
+	// MaxDepth bounds the nesting of an expression. A chain of ANDs or of ORs is one level.
+	MaxDepth = 500
+	// MaxNameBytes bounds an identifier.
+	MaxNameBytes = 255
+	// MaxParams is the highest $n, which is what the wire protocol can bind.
+	MaxParams = 65535
 )
 
 // Statement is one statement of a script, without its semicolon.
@@ -21,13 +44,72 @@ type Options struct {
 	UpperCase bool
 }
 
-var errNoGrammar = sqlerr.New(sqlerr.FeatureNotSupported, "the grammar is not built yet")
+// Split cuts a script at its semicolons, dropping empty statements. On a
+// lexical error it also returns the statements before the one that has it.
+func Split(text string) ([]Statement, error) {
+	var statements []Statement
+	l := newLexer(text, 0)
+	for {
+		first := l.next()
+		if first.key == `\` {
+			line, _, _ := strings.Cut(text[first.start:], "\n")
+			l.at = first.start + len(line)
+			statements = append(statements, Statement{Text: strings.TrimSpace(line), Offset: first.start, Directive: true})
+			continue
+		}
+		t, end := first, first.start
+		for ; t.kind != endToken && t.key != ";"; t = l.next() {
+			end = t.end
+		}
+		if l.err != nil {
+			return statements, l.err
+		}
+		if end > first.start {
+			statements = append(statements, Statement{Text: text[first.start:end], Offset: first.start})
+		}
+		if t.kind == endToken {
+			return statements, nil
+		}
+	}
+}
 
-// Split cuts a script into statements.
-func Split(text string) ([]Statement, error) { return nil, errNoGrammar }
+// Parse parses one statement. Positions count from the start of its script.
+func Parse(s Statement, options Options) (ast.Statement, error) {
+	if err := checkText(s); err != nil {
+		return nil, err
+	}
+	p := &parser{lexer: newLexer(s.Text, s.Offset), options: options}
+	p.advance()
+	statement := p.statement()
+	p.accept(";")
+	if p.token.kind != endToken {
+		p.unexpected()
+	}
+	if p.err != nil {
+		return nil, p.err
+	}
+	return statement, nil
+}
 
-// Parse parses one statement.
-func Parse(s Statement, options Options) (ast.Statement, error) { return nil, errNoGrammar }
+func checkText(s Statement) error {
+	if len(s.Text) > MaxStatementBytes {
+		return sqlerr.New(sqlerr.LimitExceeded, "statement is longer than %d MiB", MaxStatementBytes>>20).
+			At(sqlerr.Pos(s.Offset + 1)).WithHint("Load many rows with COPY or with several INSERTs.")
+	}
+	for i, r := range s.Text {
+		if r == 0 || r == utf8.RuneError && !strings.HasPrefix(s.Text[i:], "\uFFFD") {
+			return sqlerr.New(sqlerr.InvalidCharacter, `invalid byte sequence for encoding "UTF8": 0x%02x`, s.Text[i]).
+				At(sqlerr.Pos(s.Offset + i + 1))
+		}
+	}
+	return nil
+}
 
-// QuoteIdentifier returns name as it must be written in SQL.
-func QuoteIdentifier(name string) string { return name }
+// QuoteIdentifier returns name as it must be written where unquoted names fold to lower case.
+func QuoteIdentifier(name string) string {
+	l := newLexer(name, 0)
+	if t := l.next(); t.kind == wordToken && t.key == name && !reserved[name] {
+		return name
+	}
+	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+}

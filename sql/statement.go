@@ -1,0 +1,332 @@
+package sql
+
+import (
+	"math"
+	"strings"
+
+	"github.com/chronos-sql/chronos/sql/ast"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
+	"github.com/chronos-sql/chronos/sql/types"
+)
+
+// statementRules parses each statement but SELECT, from just after its first word.
+var statementRules = map[string]func(*parser) ast.Statement{
+	"create":     (*parser).create,
+	"drop":       (*parser).drop,
+	"insert":     (*parser).insert,
+	"copy":       (*parser).copy,
+	"show":       (*parser).show,
+	"list":       (*parser).show,
+	"describe":   (*parser).describe,
+	"explain":    (*parser).explain,
+	"set":        (*parser).set,
+	"reset":      (*parser).reset,
+	"unset":      (*parser).reset,
+	"flush":      func(*parser) ast.Statement { return &ast.Flush{} },
+	"pause":      func(p *parser) ast.Statement { return p.controlQuery(ast.Pause) },
+	"resume":     func(p *parser) ast.Statement { return p.controlQuery(ast.Resume) },
+	"terminate":  func(p *parser) ast.Statement { return p.controlQuery(ast.Terminate) },
+	"alter":      (*parser).alterQuery,
+	"backup":     (*parser).backup,
+	"declare":    (*parser).declare,
+	"fetch":      (*parser).fetch,
+	"close":      func(p *parser) ast.Statement { return &ast.Close{Cursor: p.nameOrAll()} },
+	"begin":      (*parser).begin,
+	"start":      (*parser).begin,
+	"commit":     (*parser).commit,
+	"end":        (*parser).commit,
+	"rollback":   (*parser).rollback,
+	"abort":      (*parser).rollback,
+	"deallocate": (*parser).deallocate,
+	"discard":    (*parser).discard,
+}
+
+var refusedStatements = []refusal{
+	{"with", "WITH (a common table expression)"},
+	{"values", "VALUES outside INSERT"},
+	{"update", "UPDATE"},
+	{"delete", "DELETE"},
+	{"truncate", "TRUNCATE"},
+	{"grant", "GRANT"},
+	{"revoke", "REVOKE"},
+	{"prepare", "PREPARE as a statement"},
+	{"execute", "EXECUTE as a statement"},
+	{"savepoint", "SAVEPOINT"},
+	{"release", "SAVEPOINT"},
+	{"rollback to", "SAVEPOINT"},
+	{"print", "PRINT"},
+	{"alter stream", "ALTER STREAM"},
+	{"alter table", "ALTER TABLE"},
+	{"create or replace", "CREATE OR REPLACE"},
+	{"explain analyze", "EXPLAIN ANALYZE"},
+	{"show topics", "SHOW TOPICS"},
+	{"list topics", "LIST TOPICS"},
+}
+
+func (p *parser) statement() ast.Statement {
+	p.refuse(refusedStatements)
+	if p.sees("select") || p.sees("(") {
+		return p.query()
+	}
+	rule, known := statementRules[p.token.key]
+	if !known {
+		p.fail(p.syntaxError(p.token))
+		return nil
+	}
+	p.advance()
+	return rule(p)
+}
+
+func (p *parser) insert() ast.Statement {
+	p.expect("into")
+	target, columns := p.relationName(), p.optionalColumnList()
+	if !p.accept("values") {
+		return &ast.InsertQuery{Target: target, Columns: columns, Query: p.query()}
+	}
+	s := &ast.InsertValues{Target: target, Columns: columns}
+	values := &desugarer{parser: p}
+	for width, more := 0, true; more; more = p.accept(",") {
+		row := make([]ast.Expr, 0, width)
+		p.list(func() { row = append(row, values.value()) })
+		s.Rows, width = append(s.Rows, row), len(row)
+	}
+	return s
+}
+
+func (p *parser) describe() ast.Statement {
+	s := &ast.Describe{Name: p.relationName()}
+	if p.sees("extended") {
+		p.unsupported("DESCRIBE EXTENDED")
+	}
+	return s
+}
+
+func (p *parser) explain() ast.Statement {
+	if next := p.peek(); p.token.isName() && (next.kind == endToken || next.key == ";" || next.key == ".") {
+		return &ast.Explain{Query: p.relationName()}
+	}
+	p.refuse(refusedStatements)
+	var explained ast.Statement
+	first := p.token
+	switch {
+	case p.accept("create"):
+		explained = p.create()
+	case p.accept("insert"):
+		explained = p.insert()
+	default:
+		explained = p.query()
+	}
+	switch explained.(type) {
+	case *ast.CreateStream, *ast.InsertValues:
+		p.fail(p.syntaxError(first).WithHint("EXPLAIN takes a statement with a SELECT, or the name of a running query."))
+	}
+	return &ast.Explain{Statement: explained}
+}
+
+func (p *parser) controlQuery(action ast.Action) ast.Statement {
+	if p.peek().isName() {
+		p.accept("query")
+	}
+	if p.accept("all") {
+		return &ast.ControlQuery{Action: action}
+	}
+	return &ast.ControlQuery{Action: action, Query: p.relationName()}
+}
+
+func (p *parser) alterQuery() ast.Statement {
+	p.expect("query")
+	query := p.relationName()
+	if p.accept("skip") {
+		p.expect("record")
+		return &ast.SkipRecord{Query: query}
+	}
+	p.expect("reset to")
+	s := &ast.ResetQuery{Query: query}
+	switch {
+	case p.accept("earliest"):
+		s.To = ast.ToEarliest
+	case p.accept("latest"):
+		s.To = ast.ToLatest
+	case p.accept("timestamp"):
+		pos := p.here()
+		s.To, s.Value = ast.ToTimestamp, p.parseAs(types.Timestamp, p.stringValue(), pos)
+	case p.accept("offset"):
+		s.To, s.Value = ast.ToOffset, p.integer(0, math.MaxInt64)
+	default:
+		p.expected("EARLIEST, LATEST, TIMESTAMP or OFFSET")
+	}
+	if p.accept("partition") {
+		if p.token.kind != numberToken && (p.token.kind != stringToken || p.token.text == "") {
+			p.expected("a partition's number, or its name as a string")
+		}
+		s.Partition.Pos = p.here()
+		s.Partition.Text = p.advance().text
+	}
+	return s
+}
+
+// parseAs returns the microseconds of a timestamp or interval.
+func (p *parser) parseAs(kind types.Kind, text string, pos sqlerr.Pos) int64 {
+	value, err := types.Parse(types.Of(kind), text)
+	if err != nil {
+		p.fail(sqlerr.From(err).At(pos))
+	}
+	return value.Int
+}
+
+func (p *parser) backup() ast.Statement {
+	p.expect("to")
+	s := &ast.Backup{URL: p.stringValue()}
+	if p.accept("every") {
+		every := p.duration()
+		if every.Micros == 0 {
+			p.fail(sqlerr.New(sqlerr.InvalidParameterValue, "the time between backups must be more than zero").At(every.Pos))
+		}
+		s.Every = every.Micros
+		if p.accept("keep") {
+			s.Keep = p.integer(1, math.MaxInt32)
+		}
+	}
+	return s
+}
+
+func (p *parser) declare() ast.Statement {
+	s := &ast.Declare{Cursor: p.name()}
+	p.refuse([]refusal{{"scroll", "a SCROLL cursor"}, {"binary", "a BINARY cursor"}})
+	p.accept("no scroll")
+	p.expect("cursor")
+	s.Hold = !p.accept("without hold") && p.accept("with hold")
+	p.expect("for")
+	s.Query = p.query()
+	return s
+}
+
+var scrollDirections = wordSet("backward prior first last absolute relative -")
+
+func (p *parser) fetch() ast.Statement {
+	s := &ast.Fetch{Count: 1}
+	// The last word is the cursor's name, whatever else it might mean.
+	if p.peek().kind != endToken {
+		if scrollDirections[p.token.key] {
+			p.unsupported("fetching in any direction but forward")
+		}
+		p.accept("forward", "next")
+	}
+	if s.All = p.accept("all"); s.All {
+		s.Count = 0
+	} else if p.token.kind == numberToken {
+		s.Count = p.integer(0, math.MaxInt64)
+	}
+	p.fetchTimeout(s)
+	p.accept("from", "in")
+	s.Cursor = p.name()
+	if s.Timeout == nil {
+		p.fetchTimeout(s)
+	}
+	return s
+}
+
+func (p *parser) fetchTimeout(s *ast.Fetch) {
+	if p.accept("with") {
+		p.expect("( timeout")
+		p.accept("=")
+		timeout := p.duration()
+		s.Timeout = &timeout
+		p.expect(")")
+	}
+}
+
+var transactionModes = []string{
+	"isolation level serializable", "isolation level repeatable read", "isolation level read committed",
+	"isolation level read uncommitted", "read only", "read write", "deferrable", "not deferrable",
+}
+
+func (p *parser) begin() ast.Statement {
+	p.accept("work", "transaction")
+	for more := p.accept(transactionModes...); more; {
+		comma := p.accept(",")
+		if more = p.accept(transactionModes...); comma && !more {
+			p.expected("a transaction mode")
+		}
+	}
+	return &ast.Begin{}
+}
+
+func (p *parser) commit() ast.Statement {
+	p.accept("work", "transaction")
+	return &ast.Commit{}
+}
+
+func (p *parser) rollback() ast.Statement {
+	p.accept("work", "transaction")
+	return &ast.Rollback{}
+}
+
+func (p *parser) deallocate() ast.Statement {
+	p.accept("prepare")
+	return &ast.Deallocate{Name: p.nameOrAll()}
+}
+
+func (p *parser) discard() ast.Statement {
+	p.expect("all")
+	return &ast.DiscardAll{}
+}
+
+var listings = map[string]ast.Listing{
+	"streams": ast.Streams, "tables": ast.Tables, "queries": ast.Queries, "functions": ast.Functions,
+	"backups": ast.Backups, "all": ast.Settings, "properties": ast.Settings,
+}
+
+func (p *parser) show() ast.Statement {
+	if what, known := listings[p.token.key]; known {
+		p.advance()
+		return &ast.Show{What: what}
+	}
+	return &ast.ShowSetting{Name: p.settingName()}
+}
+
+func (p *parser) settingName() ast.Name {
+	pos := p.here()
+	var parts []string
+	switch {
+	case p.accept("time zone"):
+		parts = []string{"timezone"}
+	case p.accept("transaction isolation level"):
+		parts = []string{"transaction_isolation"}
+	case p.token.kind == stringToken && p.token.text != "":
+		parts = []string{p.advance().text}
+	default:
+		for more := true; more; more = p.accept(".") {
+			parts = append(parts, p.label().Text)
+		}
+	}
+	return ast.Name{Text: foldCase(strings.Join(parts, "."), false), Pos: pos}
+}
+
+func (p *parser) set() ast.Statement {
+	p.refuse([]refusal{
+		{"local", "SET LOCAL"}, {"transaction", "SET TRANSACTION"}, {"session characteristics", "SET SESSION CHARACTERISTICS"},
+	})
+	p.accept("session")
+	zone := p.sees("time zone")
+	name := p.settingName()
+	if !zone && !p.accept("=", "to") {
+		p.expected(`"=" or TO`)
+	}
+	if p.accept("default") || zone && p.accept("local") {
+		return &ast.Reset{Name: name}
+	}
+	pos := p.here()
+	var values []string
+	for more := true; more; more = p.accept(",") {
+		values = append(values, p.optionValue())
+	}
+	return &ast.Set{Name: name, Value: strings.Join(values, ", "), ValuePos: pos}
+}
+
+func (p *parser) reset() ast.Statement {
+	if p.accept("all") {
+		return &ast.Reset{}
+	}
+	return &ast.Reset{Name: p.settingName()}
+}
