@@ -140,6 +140,8 @@ func pebbleOptions(o Options, events *events) *pebble.Options {
 		CompactionConcurrencyRange: func() (int, int) { return 1, max(1, runtime.GOMAXPROCS(0)/2) },
 		// Space freed by a range deletion comes back even if nothing more is written.
 		FlushDelayDeleteRange: 10 * time.Second,
+		// The manifest is read whole, twice, at every start.
+		MaxManifestFileSize: 4 << 20,
 	}
 	// Deeper levels inherit these.
 	options.Levels[0] = pebble.LevelOptions{FilterPolicy: bloom.FilterPolicy(10), BlockSize: 8 << 10, IndexBlockSize: 64 << 10}
@@ -173,7 +175,16 @@ func (db *DB) CheckSpace(bytes int64) error {
 func (db *DB) Close() error {
 	var err error
 	if db.DB != nil {
-		err = db.DB.Close()
+		err = errors.Join(db.sealLog(), db.DB.Close())
 	}
 	return errors.Join(err, db.lock.Close())
+}
+
+// sealLog pads Pebble's log into a new block. Pebble takes damage for a write
+// cut short by a crash unless a later block says that the place had been synced.
+func (db *DB) sealLog() error {
+	if db.CheckSpace(0) != nil {
+		return nil //nolint:nilerr // A full disk must not turn a clean shutdown into a failed write.
+	}
+	return errors.Join(db.LogData(nil, pebble.Sync), db.LogData(make([]byte, recordBlock), pebble.Sync))
 }

@@ -113,6 +113,19 @@ func (l *Log) Bytes() int64 {
 	return l.visible.bytes - l.tail.bytes
 }
 
+// Reach returns the offset that about that many bytes from the log's start lead to. It is past the start if there are rows.
+func (l *Log) Reach(bytes int64) (int64, error) {
+	offset, end := l.Bounds()
+	if l.Bytes() <= bytes {
+		return end, nil
+	}
+	err := l.entries(offset, end, func(e *entry) (bool, error) {
+		offset, bytes = e.end, bytes-int64(len(e.data))
+		return bytes > 0, nil
+	})
+	return offset, err
+}
+
 // Watermark returns the least watermark of the log's writers, or batch.NoTime
 // if it has none, and the offset at which that holds: the log's end.
 func (l *Log) Watermark() (watermark, end int64) {
