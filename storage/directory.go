@@ -27,6 +27,7 @@ const (
 	restoringFile  = "FORMAT.restoring"
 	lockFile       = "LOCK"
 	databaseFolder = "db"
+	exportFolder   = "export"
 )
 
 // bystanders may be in a directory that counts as empty.

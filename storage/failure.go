@@ -8,11 +8,9 @@ import (
 	"os"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
-	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
@@ -47,9 +45,8 @@ func firstLine(text string) string {
 
 // events is Pebble's logger. It passes on failures and nothing else.
 type events struct {
-	dir    string
-	log    *slog.Logger
-	opened atomic.Bool
+	dir string
+	log *slog.Logger
 
 	mu       sync.Mutex
 	reported time.Time
@@ -76,53 +73,3 @@ func (e *events) backgroundError(err error) {
 		e.log.Error("storage failure", "dir", e.dir, "error", Corrupt(err).Error())
 	}
 }
-
-// checkLog ends the process at a failure of the write-ahead log, where Pebble would panic.
-func (e *events) checkLog(err error) error {
-	if err != nil && e.opened.Load() {
-		e.Fatalf("%v", err)
-	}
-	return err
-}
-
-// watchedFS passes the failures of write-ahead logs to checkLog.
-type watchedFS struct {
-	vfs.FS
-	events *events
-}
-
-func (w watchedFS) Unwrap() vfs.FS { return w.FS }
-
-func (w watchedFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
-	f, err := w.FS.Create(name, category)
-	return w.watch(f, category, err)
-}
-
-func (w watchedFS) ReuseForWrite(old, name string, category vfs.DiskWriteCategory) (vfs.File, error) {
-	f, err := w.FS.ReuseForWrite(old, name, category)
-	return w.watch(f, category, err)
-}
-
-func (w watchedFS) watch(f vfs.File, category vfs.DiskWriteCategory, err error) (vfs.File, error) {
-	if category != "pebble-wal" {
-		return f, err
-	}
-	if err != nil {
-		return nil, w.events.checkLog(err)
-	}
-	return watchedLog{f, w.events}, nil
-}
-
-type watchedLog struct {
-	vfs.File
-	events *events
-}
-
-func (w watchedLog) Write(p []byte) (int, error) {
-	n, err := w.File.Write(p)
-	return n, w.events.checkLog(err)
-}
-
-func (w watchedLog) Sync() error { return w.events.checkLog(w.File.Sync()) }
-
-func (w watchedLog) SyncData() error { return w.events.checkLog(w.File.SyncData()) }

@@ -88,16 +88,17 @@ func (db *DB) open(d directory, found contents, o Options) (err error) {
 	}
 
 	events := &events{dir: db.dir, log: cmp.Or(o.Log, slog.Default())}
-	options := pebbleOptions(o, events)
+	files := &walFS{FS: o.FS, events: events}
+	options := pebbleOptions(files, o.Memory, events)
 	options.ErrorIfNotExists = found == complete
 	db.reserve = compactionRoom + memTables*int64(options.MemTableSize)
 	if db.DB, err = pebble.Open(d.join(databaseFolder), options); err != nil {
 		return err
 	}
-	events.opened.Store(true)
+	files.opened.Store(true)
 
 	if found == complete {
-		return db.readID()
+		return errors.Join(db.readID(), o.FS.RemoveAll(d.join(exportFolder)))
 	}
 	db.id = strings.ToLower(rand.Text())
 	if err := db.Set([]byte{identityPrefix}, []byte(db.id), pebble.Sync); err != nil {
@@ -118,10 +119,10 @@ func (db *DB) readID() error {
 	return closer.Close()
 }
 
-func pebbleOptions(o Options, events *events) *pebble.Options {
-	memory := max(cmp.Or(o.Memory, defaultMemory), minMemory)
+func pebbleOptions(files vfs.FS, memory int64, events *events) *pebble.Options {
+	memory = max(cmp.Or(memory, defaultMemory), minMemory)
 	options := &pebble.Options{
-		FS:     watchedFS{o.FS, events},
+		FS:     files,
 		Logger: events,
 		EventListener: &pebble.EventListener{
 			BackgroundError: events.backgroundError,
@@ -169,6 +170,22 @@ func (db *DB) CheckSpace(bytes int64) error {
 	return sqlerr.New(sqlerr.DiskFull, "the disk that holds %s is full: %d MiB are free, and %d MiB are needed",
 		db.dir, free>>20, (bytes+reserve)>>20+1).
 		WithHint("Free some space. Nothing that was committed is lost.")
+}
+
+// Export passes use a folder with a consistent copy of the database, which
+// Install takes. The copy is mostly hard links, and writes go on meanwhile.
+func (db *DB) Export(use func(files vfs.FS, folder string) error) error {
+	if err := db.CheckSpace(int64(db.Metrics().WAL.Size)); err != nil {
+		return err
+	}
+	folder := db.fs.PathJoin(db.dir, exportFolder, rand.Text())
+	if err := MakeFolder(db.fs, db.fs.PathDir(folder)); err != nil {
+		return Corrupt(err)
+	}
+	if err := db.Checkpoint(folder, pebble.WithFlushedWAL()); err != nil {
+		return Corrupt(err)
+	}
+	return errors.Join(use(db.fs, folder), db.fs.RemoveAll(folder))
 }
 
 // Close closes the database and unlocks the directory. Iterators and snapshots must be closed first.
