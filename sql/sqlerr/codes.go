@@ -15,6 +15,7 @@ const (
 	NullNotAllowed           Code = "22004"
 	InvalidDatetimeFormat    Code = "22007"
 	DatetimeOverflow         Code = "22008"
+	SubstringError           Code = "22011"
 	DivisionByZero           Code = "22012"
 	InvalidCharacter         Code = "22021"
 	InvalidParameterValue    Code = "22023"
