@@ -92,12 +92,6 @@ func setText(v *batch.Vector, row int32, text string) (err error) {
 	return err
 }
 
-// The ranges of a DATE, which is of the years 1 to 9999, and of a TIME.
-const (
-	firstDay, lastDay = -719162, 2932896
-	microsPerDay      = 24 * 60 * 60 * 1_000_000
-)
-
 // setNumber stores a value that was written as a number.
 func setNumber(v *batch.Vector, row int32, text string) (err error) {
 	switch v.Type.Kind {
@@ -106,11 +100,11 @@ func setNumber(v *batch.Vector, row int32, text string) (err error) {
 	case types.BigInt:
 		v.Ints[row], err = parseWhole(text, math.MinInt64, math.MaxInt64)
 	case types.Date:
-		v.Ints[row], err = parseWhole(text, firstDay, lastDay)
+		v.Ints[row], err = parseWhole(text, types.MinDate, types.MaxDate)
 	case types.Time:
-		v.Ints[row], err = parseMillis(text, 0, microsPerDay-1)
+		v.Ints[row], err = parseMillis(text, 0, types.Day)
 	case types.Timestamp:
-		v.Ints[row], err = parseMillis(text, firstDay*microsPerDay, (lastDay+1)*microsPerDay-1)
+		v.Ints[row], err = parseMillis(text, types.MinTimestamp, types.MaxTimestamp)
 	case types.Decimal:
 		v.Decimals[row], err = types.ParseDecimal(text, v.Type)
 	case types.Double:
