@@ -1,0 +1,152 @@
+// Package kafka reads relations from Kafka topics and writes them there,
+// exactly once and in ksqlDB's record layout.
+//
+// A Cluster and its Sources are safe for concurrent use. A Reader or a Sink
+// belongs to one goroutine and has connections of its own.
+//
+// Readers send their own fetch requests through franz-go instead of using its
+// consumer, which decompresses a whole response at once, builds a struct for
+// every record, and cannot resume a partition during a long poll. Here records
+// stay as the broker sent them until Read decodes them into columns.
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/chronos-sql/chronos/connectors"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
+)
+
+const (
+	// lookupTimeout is how long a healthy broker may take to answer from memory.
+	lookupTimeout = 5 * time.Second
+	// writeTimeout is how long it may take over a request that must be replicated.
+	writeTimeout = 20 * time.Second
+)
+
+// Cluster is a Kafka cluster. It connects when first used.
+type Cluster struct {
+	seeds []string
+
+	mu     sync.Mutex
+	closed bool
+	shared *kgo.Client
+	// idle holds, by topic, the producer that the last Produce left behind.
+	idle map[string]*producer
+}
+
+// NewCluster returns the cluster that the brokers at seeds (host:port) belong to.
+func NewCluster(seeds []string) *Cluster {
+	return &Cluster{seeds: seeds, idle: map[string]*producer{}}
+}
+
+// Close frees the cluster's connections. Readers and sinks close their own.
+func (c *Cluster) Close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.closed = true
+	if c.shared != nil {
+		c.shared.Close()
+	}
+	for _, p := range c.idle {
+		p.client.Close()
+	}
+	clear(c.idle)
+}
+
+func (c *Cluster) newClient(options ...kgo.Opt) (*kgo.Client, error) {
+	if len(c.seeds) == 0 {
+		return nil, sqlerr.New(sqlerr.ObjectNotInRequiredState, "no Kafka brokers are configured").
+			WithHint("Start Chronos with --kafka HOST:PORT.")
+	}
+	client, err := kgo.NewClient(append([]kgo.Opt{
+		kgo.SeedBrokers(c.seeds...),
+		kgo.ClientID("chronos"),
+		kgo.DialTimeout(3 * time.Second),
+		kgo.MetadataMinAge(100 * time.Millisecond),
+		kgo.RetryBackoffFn(func(tries int) time.Duration { return connectors.Backoff(min(tries, 4)) / 4 }),
+		kgo.DisableClientMetrics(),
+	}, options...)...)
+	if err != nil {
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "invalid Kafka settings: %v", err)
+	}
+	return client, nil
+}
+
+// admin returns the client for short requests. It gives up soon, so that its
+// callers can show an outage while they retry.
+func (c *Cluster) admin() (*kgo.Client, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed {
+		return nil, kgo.ErrClientClosed
+	}
+	var err error
+	if c.shared == nil {
+		c.shared, err = c.newClient(kgo.RetryTimeout(time.Second))
+	}
+	return c.shared, err
+}
+
+// lookup sends a request that changes nothing to any broker that can answer it.
+func lookup[Response kmsg.Response](ctx context.Context, c *Cluster, send func(context.Context, kmsg.Requestor) (Response, error)) (Response, error) {
+	client, err := c.admin()
+	if err != nil {
+		var none Response
+		return none, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	return send(ctx, client)
+}
+
+// explain words a failure to act on a topic, and makes it an Outage unless the
+// broker's answer is final. Errors that are worded already pass through.
+func (c *Cluster) explain(err error, action, topic string) error {
+	if _, worded := errors.AsType[*sqlerr.Error](err); worded || err == nil || errors.Is(err, context.Canceled) {
+		return err
+	}
+	cannot := fmt.Sprintf("cannot %s Kafka topic %q", action, topic)
+	refusal, answered := errors.AsType[*kerr.Error](err)
+	switch {
+	case !answered:
+		return &connectors.Outage{Err: sqlerr.New(sqlerr.ConnectionFailure, "%s: no answer from %s: %v", cannot, strings.Join(c.seeds, ","), err).
+			WithHint("Check that Kafka is running, and that --kafka and the brokers' advertised addresses can be reached.")}
+	case isPassing(refusal):
+		return &connectors.Outage{Err: sqlerr.New(sqlerr.ConnectionFailure, "%s: %v", cannot, err)}
+	case strings.HasSuffix(refusal.Message, "AUTHORIZATION_FAILED"):
+		return sqlerr.New(sqlerr.InsufficientPrivilege, "%s: %v", cannot, err)
+	default:
+		return sqlerr.New(sqlerr.IOError, "%s: %v", cannot, err)
+	}
+}
+
+// isPassing reports whether starting afresh may get past a broker's refusal.
+func isPassing(refusal *kerr.Error) bool {
+	switch refusal {
+	case kerr.UnknownServerError, kerr.BrokerNotAvailable, kerr.ConcurrentTransactions,
+		kerr.InvalidProducerIDMapping, kerr.UnknownProducerID, kerr.OutOfOrderSequenceNumber,
+		kerr.InvalidTxnState, kerr.TransactionAbortable, kerr.OperationNotAttempted:
+		return true
+	}
+	return refusal.Retriable
+}
+
+// sleep waits for d, or until ctx is done.
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

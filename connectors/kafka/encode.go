@@ -1,0 +1,102 @@
+package kafka
+
+import (
+	"time"
+
+	"github.com/chronos-sql/chronos/connectors"
+	"github.com/chronos-sql/chronos/connectors/format"
+	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/planner/plan"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
+)
+
+// outgoing is records that are encoded and not yet sent.
+type outgoing struct {
+	// data holds each record's key and then its value.
+	data    []byte
+	records []outgoingRecord
+}
+
+type outgoingRecord struct {
+	// position is the row's place in the outbox, if it came from one.
+	position int64
+	millis   int64
+	// A size is nullSize for a null.
+	keySize, valueSize int32
+}
+
+const nullSize = -1
+
+func (o *outgoing) reset() { o.data, o.records = o.data[:0], o.records[:0] }
+
+// rowEncoder turns rows into records.
+type rowEncoder struct {
+	layout layout
+	// key is nil if there are no key columns.
+	key, value         format.Encoder
+	keyFrom, valueFrom []*batch.Vector
+}
+
+func newRowEncoder(r *plan.Relation) (*rowEncoder, error) {
+	e := &rowEncoder{layout: layoutOf(r)}
+	var err error
+	if len(e.layout.key) > 0 {
+		if e.key, err = format.NewKeyEncoder(r.Connector.Kafka.KeyFormat, e.layout.columns(e.layout.key)); err != nil {
+			return nil, err
+		}
+	}
+	e.value, err = format.NewValueEncoder(r.Connector.Kafka.ValueFormat, e.layout.columns(e.layout.value))
+	return e, err
+}
+
+// encode appends the rows of b to out. A row that the topic would refuse is a *connectors.RowError.
+func (e *rowEncoder) encode(out *outgoing, b *batch.Batch, limits *limits) error {
+	e.keyFrom, e.valueFrom = pick(e.keyFrom, b.Cols, e.layout.key), pick(e.valueFrom, b.Cols, e.layout.value)
+	now := time.Now().UnixMilli()
+	for _, row := range b.Sel {
+		r := outgoingRecord{millis: now}
+		if len(b.Origin.Positions) > 0 {
+			r.position = b.Origin.Positions[row]
+		}
+		if b.Time[row] >= 0 {
+			r.millis = b.Time[row] / 1000
+		}
+		start := len(out.data)
+		err := e.encodeRow(out, &r, b, row)
+		if err == nil {
+			err = limits.check(len(out.data)-start, r.millis, now)
+		}
+		if err != nil {
+			return &connectors.RowError{Position: r.position, Err: err}
+		}
+		out.records = append(out.records, r)
+	}
+	return nil
+}
+
+func (e *rowEncoder) encodeRow(out *outgoing, r *outgoingRecord, b *batch.Batch, row int32) (err error) {
+	r.keySize, r.valueSize = nullSize, nullSize
+	start := len(out.data)
+	keyed := e.key != nil && (len(e.keyFrom) > 1 || !e.keyFrom[0].Nulls.Has(row))
+	if keyed {
+		if out.data, err = e.key.Append(out.data, e.keyFrom, row); err != nil {
+			return err
+		}
+		if string(out.data[start:]) == e.layout.nullKey {
+			return sqlerr.New(sqlerr.DataException, "the Kafka key %q is reserved for NULL", e.layout.nullKey)
+		}
+	} else if e.layout.relation.Kind == plan.Table {
+		out.data, keyed = append(out.data, e.layout.nullKey...), true
+	}
+	if keyed {
+		out.data = e.layout.appendWindow(out.data, b, row)
+		r.keySize = int32(len(out.data) - start)
+	}
+	bareNull := e.layout.relation.Connector.Kafka.ValueFormat == plan.KafkaFormat && len(e.valueFrom) == 1 && e.valueFrom[0].Nulls.Has(row)
+	if b.Op(row) == batch.Put && !b.Valueless.Has(row) && !bareNull {
+		start = len(out.data)
+		out.data, err = e.value.Append(out.data, e.valueFrom, row)
+		r.valueSize = int32(len(out.data) - start)
+	}
+	return err
+}

@@ -1,0 +1,159 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/chronos-sql/chronos/connectors"
+	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/planner/plan"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
+)
+
+const (
+	// transactionTimeout is how long a killed sink holds back the topic's read-committed consumers.
+	transactionTimeout = time.Minute
+	// abortTimeout bounds a courtesy: the next Recover, or the broker, aborts anyway.
+	abortTimeout = 2 * time.Second
+)
+
+// sink publishes rows and a marker in one Kafka transaction.
+type sink struct {
+	cluster *Cluster
+	topic   string
+	writer  string
+	encoder *rowEncoder
+	out     outgoing
+	// producer is nil until Recover succeeds, and again after any error.
+	producer *producer
+	position int64
+}
+
+// NewSink returns a sink for r's topic. Sinks with the same writer are
+// instances of one another: the last to recover shuts the others out.
+func (c *Cluster) NewSink(r *plan.Relation, writer string) (connectors.Sink, error) {
+	encoder, err := newRowEncoder(r)
+	if err != nil {
+		return nil, err
+	}
+	return &sink{cluster: c, topic: r.Connector.Kafka.Topic, writer: writer, encoder: encoder}, nil
+}
+
+func (s *sink) Close() {
+	if s.producer != nil {
+		s.producer.client.Close()
+	}
+	// The client may not have let go of the records yet.
+	s.producer, s.out = nil, outgoing{}
+}
+
+func (s *sink) Recover(ctx context.Context) (int64, error) {
+	s.Close()
+	l, err := s.cluster.limitsOf(ctx, s.topic)
+	if err != nil {
+		return 0, err
+	}
+	if err := s.cluster.ensureMarkerTopic(ctx); err != nil {
+		return 0, err
+	}
+	p, err := s.cluster.newProducer(l, s.encoder.layout.windowBytes(),
+		kgo.TransactionalID("chronos-"+s.writer), kgo.TransactionTimeout(transactionTimeout))
+	if err != nil {
+		return 0, err
+	}
+	// The broker hands out the id only once the writer's last transaction has committed or aborted.
+	fencing, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	if _, _, err = p.client.ProducerID(fencing); err == nil {
+		s.position, err = s.cluster.lastMarker(ctx, p.client, s.writer)
+	}
+	if err != nil {
+		p.client.Close()
+		return 0, s.cluster.explain(err, "start writing to", s.topic)
+	}
+	s.producer = p
+	return s.position, nil
+}
+
+func (s *sink) Publish(ctx context.Context, from, to int64, rows iter.Seq2[*batch.Batch, error]) error {
+	if s.producer == nil || from < s.position {
+		return sqlerr.New(sqlerr.InternalError, "the sink of Kafka topic %q is not ready for position %d", s.topic, from)
+	}
+	// The wall clock, unlike the monotonic one, runs while the machine sleeps.
+	began := time.Now().Round(0)
+	rowsErr, err := s.write(ctx, to, rows)
+	if rowsErr == nil && err == nil {
+		err = s.end(ctx, kgo.TryCommit, writeTimeout)
+	} else {
+		_ = s.end(context.WithoutCancel(ctx), kgo.TryAbort, abortTimeout)
+	}
+	if rowsErr == nil && err == nil {
+		s.position = to
+		return nil
+	}
+	defer s.Close()
+	if rowsErr != nil {
+		return rowsErr
+	}
+	return s.explain(ctx, err, time.Since(began))
+}
+
+// write sends the rows and the marker in a new transaction. A fault of the rows
+// is returned apart from one of the broker, which has yet to be explained.
+func (s *sink) write(ctx context.Context, to int64, rows iter.Seq2[*batch.Batch, error]) (rowsErr, err error) {
+	if err := s.producer.client.BeginTransaction(); err != nil {
+		return nil, err
+	}
+	s.out.reset()
+	for b, err := range rows {
+		if err != nil {
+			return err, nil
+		}
+		if len(s.out.records)+len(b.Sel) > roundRecords || len(s.out.data) >= roundBytes {
+			if err := s.producer.send(ctx, &s.out); err != nil {
+				return nil, err
+			}
+			s.out.reset()
+		}
+		if err := s.encoder.encode(&s.out, b, &s.producer.limits); err != nil {
+			return err, nil
+		}
+	}
+	return nil, s.producer.send(ctx, &s.out, newMarker(s.writer, to))
+}
+
+func (s *sink) end(ctx context.Context, outcome kgo.TransactionEndTry, timeout time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	if outcome == kgo.TryAbort {
+		if err := s.producer.client.AbortBufferedRecords(ctx); err != nil {
+			return err
+		}
+	}
+	return s.producer.client.EndTransaction(ctx, outcome)
+}
+
+// explain words the failure of a transaction that began some time ago.
+func (s *sink) explain(ctx context.Context, err error, age time.Duration) error {
+	fenced := errors.Is(err, kerr.ProducerFenced) || errors.Is(err, kerr.InvalidProducerEpoch)
+	switch {
+	case fenced && age >= transactionTimeout:
+		// The broker says the same of a transaction that it gave up on.
+		return &connectors.Outage{Err: sqlerr.New(sqlerr.ConnectionFailure, "a transaction on Kafka topic %q timed out: %v", s.topic, err)}
+	case fenced:
+		return sqlerr.New(sqlerr.ObjectInUse, "another instance of this query has taken over writing to Kafka topic %q", s.topic).
+			WithDetail("Writer %s: %v", s.writer, err).
+			WithHint("Check for a server running on a copy of this data directory.")
+	case errors.Is(err, kerr.MessageTooLarge), errors.Is(err, kerr.RecordListTooLarge), errors.Is(err, kerr.InvalidTimestamp):
+		// If the limits have changed, Recover learns them and the next attempt finds the row.
+		if now, lookupErr := s.cluster.limitsOf(ctx, s.topic); lookupErr != nil || now != s.producer.limits {
+			return &connectors.Outage{Err: sqlerr.New(sqlerr.LimitExceeded, "the limits of Kafka topic %q have changed: %v", s.topic, err)}
+		}
+	}
+	return s.cluster.explain(s.producer.blame(err, &s.out), "write to", s.topic)
+}

@@ -1,0 +1,199 @@
+package kafka
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/planner/plan"
+	"github.com/chronos-sql/chronos/sql/types"
+	"github.com/chronos-sql/chronos/window"
+)
+
+// abandon leaves a transaction open with its rows and marker written, as a kill before the commit does.
+func (f *fixture) abandon(writer string, from int64, values ...string) *sink {
+	s := f.sink(writer, from).(*sink)
+	rowsErr, err := s.write(f.ctx, from+int64(len(values)), f.rowsOf(from, values...))
+	check(f, errors.Join(rowsErr, err))
+	return s
+}
+
+func TestRecoverSettlesWhatAKillLeft(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, brokers(t), 1)
+	f.abandon("w", 0, "a")
+	check(t, f.sink("w", 0).Publish(f.ctx, 0, 2, f.rowsOf(0, "a", "b")))
+	f.abandon("w", 2, "c")
+	// This time the commit lands, but the sink does not hear of it.
+	check(t, f.abandon("w", 2, "c").end(f.ctx, kgo.TryCommit, patience))
+	s := f.sink("w", 3)
+	check(t, s.Publish(f.ctx, 3, 4, f.rowsOf(3)))
+	check(t, s.Publish(f.ctx, 4, 5, f.rowsOf(4, "d")))
+	wantFinal(t, s.Publish(f.ctx, 4, 5, f.rowsOf(4, "d")), "position 4")
+	equal(t, f.committed("d"), "a", "b", "c", "d")
+}
+
+func TestOtherWritersDoNotHideAMarker(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, brokers(t), 1)
+	open := f.abandon("other", 0, "x")
+	check(t, f.sink("w", 0).Publish(f.ctx, 0, 1, f.rowsOf(0, "a")))
+	var noise []*kgo.Record
+	for i := range int64(3 * firstSearch) {
+		noise = append(noise, newMarker(f.topic+"noise", i))
+	}
+	f.send(f.client(), noise...)
+	f.sink("w", 1)
+	// The other transaction was open all along, so Recover did not wait it out.
+	check(t, open.end(f.ctx, kgo.TryCommit, patience))
+	f.sink("other", 1)
+}
+
+func TestLiveTwinIsFinal(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, brokers(t), 1)
+	first := f.sink("w", 0)
+	check(t, first.Publish(f.ctx, 0, 1, f.rowsOf(0, "a")))
+	second := f.sink("w", 1)
+	wantFinal(t, first.Publish(f.ctx, 1, 2, f.rowsOf(1, "twin")), "another instance")
+	check(t, second.Publish(f.ctx, 1, 2, f.rowsOf(1, "b")))
+	equal(t, f.committed("b"), "a", "b")
+}
+
+func TestRefusedRowsPublishNothing(t *testing.T) {
+	t.Parallel()
+	const limit = 2000
+	f := newFixture(t, brokers(t), 1)
+	f.configure(maxMessageSetting, fmt.Sprint(limit))
+	f.configure(maxAheadSetting, "3600000")
+	largest := strings.Repeat("x", limit-framingBytes-len(`{"v":""}`))
+	s := f.sink("w", 0)
+	values := append(numbered(2*roundRecords), largest+"x")
+	wantRowError(t, s.Publish(f.ctx, 0, int64(len(values)), f.rowsOf(0, values...)), 2*roundRecords, "2001 bytes", "the 2000", f.topic)
+	wantFinal(t, f.cluster.Produce(f.ctx, f.relation, f.rowsOf(0, values...)), "2001 bytes")
+
+	equal(t, []int64{f.recover(s)}, 0)
+	wantRowError(t, s.Publish(f.ctx, 0, 2, f.tomorrow()), 1, "too far ahead", maxAheadSetting)
+
+	equal(t, []int64{f.recover(s)}, 0)
+	if err := s.Publish(f.ctx, 0, 1, func(yield func(*batch.Batch, error) bool) { yield(nil, io.ErrUnexpectedEOF) }); err != io.ErrUnexpectedEOF { //nolint:errorlint // It must not be wrapped as an outage.
+		t.Fatalf("got %v, want the rows' own error", err)
+	}
+
+	equal(t, []int64{f.recover(s)}, 0)
+	check(t, s.Publish(f.ctx, 0, 1, f.rowsOf(0, largest)))
+	equal(t, f.committed(largest), largest)
+}
+
+// tomorrow returns two rows, of which the second is stamped a day ahead.
+func (f *fixture) tomorrow() func(func(*batch.Batch, error) bool) {
+	b := batch.New(f.relation.Types())
+	b.AppendValues(types.StringValue("k"), types.StringValue("now"))
+	b.AppendValues(types.StringValue("k"), types.StringValue("tomorrow"))
+	b.Time[1] = time.Now().Add(24 * time.Hour).UnixMicro()
+	return positioned(0, b)
+}
+
+func TestProduceKeepsOrderAcrossRoundsAndTopics(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, brokers(t), 1)
+	for range 2 {
+		values := numbered(2*roundRecords + 1)
+		check(t, f.cluster.Produce(f.ctx, f.relation, f.rowsOf(0, values...)))
+		check(t, f.cluster.Produce(f.ctx, f.relation, f.rowsOf(0, "last")))
+		equal(t, f.committed("last"), append(values, "last")...)
+		f.deleteTopic()
+		f.create(1)
+	}
+}
+
+func TestRecordLayout(t *testing.T) {
+	t.Parallel()
+	const start, last = "\x00\x00\x00\x00\x00\x00\x00\x01", "\x00\x00\x00\x00\x00\x00\x00\x03"
+	tumbling, session := &window.Spec{Kind: window.Tumbling}, &window.Spec{Kind: window.Session, Gap: 2000}
+	for name, c := range map[string]struct {
+		kind      plan.RelationKind
+		key       []int
+		window    *window.Spec
+		keyFormat plan.Format
+		want      []string
+	}{
+		"stream":     {plan.Stream, []int{0}, nil, plan.KafkaFormat, []string{`a {"start":1}`, `<nil> <nil>`, ` <nil>`}},
+		"keyless":    {plan.Stream, nil, nil, plan.KafkaFormat, []string{`<nil> {"k":"a","start":1}`, `<nil> <nil>`, `<nil> <nil>`}},
+		"JSON table": {plan.Table, []int{0}, nil, plan.JSON, []string{`"a" {"start":1}`, `null <nil>`, `"" <nil>`}},
+		"no group":   {plan.Table, []int{1, 2}, tumbling, plan.JSON, []string{"null" + start + ` {"k":"a","start":1}`, "null" + start + " <nil>", "null" + start + " <nil>"}},
+		"tumbling":   {plan.Table, []int{0, 1, 2}, tumbling, plan.KafkaFormat, []string{"a" + start + ` {"start":1}`, "\xffNULL" + start + " <nil>", start + " <nil>"}},
+		"session":    {plan.Table, []int{0, 1, 2}, session, plan.KafkaFormat, []string{"a" + last + start + ` {"start":1}`, "\xffNULL" + last + start + " <nil>", last + start + " <nil>"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t, brokers(t), 1)
+			r := f.relation
+			r.Kind, r.Key, r.Window, r.Connector.Kafka.KeyFormat = c.kind, c.key, c.window, c.keyFormat
+			r.Columns = []plan.Column{column("k", types.String), column("start", types.Timestamp), column("end", types.Timestamp)}
+			r.Columns[2].Hidden = true
+			b := batch.New(r.Types())
+			for _, k := range []types.Value{types.StringValue("a"), types.NullOf(types.Of(types.String)), types.StringValue("")} {
+				b.AppendValues(k, types.IntValue(types.Timestamp, 1000), types.IntValue(types.Timestamp, 5000))
+			}
+			b.Time[0], b.Time[1], b.Ops = 7999, -5000, []batch.Op{batch.Put, batch.Delete, batch.Put}
+			b.Valueless.Add(2)
+			before := time.Now().Truncate(time.Millisecond)
+			check(t, f.sink("w", 0).Publish(f.ctx, 0, 3, positioned(0, b)))
+
+			text := func(field []byte) string {
+				if field == nil {
+					return "<nil>"
+				}
+				return string(field)
+			}
+			var got []string
+			records := f.consume(3)
+			for _, record := range records {
+				got = append(got, text(record.Key)+" "+text(record.Value))
+			}
+			equal(t, got, c.want...)
+			equal(t, []bool{records[0].Timestamp.UnixMilli() == 7, !records[1].Timestamp.Before(before), !records[2].Timestamp.Before(before)}, true, true, true)
+		})
+	}
+}
+
+func TestPartitionIgnoresTheWindow(t *testing.T) {
+	java, ours := kgo.StickyKeyPartitioner(nil).ForTopic("t"), partitioner{windowBytes: 8}.ForTopic("t")
+	var used []int
+	for _, key := range numbered(100) {
+		want := java.Partition(kgo.KeyStringRecord(key, ""), 7)
+		equal(t, []int{ours.Partition(kgo.KeyStringRecord(key+"12345678", ""), 7)}, want)
+		used = append(used, want)
+	}
+	slices.Sort(used)
+	equal(t, slices.Compact(used), 0, 1, 2, 3, 4, 5, 6)
+}
+
+func TestMarkerTopicMustBeCompacted(t *testing.T) {
+	t.Parallel()
+	fake := newFake(t)
+	f := newFixture(t, fake.ListenAddrs(), 1)
+	check(t, fake.CreateTopic(markerTopic, 1, nil))
+	s, err := f.cluster.NewSink(f.relation, "w")
+	check(t, err)
+	_, err = s.Recover(f.ctx)
+	wantFinal(t, err, markerTopic, "compact")
+}
+
+func BenchmarkPublish(b *testing.B) {
+	const rows = 200_000
+	f := newFixture(b, brokers(b), 4)
+	s, batches := f.sink("w", 0), f.rowsOf(0, numbered(rows)...)
+	b.ReportAllocs()
+	for from := int64(0); b.Loop(); from += rows {
+		check(b, s.Publish(f.ctx, from, from+rows, batches))
+	}
+	b.ReportMetric(float64(b.Elapsed())/float64(b.N)/rows, "ns/record")
+}
