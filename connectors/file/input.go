@@ -1,0 +1,120 @@
+package file
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/chronos-sql/chronos/connectors"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
+)
+
+// headBytes is how much of a file identifies it. A position's Identity is the
+// XXH3-64 of the file's first min(Offset, headBytes) bytes, in 16 hexadecimal digits.
+const headBytes = 4096
+
+var byteOrderMark = []byte("\xef\xbb\xbf")
+
+// input is one file, and how far it has been read.
+type input struct {
+	path string
+	at   connectors.Position
+	// file is nil while other files have the reader's descriptors.
+	file  *os.File
+	ended bool
+	// lineBytes is the average length of the latest lines.
+	lineBytes int
+}
+
+// open opens the file, and checks that it is still the one that was read.
+func (in *input) open(root Root) (err error) {
+	if in.file, err = root.openFile(in.path); err != nil {
+		return ioError("open", in.path, err)
+	}
+	size, err := in.size()
+	if err != nil {
+		return err
+	}
+	if in.at.Offset == 0 {
+		return in.checkKind(size)
+	}
+	identity, err := in.identity(in.at.Offset)
+	if err == nil && in.at.Identity != "" && identity != in.at.Identity {
+		return in.changed("replaced")
+	}
+	return err
+}
+
+func (in *input) close() {
+	if in.file != nil {
+		in.file.Close()
+		in.file = nil
+	}
+}
+
+// size returns the file's length, which must cover what has been read.
+func (in *input) size() (int64, error) {
+	info, err := in.file.Stat()
+	if err != nil {
+		return 0, ioError("read", in.path, err)
+	}
+	if info.Size() < in.at.Offset {
+		return 0, in.changed("truncated")
+	}
+	return info.Size(), nil
+}
+
+func (in *input) changed(how string) error {
+	return sqlerr.New(sqlerr.ObjectNotInRequiredState, "file %q was %s after %d of its lines were read", in.path, how, in.at.Line).
+		WithHint("Put the file back, or reset the query to the earliest record.")
+}
+
+// readAt returns the part of buffer that it filled, which is all of it unless the file ends.
+func (in *input) readAt(buffer []byte, offset int64) ([]byte, error) {
+	n, err := in.file.ReadAt(buffer, offset)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, ioError("read", in.path, err)
+	}
+	return buffer[:n], nil
+}
+
+func (in *input) identity(offset int64) (string, error) {
+	head, err := in.readAt(make([]byte, min(offset, headBytes)), 0)
+	return fmt.Sprintf("%016x", xxh3.Hash(head)), err
+}
+
+// advance moves the position past some bytes and lines.
+func (in *input) advance(size, lines int64) (err error) {
+	if size > 0 && (in.at.Offset < headBytes || in.at.Identity == "") {
+		in.at.Identity, err = in.identity(in.at.Offset + size)
+	}
+	in.at.Offset += size
+	in.at.Line += lines
+	return err
+}
+
+// checkKind refuses a file in which every line would be a bad record.
+func (in *input) checkKind(size int64) error {
+	const sample = 256
+	head, err := in.readAt(make([]byte, sample), 0)
+	if err != nil {
+		return err
+	}
+	if bytes.HasPrefix(head, []byte{0x1f, 0x8b}) {
+		return sqlerr.New(sqlerr.FeatureNotSupported, "file %q is compressed with gzip", in.path).
+			WithHint("Decompress it first, with gunzip.")
+	}
+	if !bytes.HasPrefix(bytes.TrimSpace(bytes.TrimPrefix(head, byteOrderMark)), []byte("[")) {
+		return nil
+	}
+	tail, err := in.readAt(head, max(0, size-sample))
+	if err == nil && bytes.HasSuffix(bytes.TrimSpace(tail), []byte("]")) {
+		return sqlerr.New(sqlerr.FeatureNotSupported, "file %q is a JSON array, not one JSON object a line", in.path).
+			WithHint("Convert it first, with jq -c '.[]'.")
+	}
+	return err
+}

@@ -1,0 +1,199 @@
+// Package file reads files as a bounded source, and writes a folder of files as
+// an exactly-once sink. Every path goes through a Root, which confines it.
+//
+// A Root and a source are safe for concurrent use. A reader and a sink each
+// belong to one goroutine.
+package file
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/chronos-sql/chronos/connectors"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
+)
+
+// Root is the part of the file system that statements may use. The zero Root allows none of it.
+type Root struct {
+	anywhere bool
+	// dir is absolute and has no links in it.
+	dir      string
+	excluded string
+}
+
+// Anywhere allows every path. Relative ones start at the working directory.
+func Anywhere() Root { return Root{anywhere: true} }
+
+// Within allows the paths that lie inside dir once links are followed. Relative ones start at dir.
+func Within(dir string) (Root, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return Root{}, err
+	}
+	opened, err := os.OpenRoot(dir)
+	if err != nil {
+		return Root{}, ioError("open the file root", dir, err)
+	}
+	opened.Close()
+	dir, err = filepath.EvalSymlinks(dir)
+	return Root{dir: dir}, err
+}
+
+// Excluding returns r without the data directory, which holds secrets and state.
+func (r Root) Excluding(dataDir string) Root {
+	r.excluded = dataDir
+	return r
+}
+
+// Resolve checks a path or pattern and returns its absolute form, for the catalog.
+func (r Root) Resolve(path string) (string, error) {
+	if !r.anywhere && r.dir == "" {
+		return "", sqlerr.New(sqlerr.InsufficientPrivilege, "this server has no access to files").
+			WithHint("Start it with --file-root DIR to allow the files in DIR.")
+	}
+	if path == "" {
+		return "", sqlerr.New(sqlerr.InvalidParameterValue, "PATH is empty")
+	}
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(r.dir, path)
+	}
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	if _, err := r.admit(path); err != nil {
+		return "", err
+	}
+	return path, nil
+}
+
+// admit follows the links in an absolute path, and returns the result if r allows it.
+func (r Root) admit(path string) (string, error) {
+	target := followLinks(path)
+	if !r.anywhere && !contains(r.dir, target) {
+		return "", sqlerr.New(sqlerr.InsufficientPrivilege, "path %q is outside the file root", path).
+			WithHint("Use a path inside %q, the server's --file-root.", r.dir)
+	}
+	if r.excludes(target) {
+		return "", sqlerr.New(sqlerr.InsufficientPrivilege, "path %q is inside the data directory", path).
+			WithHint("Keep files to read and write in a folder of their own.")
+	}
+	return target, nil
+}
+
+// excludes reports whether target is in the data directory. It compares folders
+// and not names, which a file system that ignores case can spell in many ways.
+func (r Root) excludes(target string) bool {
+	excluded, err := os.Stat(r.excluded)
+	if err != nil {
+		planned, err := filepath.Abs(r.excluded)
+		return r.excluded != "" && (err != nil || contains(followLinks(planned), target))
+	}
+	for ; ; target = filepath.Dir(target) {
+		if info, err := os.Stat(target); err == nil && os.SameFile(info, excluded) {
+			return true
+		}
+		if target == filepath.Dir(target) {
+			return false
+		}
+	}
+}
+
+// followLinks resolves as much of an absolute path as exists.
+func followLinks(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(followLinks(parent), filepath.Base(path))
+	}
+	return path
+}
+
+func contains(dir, path string) bool {
+	relative, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(relative)
+}
+
+// enter opens a folder that holds path, and returns path's name within it. Going
+// through an os.Root keeps a link that changes after the check from leading outside.
+func (r Root) enter(path string) (*os.Root, string, error) {
+	target, err := r.admit(path)
+	if err != nil {
+		return nil, "", err
+	}
+	dir := r.dir
+	if r.anywhere {
+		for dir = target; !isDir(dir) && dir != filepath.Dir(dir); {
+			dir = filepath.Dir(dir)
+		}
+	}
+	name, err := filepath.Rel(dir, target)
+	if err != nil {
+		return nil, "", err
+	}
+	opened, err := os.OpenRoot(dir)
+	return opened, name, err
+}
+
+func (r Root) openFile(path string) (*os.File, error) {
+	dir, name, err := r.enter(path)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	return dir.Open(name)
+}
+
+// openFolder creates a folder durably if it is missing, and opens it.
+func (r Root) openFolder(path string) (folder, error) {
+	dir, name, err := r.enter(path)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	if _, err := dir.Stat(name); errors.Is(err, fs.ErrNotExist) {
+		if err := dir.MkdirAll(name, folderMode); err != nil {
+			return nil, err
+		}
+		for made := name; made != "."; made = filepath.Dir(made) {
+			if err := (diskFolder{dir}).SyncDir(filepath.Dir(made)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	opened, err := dir.OpenRoot(name)
+	if err != nil {
+		return nil, err
+	}
+	return diskFolder{opened}, nil
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// ioError words a failure of the file system. A full disk is worth retrying.
+func ioError(action, path string, err error) error {
+	if _, worded := errors.AsType[*sqlerr.Error](err); worded {
+		return err
+	}
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failed.Err
+	}
+	worded := sqlerr.New(sqlerr.IOError, "cannot %s %q: %v", action, path, err)
+	switch {
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+		worded.Code = sqlerr.DiskFull
+		return &connectors.Outage{Err: worded}
+	case errors.Is(err, fs.ErrNotExist):
+		worded.Code = sqlerr.UndefinedFile
+	case errors.Is(err, fs.ErrPermission):
+		worded.Code = sqlerr.InsufficientPrivilege
+	}
+	return worded
+}
