@@ -1,0 +1,136 @@
+package postgres
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/sql/types"
+)
+
+// serverTypes holds each kind's PostgreSQL type, named as format_type names it.
+var serverTypes = map[types.Kind]struct {
+	name string
+	oid  uint32
+}{
+	types.Unknown:   {"text", pgtype.TextOID},
+	types.Bool:      {"boolean", pgtype.BoolOID},
+	types.Int:       {"integer", pgtype.Int4OID},
+	types.BigInt:    {"bigint", pgtype.Int8OID},
+	types.Double:    {"double precision", pgtype.Float8OID},
+	types.Decimal:   {"numeric", pgtype.NumericOID},
+	types.String:    {"text", pgtype.TextOID},
+	types.Bytes:     {"bytea", pgtype.ByteaOID},
+	types.Date:      {"date", pgtype.DateOID},
+	types.Time:      {"time without time zone", pgtype.TimeOID},
+	types.Timestamp: {"timestamp with time zone", pgtype.TimestamptzOID},
+	types.Interval:  {"interval", pgtype.IntervalOID},
+}
+
+func typeName(t types.Type) string {
+	if t.Kind == types.Decimal {
+		return fmt.Sprintf("numeric(%d,%d)", t.Precision, t.Scale)
+	}
+	return serverTypes[t.Kind].name
+}
+
+// holds reports whether a column of the named type takes values of t in their
+// binary form, and stores each unchanged or refuses it.
+func holds(name string, t types.Type) bool {
+	switch own := serverTypes[t.Kind].name; own {
+	case name:
+		return true
+	case "text":
+		return strings.HasPrefix(name, "character varying") && !strings.HasSuffix(name, "]")
+	case "numeric":
+		var precision, scale int
+		_, err := fmt.Sscanf(name+"\n", "numeric(%d,%d)\n", &precision, &scale)
+		return err == nil && scale >= int(t.Scale)
+	default:
+		return false
+	}
+}
+
+const (
+	// PostgreSQL counts from 2000-01-01.
+	epochDays   = 10957
+	epochMicros = epochDays * 24 * 3600 * 1_000_000
+
+	lengthBytes = 4
+	nullLength  = math.MaxUint32
+)
+
+var bigEndian = binary.BigEndian
+
+// appendField appends a value as both COPY and arrays hold it: a length, then its binary form.
+func appendField(dst []byte, v *batch.Vector, row int32) []byte {
+	dst = bigEndian.AppendUint32(dst, nullLength)
+	if v.Nulls.Has(row) {
+		return dst
+	}
+	start := len(dst)
+	switch v.Type.Kind {
+	case types.Bool:
+		dst = append(dst, byte(v.Ints[row]))
+	case types.Int:
+		dst = bigEndian.AppendUint32(dst, uint32(v.Ints[row]))
+	case types.BigInt, types.Time:
+		dst = bigEndian.AppendUint64(dst, uint64(v.Ints[row]))
+	case types.Double:
+		dst = bigEndian.AppendUint64(dst, math.Float64bits(v.Floats[row]))
+	case types.Decimal:
+		dst = appendNumeric(dst, v.Decimals[row], int(v.Type.Scale))
+	case types.Unknown, types.String, types.Bytes:
+		dst = append(dst, v.Strings[row]...)
+	case types.Date:
+		dst = bigEndian.AppendUint32(dst, uint32(v.Ints[row]-epochDays))
+	case types.Timestamp:
+		dst = bigEndian.AppendUint64(dst, uint64(v.Ints[row]-epochMicros))
+	case types.Interval:
+		const noDaysOrMonths = 0
+		dst = bigEndian.AppendUint64(bigEndian.AppendUint64(dst, uint64(v.Ints[row])), noDaysOrMonths)
+	}
+	bigEndian.PutUint32(dst[start-lengthBytes:], uint32(len(dst)-start))
+	return dst
+}
+
+// cutField splits the first field, with its length, from the rest.
+func cutField(fields []byte) (field, rest []byte) {
+	size := lengthBytes
+	if length := bigEndian.Uint32(fields); length != nullLength {
+		size += int(length)
+	}
+	return fields[:size], fields[size:]
+}
+
+// appendNumeric appends a header and then digits in base 10,000, grouped from
+// the decimal point. The server drops leading and trailing zeros.
+func appendNumeric(dst []byte, d types.Int128, scale int) []byte {
+	const groupDigits, minus = 4, 0x4000
+	var room [types.MaxPrecision + 4]byte
+	text, negative := bytes.CutPrefix(types.AppendDecimal(room[:0], d, 0), []byte("-"))
+	fractionGroups := (scale + groupDigits - 1) / groupDigits
+	for range fractionGroups*groupDigits - scale {
+		text = append(text, '0')
+	}
+	groups, sign := (len(text)+groupDigits-1)/groupDigits, 0
+	if negative {
+		sign = minus
+	}
+	for _, word := range [...]int{groups, groups - fractionGroups - 1, sign, scale} {
+		dst = bigEndian.AppendUint16(dst, uint16(word))
+	}
+	var group uint16
+	for i, c := range text {
+		group = group*10 + uint16(c-'0')
+		if (len(text)-i-1)%groupDigits == 0 {
+			dst, group = bigEndian.AppendUint16(dst, group), 0
+		}
+	}
+	return dst
+}
