@@ -1,15 +1,32 @@
 // Package planner binds syntax trees to the catalog and makes plans of them.
+//
+// It does no I/O and changes nothing that it is given: whether a name is taken or
+// a topic exists is for the caller to find out. Every error is a *sqlerr.Error.
+// A Planner plans one statement, on one goroutine.
 package planner
 
 import (
+	"strings"
 	"time"
 
-	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/exec/expr"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/ast"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/sql/types"
 )
+
+// The limits past which a statement is refused.
+const (
+	// MaxColumns bounds each of a relation's columns, and a query's outputs, keys and aggregates.
+	MaxColumns = 1600
+	// MaxTerms bounds the expressions of a query. BETWEEN and CASE x WHEN repeat
+	// their operand, so nesting them could otherwise double a plan at every level.
+	MaxTerms = 1_000_000
+)
+
+// systemPrefix starts the name of every system relation.
+const systemPrefix = "chronos."
 
 // Catalog finds relations by name.
 type Catalog interface {
@@ -19,58 +36,111 @@ type Catalog interface {
 
 // Planner plans one statement.
 type Planner struct {
-	Catalog   Catalog
-	Now       time.Time
-	Params    []types.Value
+	Catalog Catalog
+	// Now is the time of the statement.
+	Now time.Time
+	// Params holds $1, $2 and so on. One that is missing or Unknown acts as an untyped literal.
+	Params []types.Value
+	// UpperCase is true if unquoted names fold to upper case, as generated ones then do.
 	UpperCase bool
+
+	paramTypes []types.Type
+	// untyped holds the index of each parameter that is still to be coerced.
+	untyped map[*plan.Expr]int
+	terms   int
 }
 
 // Query is a planned SELECT.
 type Query struct {
-	Root   *plan.Node
+	Root *plan.Node
+	// Source is nil if there is no FROM.
 	Source *plan.Relation
-	Push   bool
+	// Push is true if the query follows its source.
+	Push bool
 }
 
-var errNoPlanner = sqlerr.New(sqlerr.FeatureNotSupported, "the planner is not built yet")
-
-// Query plans a SELECT.
-func (p *Planner) Query(s *ast.Select) (*Query, error) { return nil, errNoPlanner }
-
-// CreateStream checks a stream's definition. Whether the name is taken is the caller's to check.
-func (p *Planner) CreateStream(s *ast.CreateStream) (*plan.Relation, error) { return nil, errNoPlanner }
-
-// CreateAs plans a persistent query and the relation that it writes.
-func (p *Planner) CreateAs(s *ast.CreateAs) (*plan.Relation, *Query, error) {
-	return nil, nil, errNoPlanner
-}
-
-// InsertQuery plans a persistent query into an existing stream.
-func (p *Planner) InsertQuery(s *ast.InsertQuery) (*plan.Relation, *Query, error) {
-	return nil, nil, errNoPlanner
-}
-
-// InsertValues computes the rows to insert.
-func (p *Planner) InsertValues(s *ast.InsertValues) (*plan.Relation, []*batch.Batch, error) {
-	return nil, nil, errNoPlanner
+// Query plans a SELECT: a push query if it has EMIT, and otherwise a pull query.
+func (p *Planner) Query(s *ast.Select) (*Query, error) {
+	q, err := p.bindSelect(s, false)
+	if err != nil {
+		return nil, err
+	}
+	return q.build()
 }
 
 // Relation finds a relation, or fails with a suggestion.
-func (p *Planner) Relation(name ast.Name) (*plan.Relation, error) { return nil, errNoPlanner }
-
-// Target returns a stream that can be written, and the position of each named column (all, if none is).
-func (p *Planner) Target(name ast.Name, columns []ast.Name) (*plan.Relation, []int, error) {
-	return nil, nil, errNoPlanner
+func (p *Planner) Relation(name ast.Name) (*plan.Relation, error) {
+	if r, found := p.Catalog.Relation(name.Text); found {
+		return r, nil
+	}
+	err := sqlerr.New(sqlerr.UndefinedTable, `relation "%s" does not exist`, name.Text).At(name.Pos)
+	if _, found := p.Catalog.Relation(systemPrefix + name.Text); found {
+		return nil, err.WithHint("Perhaps you meant %s%s.", systemPrefix, name.Text)
+	}
+	return nil, suggesting(err, name.Text, p.Catalog.Names())
 }
 
-// ParamTypes returns, after planning, the type of each parameter.
-func (p *Planner) ParamTypes() []types.Type { return nil }
+// suggesting hints at the candidate that name most likely misspells, if there is one.
+func suggesting(err *sqlerr.Error, name string, candidates []string) *sqlerr.Error {
+	for _, c := range candidates {
+		if strings.EqualFold(c, name) {
+			return err.WithHint(`Perhaps you meant "%s". Only a name in double quotes keeps its case.`, c)
+		}
+	}
+	if near := expr.Suggest(name, candidates); near != "" {
+		return err.WithHint(`Perhaps you meant "%s".`, near)
+	}
+	return err
+}
 
-// Explain returns the plan as an indented tree.
-func Explain(q *Query) []string { return nil }
+// fold gives a generated name the case that it would have if typed without quotes.
+func (p *Planner) fold(name string) string {
+	if p.UpperCase {
+		return strings.ToUpper(name)
+	}
+	return name
+}
 
-// ParseDuration returns the microseconds in text such as '10 seconds' or '500ms'.
-func ParseDuration(text string) (int64, error) { return 0, errNoPlanner }
+// at places an error that has no position. A nil error stays nil.
+func at(err error, pos sqlerr.Pos) error {
+	if err == nil {
+		return nil
+	}
+	return sqlerr.From(err).At(pos)
+}
 
-// ParseSize returns the bytes in text such as '256MiB' or '2GB'.
-func ParseSize(text string) (int64, error) { return 0, errNoPlanner }
+func notSupported(pos sqlerr.Pos, feature string) *sqlerr.Error {
+	return sqlerr.New(sqlerr.FeatureNotSupported, "%s is not supported", feature).At(pos)
+}
+
+func checkCount(n int, what string, pos sqlerr.Pos) error {
+	if n > MaxColumns {
+		return sqlerr.New(sqlerr.LimitExceeded, "there can be at most %d %s", MaxColumns, what).At(pos)
+	}
+	return nil
+}
+
+func columnsOf(r *plan.Relation) []types.Column {
+	columns := make([]types.Column, len(r.Columns))
+	for i, c := range r.Columns {
+		columns[i] = c.Column
+	}
+	return columns
+}
+
+func columnNames(r *plan.Relation) []string {
+	names := make([]string, len(r.Columns))
+	for i, c := range r.Columns {
+		names[i] = c.Name
+	}
+	return names
+}
+
+func undefinedColumn(name ast.Name, r *plan.Relation) *sqlerr.Error {
+	err := sqlerr.New(sqlerr.UndefinedColumn, `column "%s" of "%s" does not exist`, name.Text, r.Name).At(name.Pos)
+	return suggesting(err, name.Text, columnNames(r))
+}
+
+func duplicateColumn(name ast.Name) *sqlerr.Error {
+	return sqlerr.New(sqlerr.DuplicateColumn, `column "%s" specified more than once`, name.Text).At(name.Pos)
+}

@@ -10,8 +10,8 @@ import (
 
 // reserved holds the words that name a column or relation only if quoted. Every
 // other keyword is one only where a name could not stand.
-var reserved = wordSet(`all and as case distinct else end false from group having in is like
-	not null or order select then true union when where with`)
+var reserved = wordSet(`all and as case create current_timestamp distinct else end false from group
+	having in is like not null or order select then true union when where with`)
 
 func wordSet(words string) map[string]bool {
 	set := map[string]bool{}

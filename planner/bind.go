@@ -1,0 +1,264 @@
+package planner
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/chronos-sql/chronos/exec/agg"
+	"github.com/chronos-sql/chronos/exec/expr"
+	"github.com/chronos-sql/chronos/planner/plan"
+	"github.com/chronos-sql/chronos/sql/ast"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
+	"github.com/chronos-sql/chronos/sql/types"
+)
+
+// binder types the expressions of one clause.
+type binder struct {
+	*Planner
+	*scope
+	// clause names the place in errors.
+	clause string
+	// grouped is true where aggregates and the window's bounds exist.
+	grouped bool
+}
+
+// constants returns a binder for a clause that has no row to read.
+func (p *Planner) constants(clause string) binder {
+	return binder{Planner: p, scope: &scope{}, clause: clause}
+}
+
+func (b binder) bind(e ast.Expr) (*plan.Expr, error) {
+	if b.terms++; b.terms > MaxTerms {
+		return nil, sqlerr.New(sqlerr.StatementTooComplex, "query expands to more than %d terms", MaxTerms).At(e.Position())
+	}
+	bound, err := b.bindNode(e)
+	return bound, at(err, e.Position())
+}
+
+func (b binder) bindAll(list []ast.Expr) ([]*plan.Expr, error) {
+	bound := make([]*plan.Expr, len(list))
+	for i, e := range list {
+		var err error
+		if bound[i], err = b.bind(e); err != nil {
+			return nil, err
+		}
+	}
+	return bound, nil
+}
+
+func (b binder) bindNode(e ast.Expr) (*plan.Expr, error) {
+	switch e := e.(type) {
+	case *ast.Literal:
+		value, err := literal(e)
+		return expr.Const(value), err
+	case *ast.Param:
+		return b.param(e.Number), nil
+	case *ast.Column:
+		return b.column(e)
+	case *ast.Operator:
+		return b.operator(e)
+	case *ast.Call:
+		return b.call(e)
+	case *ast.Case:
+		return b.caseExpr(e)
+	case *ast.Cast:
+		value, err := b.bind(e.Value)
+		if err != nil {
+			return nil, err
+		}
+		cast, err := b.cast(value, e.Type)
+		if value.Type.Kind == types.Unknown {
+			err = at(err, e.Value.Position())
+		}
+		return cast, err
+	}
+	return nil, sqlerr.New(sqlerr.SyntaxError, `"*" stands only alone in the select list, or in count(*)`)
+}
+
+// literal gives a number the narrowest of INTEGER, BIGINT and DECIMAL that holds it. One
+// with an exponent or more digits than a DECIMAL has is a DOUBLE.
+func literal(l *ast.Literal) (types.Value, error) {
+	switch l.Kind {
+	case ast.Null:
+		return types.Value{Null: true}, nil
+	case ast.String:
+		return types.Value{Str: l.Text}, nil
+	case ast.Bool:
+		return types.Parse(types.Of(types.Bool), l.Text)
+	}
+	if n, err := strconv.ParseInt(l.Text, 10, 64); err == nil {
+		if n == int64(int32(n)) {
+			return types.IntValue(types.Int, n), nil
+		}
+		return types.IntValue(types.BigInt, n), nil
+	}
+	whole, fraction, _ := strings.Cut(strings.TrimLeft(l.Text, "-0"), ".")
+	precision := max(len(whole)+len(fraction), 1)
+	if strings.ContainsAny(l.Text, "eE") || precision > types.MaxPrecision {
+		return types.Parse(types.Of(types.Double), l.Text)
+	}
+	return types.Parse(types.DecimalOf(precision, len(fraction)), l.Text)
+}
+
+func (b binder) column(c *ast.Column) (*plan.Expr, error) {
+	e, err := b.resolve(c)
+	if err == nil && !b.grouped && b.usesWindow(e) {
+		return nil, sqlerr.New(sqlerr.WindowingError, "%s is not allowed in %s", c.Name, b.clause).
+			WithHint("A row has no window until it is grouped. Use the bounds in the select list or in HAVING.")
+	}
+	return e, err
+}
+
+// predicate binds a condition.
+func (b binder) predicate(e ast.Expr) (*plan.Expr, error) {
+	bound, err := b.bind(e)
+	if err != nil {
+		return nil, err
+	}
+	if kind := bound.Type.Kind; kind != types.Bool && kind != types.Unknown {
+		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "argument of %s must be type BOOLEAN, not type %s", b.clause, bound.Type).At(e.Position())
+	}
+	bound, err = b.cast(bound, types.Of(types.Bool))
+	return bound, at(err, e.Position())
+}
+
+func (b binder) operator(o *ast.Operator) (*plan.Expr, error) {
+	compare := func(name string, args ...ast.Expr) ast.Expr { return &ast.Operator{At: o.At, Name: name, Args: args} }
+	if o.Name == "between" {
+		return b.bind(compare("and", compare(">=", o.Args[0], o.Args[1]), compare("<=", o.Args[0], o.Args[2])))
+	}
+	args, err := b.bindAll(o.Args)
+	if err != nil {
+		return nil, err
+	}
+	return b.apply(o.Name, args...)
+}
+
+func (b binder) caseExpr(c *ast.Case) (*plan.Expr, error) {
+	var parts []ast.Expr
+	for _, branch := range c.Branches {
+		condition := branch.When
+		if c.Operand != nil {
+			condition = &ast.Operator{At: ast.At{Pos: condition.Position()}, Name: "=", Args: []ast.Expr{c.Operand, condition}}
+		}
+		parts = append(parts, condition, branch.Then)
+	}
+	if c.Else != nil {
+		parts = append(parts, c.Else)
+	}
+	args, err := b.bindAll(parts)
+	if err != nil {
+		return nil, err
+	}
+	return b.apply("case", args...)
+}
+
+func (b binder) call(c *ast.Call) (*plan.Expr, error) {
+	if agg.Exists(c.Name) {
+		return b.aggregate(c)
+	}
+	if (c.Name == "now" || c.Name == "current_timestamp") && len(c.Args) == 0 {
+		if b.push {
+			return nil, notSupported(c.Pos, c.Name+"() in a push or persistent query").WithHint("ROWTIME is each row's own time.")
+		}
+		return expr.Const(types.IntValue(types.Timestamp, b.Now.UnixMicro())), nil
+	}
+	if c.Distinct || c.Filter != nil || isStarCall(c) {
+		return nil, suggestFunction(sqlerr.New(sqlerr.WrongObjectType, "%s is not an aggregate function", c.Name).
+			WithDetail("Only an aggregate takes *, DISTINCT or FILTER."), c.Name)
+	}
+	args, err := b.bindAll(c.Args)
+	if err != nil {
+		return nil, err
+	}
+	e, err := b.apply(c.Name, args...)
+	if err != nil && sqlerr.From(err).Code == sqlerr.UndefinedFunction {
+		return nil, suggestFunction(sqlerr.From(err), c.Name)
+	}
+	return e, err
+}
+
+// suggestFunction looks among the aggregates too, which expr does not know.
+func suggestFunction(err *sqlerr.Error, name string) *sqlerr.Error {
+	var names []string
+	for _, f := range slices.Concat(agg.Functions(), expr.Functions()) {
+		if f.Name == name {
+			return err
+		}
+		names = append(names, f.Name)
+	}
+	return suggesting(err, name, names)
+}
+
+func isStarCall(c *ast.Call) bool {
+	if len(c.Args) != 1 {
+		return false
+	}
+	star, ok := c.Args[0].(*ast.Star)
+	return ok && star.Relation == ""
+}
+
+// aggregate returns the slot of a call's result. Identical calls share one.
+func (b binder) aggregate(c *ast.Call) (*plan.Expr, error) {
+	if !b.grouped {
+		err := sqlerr.New(sqlerr.GroupingError, "aggregate functions are not allowed in %s", b.clause)
+		if b.clause == "WHERE" {
+			err = err.WithHint("Filter on an aggregate with HAVING.")
+		}
+		return nil, err
+	}
+	args, err := b.aggregateArgs(c)
+	if err != nil {
+		return nil, err
+	}
+	call, err := agg.Bind(c.Name, args, c.Distinct)
+	if err == nil && c.Filter != nil {
+		call, err = b.filtered(call, c.Filter)
+	}
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(b.calls, func(other plan.AggregateCall) bool {
+		return other.Func == call.Func && other.Distinct == call.Distinct && slices.EqualFunc(other.Args, call.Args, expr.Equal)
+	})
+	if i < 0 {
+		i, b.calls = len(b.calls), append(b.calls, call)
+	}
+	return expr.Column(b.firstCallSlot()+i, call.Type), checkCount(len(b.calls), "aggregates", c.Pos)
+}
+
+func (b binder) aggregateArgs(c *ast.Call) ([]*plan.Expr, error) {
+	if isStarCall(c) {
+		return nil, nil
+	}
+	b.clause, b.grouped = "an aggregate's argument", false
+	return b.bindAll(c.Args)
+}
+
+// filtered makes a call's argument NULL, which every aggregate skips, where the condition does not hold.
+func (b binder) filtered(call plan.AggregateCall, filter ast.Expr) (plan.AggregateCall, error) {
+	b.clause, b.grouped = "FILTER", false
+	condition, err := b.predicate(filter)
+	if err != nil {
+		return call, err
+	}
+	if len(call.Args) == 0 {
+		call.Args = []*plan.Expr{expr.Const(types.IntValue(types.Int, 1))}
+	}
+	call.Args[0], err = b.apply("case", condition, call.Args[0])
+	return call, err
+}
+
+// evaluate computes an expression that reads no row, as a value of the given type.
+func (b binder) evaluate(e ast.Expr, t types.Type) (types.Value, error) {
+	bound, err := b.bind(e)
+	if err == nil {
+		bound, err = b.assign(bound, t)
+	}
+	if err != nil {
+		return types.Value{}, at(err, e.Position())
+	}
+	value, err := expr.Evaluate(bound)
+	return value, at(err, e.Position())
+}

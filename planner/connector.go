@@ -1,0 +1,203 @@
+package planner
+
+import (
+	"cmp"
+	"math"
+	"path"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/chronos-sql/chronos/planner/plan"
+	"github.com/chronos-sql/chronos/sql/ast"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
+	"github.com/chronos-sql/chronos/sql/types"
+)
+
+const (
+	defaultRollBytes    = 64 << 20
+	defaultRollInterval = types.Minute
+	defaultDatagenRate  = 1000
+	maxDatagenRate      = 1_000_000_000
+)
+
+// boundedDatagenStart is fixed, so that a bounded stream gives the same rows on every run.
+var boundedDatagenStart = time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+// configureSource applies the WITH clause of a stream that is declared by its columns.
+func (p *Planner) configureSource(r *plan.Relation, w *properties) error {
+	c := &r.Connector
+	c.Kind = connectorKind(w, plan.Native, plan.Native, plan.Kafka, plan.File, plan.Datagen)
+	switch c.Kind {
+	case plan.Native:
+		r.Retention, _ = w.positive("RETENTION", ParseDuration, 0)
+	case plan.Kafka:
+		c.Kafka = kafkaOptions(r, w, w.required("KAFKA_TOPIC", r.Name), plan.KafkaOptions{})
+	case plan.File:
+		c.File = fileOptions(w, "data/*.jsonl")
+	case plan.Datagen:
+		c.Datagen = p.datagenOptions(r, w)
+	}
+	if column, given := w.take("TIMESTAMP"); given {
+		w.fail(setTimeColumn(r, w.column(r, column.Value, column.ValuePos)))
+	}
+	r.FailOnError = choice(w, "ON_ERROR", "skip", "fail") == "fail"
+	return w.finish(r)
+}
+
+// configureSink applies the WITH clause of the relation that q writes.
+func (q *selection) configureSink(r *plan.Relation, w *properties) error {
+	usual, inherited := plan.Native, plan.KafkaOptions{}
+	if source := q.relation.Connector.Kafka; source != nil {
+		usual, inherited = plan.Kafka, *source
+	}
+	c := &r.Connector
+	c.Kind = connectorKind(w, usual, plan.Native, plan.Kafka, plan.File, plan.Postgres, plan.Blackhole)
+	switch c.Kind {
+	case plan.Kafka:
+		topic, given := w.take("KAFKA_TOPIC")
+		if !given {
+			topic = ast.Property{Name: ast.Name{Text: "KAFKA_TOPIC"}, Value: r.Name, ValuePos: w.pos}
+		}
+		if c.Kafka = kafkaOptions(r, w, topic, inherited); sameTopic(r, q.relation) {
+			w.fail(feedsItself(topic.ValuePos))
+		}
+	case plan.File:
+		c.File = fileSinkOptions(r, w)
+	case plan.Postgres:
+		url := w.required("URL", "postgres://user@host/database")
+		table, _ := w.take("TABLE")
+		c.Postgres = &plan.PostgresOptions{URL: url.Value, Table: cmp.Or(table.Value, r.Name)}
+	}
+	q.configureExpiry(r, w)
+	return w.finish(r)
+}
+
+func connectorKind(w *properties, usual plan.ConnectorKind, allowed ...plan.ConnectorKind) plan.ConnectorKind {
+	if w.has("KAFKA_TOPIC") {
+		usual = plan.Kafka
+	}
+	return cmp.Or(choice(w, "CONNECTOR", allowed...), usual)
+}
+
+// configureExpiry reads STATE_TTL, and RETENTION from either clause that can give it.
+func (q *selection) configureExpiry(r *plan.Relation, w *properties) {
+	if r.Kind == plan.Table && r.Window == nil {
+		q.ttl, _ = w.positive("STATE_TTL", ParseDuration, 0)
+		return
+	}
+	if clause := q.syntax.Window; clause != nil && clause.Retention != nil {
+		w.unread = append(w.unread, ast.Property{
+			Name:  ast.Name{Text: "RETENTION", Pos: clause.Retention.Pos},
+			Value: formatDuration(clause.Retention.Micros), ValuePos: clause.Retention.Pos,
+		})
+	}
+	if r.Connector.Kind != plan.Native && (r.Kind == plan.Stream || r.Connector.Kind == plan.Blackhole) {
+		return
+	}
+	var pos sqlerr.Pos
+	if r.Retention, pos = w.positive("RETENTION", ParseDuration, 0); r.Retention > 0 && q.window != nil {
+		w.fail(checkRetention(ast.Duration{Micros: r.Retention, Pos: pos}, q.window))
+	}
+}
+
+var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
+
+// kafkaOptions reads a topic's properties. What is not given is as in inherited.
+func kafkaOptions(r *plan.Relation, w *properties, topic ast.Property, inherited plan.KafkaOptions) *plan.KafkaOptions {
+	if name := topic.Value; name != "" && (!topicName.MatchString(name) || name == "." || name == "..") {
+		w.fail(sqlerr.New(sqlerr.InvalidParameterValue, `"%.80s" is not a valid name for a Kafka topic`, name).At(topic.ValuePos).
+			WithHint("Give KAFKA_TOPIC up to 249 letters, digits, dots, underscores and hyphens."))
+	}
+	both := choice(w, "FORMAT", plan.JSON)
+	key := choice(w, "KEY_FORMAT", plan.KafkaFormat, plan.JSON, plan.NoFormat)
+	value := choice(w, "VALUE_FORMAT", plan.JSON)
+	if both != "" && (key != "" || value != "") {
+		w.fail(sqlerr.New(sqlerr.InvalidDefinition, "FORMAT cannot be given with KEY_FORMAT or VALUE_FORMAT").At(w.pos).
+			WithHint("FORMAT sets both. Give either it or the other two."))
+	}
+	if key = cmp.Or(both, key); key == "" {
+		key = plan.KafkaFormat
+		if r.Derived && (inherited.KeyFormat == plan.JSON || checkKeyFormat(r, key) != nil) {
+			key = plan.JSON
+		}
+	}
+	w.fail(at(checkKeyFormat(r, key), w.pos))
+	return &plan.KafkaOptions{
+		Topic: topic.Value, KeyFormat: key, ValueFormat: cmp.Or(both, value, inherited.ValueFormat, plan.JSON),
+		Partitions: int32(w.integer("PARTITIONS", 1, math.MaxInt32, int64(inherited.Partitions))),
+		Replicas:   int16(w.integer("REPLICAS", 1, math.MaxInt16, int64(inherited.Replicas))),
+	}
+}
+
+func checkKeyFormat(r *plan.Relation, format plan.Format) error {
+	key := r.GroupKey()
+	var err *sqlerr.Error
+	switch {
+	case len(key) == 0 || format == plan.JSON:
+		return nil
+	case format == plan.NoFormat:
+		err = sqlerr.New(sqlerr.InvalidDefinition, `KEY_FORMAT='NONE' cannot hold the key column "%s"`, r.Columns[key[0]].Name)
+	case len(key) > 1:
+		err = sqlerr.New(sqlerr.InvalidDefinition, "KEY_FORMAT='KAFKA' holds one column, but the key has %d", len(key))
+	default:
+		switch c := r.Columns[key[0]]; c.Type.Kind {
+		case types.Int, types.BigInt, types.Double, types.String, types.Bytes:
+			return nil
+		default:
+			err = sqlerr.New(sqlerr.InvalidDefinition, `KEY_FORMAT='KAFKA' cannot hold column "%s" of type %s`, c.Name, c.Type)
+		}
+	}
+	return err.WithHint("Use KEY_FORMAT='JSON'.")
+}
+
+func fileOptions(w *properties, example string) *plan.FileOptions {
+	o := &plan.FileOptions{Path: w.required("PATH", example).Value, Format: plan.JSON}
+	if strings.EqualFold(path.Ext(o.Path), ".csv") {
+		o.Format = plan.CSV
+	}
+	o.Format = cmp.Or(choice(w, "FORMAT", plan.JSON, plan.CSV), o.Format)
+	return o
+}
+
+func fileSinkOptions(r *plan.Relation, w *properties) *plan.FileOptions {
+	o := fileOptions(w, "folder")
+	if column, given := w.take("PARTITION_BY"); given {
+		o.PartitionBy = w.column(r, column.Value, column.ValuePos).Text
+	}
+	o.RollBytes, _ = w.positive("ROLL_SIZE", ParseSize, defaultRollBytes)
+	o.RollInterval, _ = w.positive("ROLL_INTERVAL", ParseDuration, defaultRollInterval)
+	return o
+}
+
+func (p *Planner) datagenOptions(r *plan.Relation, w *properties) *plan.DatagenOptions {
+	o := &plan.DatagenOptions{
+		Rate:  w.integer("RATE", 1, maxDatagenRate, defaultDatagenRate),
+		Rows:  w.integer("ROWS", 1, math.MaxInt64, 0),
+		Seed:  w.integer("SEED", math.MinInt64, math.MaxInt64, 0),
+		Start: p.Now.UnixMicro(),
+	}
+	if start, given := w.take("START"); given {
+		var err error
+		o.Start, err = types.ParseTimestamp(start.Value)
+		w.fail(at(err, start.ValuePos))
+	} else if o.Rows > 0 {
+		o.Start = boundedDatagenStart.UnixMicro()
+	}
+	w.asked = append(w.asked, "'fields.<column>'")
+	for _, field := range w.takeAll(func(name string) bool { return strings.HasPrefix(name, "FIELDS.") }) {
+		_, name, _ := strings.Cut(field.Name.Text, ".")
+		column := w.column(r, name, field.Name.Pos).Text
+		if _, again := o.Fields[column]; again {
+			w.fail(givenTwice(field))
+		}
+		if w.err != nil {
+			break
+		}
+		if o.Fields == nil {
+			o.Fields = map[string]string{}
+		}
+		o.Fields[column] = field.Value
+	}
+	return o
+}

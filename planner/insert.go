@@ -1,0 +1,212 @@
+package planner
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/exec/expr"
+	"github.com/chronos-sql/chronos/planner/plan"
+	"github.com/chronos-sql/chronos/sql/ast"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
+	"github.com/chronos-sql/chronos/sql/types"
+)
+
+// rowTimePosition stands for the ROWTIME pseudo-column among the positions of real ones.
+const rowTimePosition = -1
+
+// Target returns a stream that can be written, and the position in it of each
+// named column. With no names, that is every column.
+func (p *Planner) Target(name ast.Name, columns []ast.Name) (*plan.Relation, []int, error) {
+	r, positions, err := p.target(name, columns)
+	if i := slices.Index(positions, rowTimePosition); i >= 0 {
+		return nil, nil, notSupported(columns[i].Pos, "setting ROWTIME other than by INSERT … VALUES")
+	}
+	return r, positions, err
+}
+
+func (p *Planner) target(name ast.Name, columns []ast.Name) (*plan.Relation, []int, error) {
+	r, err := p.Relation(name)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := checkWritable(r); err != nil {
+		return nil, nil, at(err, name.Pos)
+	}
+	var positions []int
+	if len(columns) == 0 {
+		for i := range r.Columns {
+			positions = append(positions, i)
+		}
+	}
+	names := columnNames(r)
+	for _, c := range columns {
+		i := slices.Index(names, c.Text)
+		if i == rowTimePosition && !strings.EqualFold(c.Text, rowTimeName) {
+			return nil, nil, undefinedColumn(c, r)
+		}
+		if slices.Contains(positions, i) {
+			return nil, nil, duplicateColumn(c)
+		}
+		positions = append(positions, i)
+	}
+	return r, positions, nil
+}
+
+func checkWritable(r *plan.Relation) error {
+	switch kind := r.Connector.Kind; {
+	case strings.HasPrefix(r.Name, systemPrefix):
+		return sqlerr.New(sqlerr.InsufficientPrivilege, `"%s" belongs to the system, and cannot be written`, r.Name)
+	case r.Kind != plan.Stream:
+		return sqlerr.New(sqlerr.WrongObjectType, `cannot insert into %s "%s"`, r.Kind, r.Name).
+			WithHint("Insert into the stream that it is made from.")
+	case kind != plan.Native && kind != plan.Kafka:
+		return sqlerr.New(sqlerr.WrongObjectType, `cannot insert into %s stream "%s"`, kind, r.Name).
+			WithHint("Only native and Kafka streams take rows.")
+	}
+	return nil
+}
+
+// checkWidth allows too few values only if no columns were named: the rest are then NULL.
+func checkWidth(values, targets int, named bool, pos sqlerr.Pos) error {
+	switch {
+	case values > targets:
+		return sqlerr.New(sqlerr.SyntaxError, "INSERT has more expressions than target columns").At(pos)
+	case values < targets && named:
+		return sqlerr.New(sqlerr.SyntaxError, "INSERT has more target columns than expressions").At(pos)
+	}
+	return nil
+}
+
+func inColumn(err error, name string) error {
+	failure := sqlerr.From(err)
+	if failure.Detail != "" {
+		return failure
+	}
+	return failure.WithDetail(`The value is for column "%s".`, name)
+}
+
+// InsertQuery plans a persistent query into an existing stream, whose columns it outputs.
+func (p *Planner) InsertQuery(s *ast.InsertQuery) (*plan.Relation, *Query, error) {
+	r, positions, err := p.Target(s.Target, s.Columns)
+	if err != nil {
+		return nil, nil, err
+	}
+	q, err := p.bindSelect(s.Query, true)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := q.checkInsert(r); err != nil {
+		return nil, nil, err
+	}
+	if err := checkWidth(len(q.outputs), len(positions), len(s.Columns) > 0, s.Query.Pos); err != nil {
+		return nil, nil, err
+	}
+	outputs := make([]output, len(r.Columns))
+	for i, c := range r.Columns {
+		outputs[i] = output{name: ast.Name{Text: c.Name}, expr: expr.Const(types.NullOf(c.Type))}
+	}
+	for i, o := range q.outputs {
+		c := r.Columns[positions[i]]
+		if outputs[positions[i]].expr, err = p.assign(o.expr, c.Type); err != nil {
+			return nil, nil, at(inColumn(err, c.Name), o.name.Pos)
+		}
+	}
+	q.outputs = outputs
+	query, err := q.build()
+	return r, query, err
+}
+
+func (q *selection) checkInsert(target *plan.Relation) error {
+	if w := q.syntax.Window; w != nil && w.Retention != nil {
+		return sqlerr.New(sqlerr.InvalidDefinition, "RETENTION does not apply to INSERT").At(w.Retention.Pos).
+			WithHint("Set it where the stream is created.")
+	}
+	if q.relation.Name == target.Name || sameTopic(q.relation, target) {
+		return feedsItself(q.syntax.From.Relation.Pos)
+	}
+	return q.checkAppends("Keep the result with CREATE TABLE … AS")
+}
+
+func sameTopic(a, b *plan.Relation) bool {
+	return a.Connector.Kafka != nil && b.Connector.Kafka != nil && a.Connector.Kafka.Topic == b.Connector.Kafka.Topic
+}
+
+func feedsItself(pos sqlerr.Pos) error {
+	return sqlerr.New(sqlerr.InvalidDefinition, "the query would read its own output without end").At(pos).
+		WithHint("Write to another stream or topic.")
+}
+
+// InsertValues computes the rows to insert, with all the target's columns. A row has no time unless it gives ROWTIME.
+func (p *Planner) InsertValues(s *ast.InsertValues) (*plan.Relation, []*batch.Batch, error) {
+	r, positions, err := p.target(s.Target, s.Columns)
+	if err != nil {
+		return nil, nil, err
+	}
+	values := make([]types.Value, len(r.Columns))
+	for i, c := range r.Columns {
+		values[i] = types.NullOf(c.Type)
+	}
+	constants := p.constants("VALUES")
+	var batches []*batch.Batch
+	for rows := range slices.Chunk(s.Rows, batch.DefaultRows) {
+		b := batch.New(r.Types())
+		for _, row := range rows {
+			if len(row) != len(s.Rows[0]) {
+				return nil, nil, sqlerr.New(sqlerr.SyntaxError, "VALUES lists must all be the same length").At(row[0].Position())
+			}
+			if err := checkWidth(len(row), len(positions), len(s.Columns) > 0, row[0].Position()); err != nil {
+				return nil, nil, err
+			}
+			time, err := constants.fill(values, r, positions, row)
+			if err != nil {
+				return nil, nil, err
+			}
+			b.AppendValues(values...)
+			b.Time[b.Len-1] = time
+		}
+		batches = append(batches, b)
+	}
+	return r, batches, nil
+}
+
+// fill evaluates a row into values, and returns its time.
+func (b binder) fill(values []types.Value, r *plan.Relation, positions []int, row []ast.Expr) (time int64, err error) {
+	time = batch.NoTime
+	for i, e := range row {
+		if column := positions[i]; column == rowTimePosition {
+			if time, err = b.rowTime(e); err != nil {
+				return 0, inColumn(err, rowTimeName)
+			}
+		} else if values[column], err = b.value(e, r.Columns[column].Type); err != nil {
+			return 0, inColumn(err, r.Columns[column].Name)
+		}
+	}
+	return time, nil
+}
+
+func (b binder) rowTime(e ast.Expr) (int64, error) {
+	millis, err := b.value(e, types.Of(types.BigInt))
+	if err != nil || millis.Null {
+		return batch.NoTime, err
+	}
+	micros, err := types.TimestampFromMillis(millis.Int)
+	return micros, at(err, e.Position())
+}
+
+// value is evaluate, without building an expression for a literal that is already text of the column's type.
+func (b binder) value(e ast.Expr, t types.Type) (types.Value, error) {
+	if l, ok := e.(*ast.Literal); ok && spells(l.Kind, t.Kind) {
+		if value, err := types.Parse(t, l.Text); err == nil {
+			return value, nil
+		}
+	}
+	// The limit on terms is for each value: there may be any number of rows.
+	b.terms = 0
+	return b.evaluate(e, t)
+}
+
+func spells(literal ast.LiteralKind, kind types.Kind) bool {
+	numeric := kind == types.Int || kind == types.BigInt || kind == types.Double || kind == types.Decimal
+	return literal == ast.String || literal == ast.Number && numeric || literal == ast.Bool && kind == types.Bool
+}
