@@ -134,11 +134,14 @@ func constant(e *plan.Expr) node {
 	filled := 0
 	return func(f *frame, _ []int32) *batch.Vector {
 		out.Resize(f.in.Len)
-		for ; filled < f.in.Len; filled++ {
-			if e.Type.Layout() == types.Strings && !e.Value.Null {
-				out.Strings[filled] = e.Value.Str // Set would copy it for each row
-			} else {
-				out.Set(int32(filled), *e.Value)
+		if f.in.Len > filled {
+			filled = f.in.Len
+			for _, row := range batch.All(filled) {
+				if e.Type.Layout() == types.Strings && !e.Value.Null {
+					out.Strings[row] = e.Value.Str // Set would copy it for each row
+				} else {
+					out.Set(row, *e.Value)
+				}
 			}
 		}
 		return &out
