@@ -146,7 +146,7 @@ type lineEncoder struct {
 func newLineEncoder(r *plan.Relation) (lineEncoder, error) {
 	var e lineEncoder
 	var columns []types.Column
-	deletes := r.Changes == plan.Deletes
+	deletes := r.Changes >= plan.Deletes
 	for i, c := range r.Columns {
 		// A delete needs the whole key to say which row it means.
 		if deletes || !c.Hidden {
