@@ -107,9 +107,7 @@ var numberCasts = map[[2]types.Layout]kernel{
 	{types.Ints, types.Floats}:   intsToFloats,
 	{types.Floats, types.Floats}: identity,
 	{types.Floats, types.Ints}:   bounded(tryUnary(nearestInt)),
-	{types.Ints, types.Decimals}: tryUnary(func(c *operands, n int64) (types.Int128, error) {
-		return types.RescaleDecimal(types.Int128From(n), 0, c.out.Type)
-	}),
+	{types.Ints, types.Decimals}: intsToDecimals,
 	{types.Floats, types.Decimals}: tryUnary(func(c *operands, f float64) (types.Int128, error) {
 		if math.IsNaN(f) || math.IsInf(f, 0) {
 			return types.Int128{}, rangeError(types.Decimal)

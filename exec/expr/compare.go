@@ -36,10 +36,26 @@ func (op comparison) apply(out []int64, a, b *batch.Vector, rows []int32) {
 	case types.Strings:
 		compareOrdered(op, out, a.Strings, b.Strings, rows)
 	case types.Decimals:
-		wanted, flip := -int(bit(op.less)), bit(op.negate)
+		compareDecimals(op, out, a, b, rows)
+	}
+}
+
+func compareDecimals(op comparison, out []int64, a, b *batch.Vector, rows []int32) {
+	wanted, flip := -int(bit(op.less)), bit(op.negate)
+	aUnit, bUnit, ok := commonScale(a.Type, b.Type)
+	if !ok {
 		for _, row := range rows {
 			order := types.CompareDecimal(a.Decimals[row], int(a.Type.Scale), b.Decimals[row], int(b.Type.Scale))
 			out[row] = bit(order == wanted) ^ flip
+		}
+		return
+	}
+	for _, row := range rows {
+		difference := a.Decimals[row].Mul(aUnit).Sub(b.Decimals[row].Mul(bUnit))
+		if op.less {
+			out[row] = bit(difference.Hi < 0) ^ flip
+		} else {
+			out[row] = bit(difference == types.Int128{}) ^ flip
 		}
 	}
 }
@@ -60,7 +76,7 @@ func compareOrdered[T cmp.Ordered](op comparison, out []int64, a, b []T, rows []
 }
 
 // isNaN compiles to false for integers.
-func isNaN[T comparable](x T) bool { return x != x } //nolint:gocritic,staticcheck // only NaN differs from itself
+func isNaN[T comparable](x T) bool { return x != x } //nolint:gocritic // only NaN differs from itself
 
 // comparer tests pairs of columns that may hold nulls, for the functions built on comparison.
 type comparer struct {
@@ -95,8 +111,10 @@ func buildIsDistinct(call *plan.Expr, args []node) node {
 
 // resolveNullIf compares its arguments as = does, and has the type of the first.
 func resolveNullIf(args []*plan.Expr) (types.Type, error) {
-	_, err := resolveComparison(args)
-	return args[0].Type, err
+	if _, err := resolveComparison(args); err != nil {
+		return types.Type{}, err
+	}
+	return args[0].Type, nil
 }
 
 func buildNullIf(call *plan.Expr, args []node) node {

@@ -85,8 +85,60 @@ func onDecimals(operation decimalOperation) kernel {
 	}
 }
 
-func subtractDecimal(a types.Int128, aScale int, b types.Int128, bScale int, result types.Type) (types.Int128, error) {
-	return types.AddDecimal(a, aScale, b.Neg(), bScale, result)
+// Most decimals are narrow enough that their types alone rule out overflow and
+// rounding. The kernels below then use plain 128-bit arithmetic.
+
+// commonScale returns the factors that bring two types to the greater of their
+// scales, if that leaves room to add any two of their values.
+func commonScale(a, b types.Type) (aUnit, bUnit types.Int128, ok bool) {
+	scale := max(a.Scale, b.Scale)
+	ok = max(a.Precision-a.Scale, b.Precision-b.Scale)+scale < types.MaxPrecision
+	return types.PowerOfTen(int(scale - a.Scale)), types.PowerOfTen(int(scale - b.Scale)), ok
+}
+
+// addDecimals adds the second argument times sign, which is 1 or -1.
+func addDecimals(sign int64) kernel {
+	factor := types.Int128From(sign)
+	checked := onDecimals(func(a types.Int128, aScale int, b types.Int128, bScale int, result types.Type) (types.Int128, error) {
+		return types.AddDecimal(a, aScale, b.Mul(factor), bScale, result)
+	})
+	return func(c *operands) {
+		aUnit, bUnit, ok := commonScale(c.args[0].Type, c.args[1].Type)
+		if !ok {
+			checked(c)
+			return
+		}
+		bUnit = bUnit.Mul(factor)
+		a, b, out := c.args[0].Decimals, c.args[1].Decimals, c.out.Decimals
+		for _, row := range c.rows {
+			out[row] = a[row].Mul(aUnit).Add(b[row].Mul(bUnit))
+		}
+	}
+}
+
+var multiplyWideDecimals = onDecimals(types.MultiplyDecimal)
+
+func multiplyDecimals(c *operands) {
+	if c.args[0].Type.Precision+c.args[1].Type.Precision > types.MaxPrecision {
+		multiplyWideDecimals(c)
+		return
+	}
+	a, b, out := c.args[0].Decimals, c.args[1].Decimals, c.out.Decimals
+	for _, row := range c.rows {
+		out[row] = a[row].Mul(b[row])
+	}
+}
+
+func intsToDecimals(c *operands) {
+	a, out, t := c.args[0].Ints, c.out.Decimals, c.out.Type
+	unit := types.PowerOfTen(int(t.Scale))
+	for _, row := range c.rows {
+		n := types.Int128From(a[row])
+		if out[row] = n.Mul(unit); !n.Fits(int(t.Precision - t.Scale)) {
+			_, err := types.RescaleDecimal(n, 0, t)
+			c.fail(row, err)
+		}
+	}
 }
 
 func roundDecimal(c *operands, d types.Int128, places int64) (types.Int128, error) {

@@ -32,7 +32,7 @@ var functions = []function{
 	{names: named("+"), notation: infix, overloads: []overload{
 		{takes(integer, integer), gives(integer), bounded(addInts)},
 		{takes(bigint, bigint), gives(bigint), addInts},
-		{takes(decimal, decimal), sumType, onDecimals(types.AddDecimal)},
+		{takes(decimal, decimal), sumType, addDecimals(1)},
 		{takes(double, double), gives(double), addFloats},
 		{takes(timestamp, interval), gives(timestamp), bounded(addInts)},
 		{takes(interval, timestamp), gives(timestamp), bounded(addInts)},
@@ -46,7 +46,7 @@ var functions = []function{
 	{names: named("-"), notation: infix, overloads: []overload{
 		{takes(integer, integer), gives(integer), bounded(subtractInts)},
 		{takes(bigint, bigint), gives(bigint), subtractInts},
-		{takes(decimal, decimal), sumType, onDecimals(subtractDecimal)},
+		{takes(decimal, decimal), sumType, addDecimals(-1)},
 		{takes(double, double), gives(double), subtractFloats},
 		{takes(timestamp, interval), gives(timestamp), bounded(subtractInts)},
 		{takes(timestamp, timestamp), gives(interval), subtractInts},
@@ -62,7 +62,7 @@ var functions = []function{
 	{names: named("*"), notation: infix, overloads: []overload{
 		{takes(integer, integer), gives(integer), bounded(multiplyInts)},
 		{takes(bigint, bigint), gives(bigint), multiplyInts},
-		{takes(decimal, decimal), productType, onDecimals(types.MultiplyDecimal)},
+		{takes(decimal, decimal), productType, multiplyDecimals},
 		{takes(double, double), gives(double), multiplyFloats},
 		{takes(interval, bigint), gives(interval), multiplyInts},
 		{takes(bigint, interval), gives(interval), multiplyInts},

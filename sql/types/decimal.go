@@ -36,7 +36,7 @@ func AddDecimal(a Int128, aScale int, b Int128, bScale int, result Type) (Int128
 
 // MultiplyDecimal returns a*b.
 func MultiplyDecimal(a Int128, aScale int, b Int128, bScale int, result Type) (Int128, error) {
-	if product, ok := a.mul(b); ok {
+	if product, ok := a.checkedMul(b); ok {
 		return RescaleDecimal(product, aScale+bScale, result)
 	}
 	product := a.Big()

@@ -76,8 +76,7 @@ func ParseDecimal(text string, t Type) (Int128, error) {
 		for i := range width {
 			chunk = chunk*10 + n.digit(at+i)
 		}
-		d, _ = d.shift(width)
-		d, at = d.Add(Int128From(chunk)), at+width
+		d, at = d.Mul(powersOfTen[width]).Add(Int128From(chunk)), at+width
 	}
 	if n.digit(end) >= 5 {
 		if d = d.Add(Int128From(1)); !d.Fits(int(t.Precision)) {

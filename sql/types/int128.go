@@ -14,10 +14,13 @@ const maxInt64Digits = 18
 var powersOfTen = func() (powers [MaxPrecision + 1]Int128) {
 	powers[0] = Int128From(1)
 	for i := 1; i < len(powers); i++ {
-		powers[i], _ = powers[i-1].mul(Int128From(10))
+		powers[i] = powers[i-1].Mul(Int128From(10))
 	}
 	return powers
 }()
+
+// PowerOfTen returns 10^n, for n from 0 to MaxPrecision.
+func PowerOfTen(n int) Int128 { return powersOfTen[n] }
 
 // Int128From widens n.
 func Int128From(n int64) Int128 { return Int128{Hi: n >> 63, Lo: uint64(n)} }
@@ -52,6 +55,12 @@ func (a Int128) Add(b Int128) Int128 {
 func (a Int128) Sub(b Int128) Int128 {
 	lo, borrow := bits.Sub64(a.Lo, b.Lo, 0)
 	return Int128{Hi: a.Hi - b.Hi - int64(borrow), Lo: lo}
+}
+
+// Mul returns a*b, wrapping on overflow.
+func (a Int128) Mul(b Int128) Int128 {
+	hi, lo := bits.Mul64(a.Lo, b.Lo)
+	return Int128{Hi: int64(hi) + a.Hi*int64(b.Lo) + int64(a.Lo)*b.Hi, Lo: lo}
 }
 
 // Neg returns -a.
@@ -95,8 +104,8 @@ func (a Int128) Float64(scale int) float64 {
 	return f
 }
 
-// mul returns a*b, if its magnitude is below 2^127.
-func (a Int128) mul(b Int128) (Int128, bool) {
+// checkedMul returns a*b, if its magnitude is below 2^127.
+func (a Int128) checkedMul(b Int128) (Int128, bool) {
 	wide, narrow := a.Abs(), b.Abs()
 	if narrow.Hi != 0 {
 		wide, narrow = narrow, wide
@@ -116,7 +125,7 @@ func (a Int128) shift(digits int) (Int128, bool) {
 	case digits > MaxPrecision:
 		return a, a == Int128{}
 	}
-	return a.mul(powersOfTen[digits])
+	return a.checkedMul(powersOfTen[digits])
 }
 
 // divide treats a as unsigned and returns its quotient and remainder.

@@ -82,8 +82,7 @@ func (s *scanner) intervalTerm(text string, first bool) (Int128, error) {
 	if err != nil {
 		return Int128{}, fieldOutOfRange(text)
 	}
-	term, _ := Int128From(count).mul(Int128From(unit))
-	return term.Add(Int128From(fraction.fraction(unit))), nil
+	return Int128From(count).Mul(Int128From(unit)).Add(Int128From(fraction.fraction(unit))), nil
 }
 
 func appendInterval(dst []byte, micros int64) []byte {
