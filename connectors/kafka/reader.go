@@ -92,12 +92,14 @@ func (r *reader) Read(partition string) (connectors.Chunk, error) {
 	if c.err == nil {
 		c.err = r.decode(c)
 	}
-	if c.next.Offset == from {
-		// Whoever finds nothing waits to be woken, and more may be queued already.
-		r.fetcher.wake()
+	if c.err != nil && c.next.Offset == from {
 		return connectors.Chunk{Next: c.next}, c.err
 	}
 	rows, bad := r.rows.finish()
+	if rows == nil {
+		// Whoever finds no rows waits to be woken, and more may be queued already.
+		r.fetcher.wake()
+	}
 	return connectors.Chunk{Batch: rows, Bad: bad, Next: c.next}, nil
 }
 
@@ -177,8 +179,10 @@ var (
 // bufferPool recycles the buffers that batches are decompressed into.
 type bufferPool struct{ pool sync.Pool }
 
-func (p *bufferPool) GetDecompressBytes([]byte, kgo.CompressionCodecType) []byte {
-	if buffer, ok := p.pool.Get().(*[]byte); ok {
+// GetDecompressBytes drops a buffer that is far too large, since it would count against the chunk.
+func (p *bufferPool) GetDecompressBytes(compressed []byte, _ kgo.CompressionCodecType) []byte {
+	const mostRatio = 128
+	if buffer, ok := p.pool.Get().(*[]byte); ok && cap(*buffer) <= mostRatio*len(compressed) {
 		return *buffer
 	}
 	return nil
