@@ -296,7 +296,7 @@ var errorCases = []struct {
 	{"select 1 from »total", "42P01", `"totals"`},
 	{"select 1 from »queries", "42P01", "chronos.queries"},
 	{"select »s.k from s x", "42P01", `"x"`},
-	{"select »window_strat from totals", "42703", "window_start"},
+	{"select »window_stert from totals", "42703", "window_start"},
 	{`select 1 from s where k = »"pending"`, "42703", "single quotes"},
 	{"select »window_start from s", "42703", "WINDOW"},
 	{"select count(*) n from s having »n > 1", "42703", "Repeat"},

@@ -38,11 +38,12 @@ func (p *parser) create() ast.Statement {
 	}
 	s := &ast.CreateStream{Name: name, IfNotExists: ifNotExists}
 	p.list(func() {
-		if !p.sees("watermark for") {
+		switch {
+		case !p.sees("watermark for"):
 			s.Columns = append(s.Columns, p.columnDef())
-		} else if s.Watermark == nil {
+		case s.Watermark == nil:
 			s.Watermark = p.watermark()
-		} else {
+		default:
 			p.fail(sqlerr.New(sqlerr.InvalidDefinition, "a stream has only one WATERMARK").At(p.here()))
 		}
 	})
@@ -57,14 +58,15 @@ var refusedColumnOptions = []refusal{
 	{"header", "a HEADER column"},
 	{"headers", "a HEADERS column"},
 	{"metadata", "a METADATA column"},
-	{"as", "a computed column"},
 }
 
 func (p *parser) columnDef() ast.ColumnDef {
-	p.refuse(refusedColumnOptions[:1])
+	if p.sees("primary key") {
+		p.refuse(refusedColumnOptions)
+	}
 	column := ast.ColumnDef{Name: p.name()}
 	if p.sees("as") {
-		p.refuse(refusedColumnOptions)
+		p.unsupported("a computed column")
 	}
 	column.Type = p.typeName()
 	column.Key = p.accept("key")

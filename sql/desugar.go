@@ -168,9 +168,7 @@ func (d *desugarer) operand() {
 	for d.err == nil {
 		source := d.token
 		at := ast.At{Pos: d.here()}
-		if source.key != "" {
-			d.refuse(refusedOperands)
-		}
+		d.refuse(refusedOperands)
 		switch {
 		case d.accept("("):
 			d.emitOpening(piece{carrier: "(", source: source})

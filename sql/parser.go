@@ -49,9 +49,13 @@ func (p *parser) fail(err *sqlerr.Error) {
 
 // sees reports whether the next tokens are the space-separated words and symbols of phrase.
 func (p *parser) sees(phrase string) bool {
-	first, rest, _ := strings.Cut(phrase, " ")
-	if p.token.key != first {
+	key := p.token.key
+	if key == "" || key[0] != phrase[0] {
 		return false
+	}
+	rest, ok := strings.CutPrefix(phrase, key)
+	if !ok || rest == "" || rest[0] != ' ' {
+		return ok && rest == ""
 	}
 	ahead := p.lexer
 	for key := range strings.FieldsSeq(rest) {
