@@ -8,9 +8,11 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/record"
 
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
@@ -24,13 +26,25 @@ func Corrupt(err error) error {
 	if info := pebble.ExtractDataCorruptionInfo(err); info != nil {
 		return damaged("file %s is corrupt", info.Path).WithDetail("%s", firstLine(info.Details.Error()))
 	}
-	if pebble.IsCorruptionError(err) || errors.Is(err, pebble.ErrDBDoesNotExist) {
+	if pebble.IsCorruptionError(err) {
 		return damaged("stored data is corrupt: %s", firstLine(err.Error()))
 	}
 	if _, ok := errors.AsType[*fs.PathError](err); ok {
 		return sqlerr.New(sqlerr.IOError, "%v", err)
 	}
 	return err
+}
+
+// explainOpen marks the damage that Pebble's Open reports with no file or as an ordinary error.
+func explainOpen(err error, replayedLog string) error {
+	_, system := errors.AsType[syscall.Errno](err)
+	switch {
+	case system && !errors.Is(err, fs.ErrNotExist):
+		return err
+	case errors.Is(err, record.ErrInvalidChunk), errors.Is(err, record.ErrZeroedChunk), errors.Is(err, record.ErrUnexpectedEOF):
+		return damaged("file %s is corrupt", replayedLog)
+	}
+	return damaged("stored data is corrupt: %s", firstLine(err.Error()))
 }
 
 func damaged(format string, args ...any) *sqlerr.Error {

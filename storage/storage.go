@@ -52,6 +52,7 @@ type DB struct {
 	dir     string
 	id      string
 	lock    io.Closer
+	memory  int64
 	reserve int64
 }
 
@@ -65,7 +66,7 @@ func Open(dir string, o Options) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	db := &DB{fs: o.FS, dir: dir, lock: lock}
+	db := &DB{fs: o.FS, dir: dir, lock: lock, memory: max(cmp.Or(o.Memory, defaultMemory), minMemory)}
 	if err := db.open(d, found, o); err != nil {
 		_ = db.Close() // The first error is the cause.
 		return nil, fmt.Errorf("cannot open data directory %s: %w", dir, Corrupt(err))
@@ -88,12 +89,12 @@ func (db *DB) open(d directory, found contents, o Options) (err error) {
 	}
 
 	events := &events{dir: db.dir, log: cmp.Or(o.Log, slog.Default())}
-	files := &walFS{FS: o.FS, events: events}
-	options := pebbleOptions(files, o.Memory, events)
+	files := &guardedFS{FS: o.FS, events: events}
+	options := pebbleOptions(files, db.memory, events)
 	options.ErrorIfNotExists = found == complete
 	db.reserve = compactionRoom + memTables*int64(options.MemTableSize)
 	if db.DB, err = pebble.Open(d.join(databaseFolder), options); err != nil {
-		return err
+		return explainOpen(err, files.lastRead)
 	}
 	files.opened.Store(true)
 
@@ -120,7 +121,6 @@ func (db *DB) readID() error {
 }
 
 func pebbleOptions(files vfs.FS, memory int64, events *events) *pebble.Options {
-	memory = max(cmp.Or(memory, defaultMemory), minMemory)
 	options := &pebble.Options{
 		FS:     files,
 		Logger: events,
@@ -152,6 +152,9 @@ func pebbleOptions(files vfs.FS, memory int64, events *events) *pebble.Options {
 
 // ID returns the random name made with the directory. Copies and restored backups share it.
 func (db *DB) ID() string { return db.id }
+
+// Memory returns the bytes that the database was given, by which writers size their batches.
+func (db *DB) Memory() int64 { return db.memory }
 
 // CheckSpace fails with SQLSTATE 53100 if writing that many bytes would leave
 // the disk without the room that Pebble needs to keep going.

@@ -276,7 +276,7 @@ func (w *write) complete(budget int64) error {
 		if err := f.write(w.batch); err != nil {
 			return err
 		}
-		budget = f.budget
+		budget = f.room()
 	}
 	for _, l := range w.of.logs {
 		if err := w.batch.Set(l.keys.tag(headTag), w.heads[l].encode(), nil); err != nil {

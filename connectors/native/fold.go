@@ -1,10 +1,8 @@
 package native
 
 import (
-	"bytes"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -12,27 +10,20 @@ import (
 )
 
 // foldOverhead is about what a key costs to fold and write, beyond its own bytes and its value's.
-const foldOverhead = 96
+const foldOverhead = 64
 
 var errOverBudget = errors.New("the rows do not fit in one batch")
 
 // fold reduces the changes to a table to the last of each key.
 type fold struct {
 	table *Table
-	// budget is how many more bytes it may take.
-	budget int64
-
-	index map[string]int32
-	rows  []foldedRow
-	arena batch.Arena
+	// last has an empty value for a key that is left with no row.
+	last rowMap
+	// budget is how many bytes it may take, and emitted how many it has passed on as changes.
+	budget, emitted int64
 
 	decoder    *batch.BlockDecoder
 	key, value []byte
-}
-
-type foldedRow struct {
-	// value is empty if the key has no row.
-	key, value string
 }
 
 func newFold(t *Table, budget int64) *fold {
@@ -40,7 +31,12 @@ func newFold(t *Table, budget int64) *fold {
 	for i := range all {
 		all[i] = i
 	}
-	return &fold{table: t, budget: budget, index: map[string]int32{}, decoder: batch.NewBlockDecoder(t.schema.Columns, all)}
+	return &fold{table: t, budget: budget, decoder: batch.NewBlockDecoder(t.schema.Columns, all)}
+}
+
+// room returns what is left of the budget.
+func (f *fold) room() int64 {
+	return f.budget - f.emitted - int64(len(f.last.text)+foldOverhead*len(f.last.rows))
 }
 
 // backwards folds from the last row, so that a superseded one costs only a look-up.
@@ -53,11 +49,11 @@ func (f *fold) backwards(blocks []block) error {
 		codec := newRowCodec(b, f.table.schema.Key)
 		for row := int32(b.Len) - 1; row >= 0; row-- {
 			f.key = batch.AppendKey(f.key[:0], codec.key, row)
-			if _, seen := f.index[string(f.key)]; !seen {
-				f.add().value = f.encode(&codec, row)
+			if folded, added := f.last.find(f.key); added {
+				folded.value = f.encode(&codec, row)
 			}
 		}
-		if f.budget < 0 {
+		if f.room() < 0 {
 			return errOverBudget
 		}
 	}
@@ -72,7 +68,12 @@ func (f *fold) forwards(blocks []block, emit func(block) error) error {
 		return err
 	}
 	defer stored.Close()
-	changes := changeWriter{codec: newRowCodec(batch.New(t.schema.Columns), t.schema.Key), fold: f, emit: emit}
+	changes := changeWriter{codec: newRowCodec(batch.New(t.schema.Columns), t.schema.Key), emit: func(rows block) error {
+		if f.emitted += int64(len(rows.data)); f.room() < 0 {
+			return errOverBudget
+		}
+		return emit(rows)
+	}}
 	for _, rows := range blocks {
 		b, err := f.decoder.Decode(rows.data)
 		if err != nil {
@@ -80,79 +81,54 @@ func (f *fold) forwards(blocks []block, emit func(block) error) error {
 		}
 		codec := newRowCodec(b, t.schema.Key)
 		for _, row := range b.Sel {
-			f.key = batch.AppendKey(f.key[:0], codec.key, row)
-			folded, err := f.find(stored)
-			if err != nil {
+			f.key = batch.AppendKey(append(f.key[:0], t.rows...), codec.key, row)
+			key := f.key[len(t.rows):]
+			folded, added := f.last.find(key)
+			old := f.last.bytes(folded.value)
+			if added && stored.SeekPrefixGE(f.key) {
+				old = stored.Value()
+			}
+			if err := stored.Error(); err != nil {
 				return err
 			}
-			old := folded.value
 			folded.value = f.encode(&codec, row)
-			if err := changes.write(folded.key, old, folded.value); err != nil {
+			if err := changes.write(key, old, f.last.bytes(folded.value)); err != nil {
 				return err
 			}
 		}
-		if f.budget < 0 {
+		if f.room() < 0 {
 			return errOverBudget
 		}
 	}
 	return changes.flush()
 }
 
-// add starts a row for the current key.
-func (f *fold) add() *foldedRow {
-	key := f.arena.Copy(batch.View(f.key))
-	f.index[key] = int32(len(f.rows))
-	f.rows = append(f.rows, foldedRow{key: key})
-	f.budget -= int64(len(key)) + foldOverhead
-	return &f.rows[len(f.rows)-1]
-}
-
-// find returns the current key's row, which starts out as the stored one.
-func (f *fold) find(stored *pebble.Iterator) (*foldedRow, error) {
-	if i, seen := f.index[string(f.key)]; seen {
-		return &f.rows[i], nil
-	}
-	row := f.add()
-	f.value = append(append(f.value[:0], f.table.rows...), f.key...)
-	if !stored.SeekPrefixGE(f.value) {
-		return row, stored.Error()
-	}
-	value, err := stored.ValueAndErr()
-	row.value = f.keep(value)
-	return row, err
-}
-
-func (f *fold) encode(codec *rowCodec, row int32) string {
+func (f *fold) encode(codec *rowCodec, row int32) extent {
 	if codec.batch.Op(row) != batch.Put {
-		return ""
+		return extent{}
 	}
 	f.value = codec.appendValue(f.value[:0], row)
-	return f.keep(f.value)
-}
-
-func (f *fold) keep(value []byte) string {
-	f.budget -= int64(len(value))
-	return f.arena.Copy(batch.View(value))
+	return f.last.keep(f.value)
 }
 
 // write adds the folded rows to b in key order, which a memtable takes fastest.
 func (f *fold) write(b *pebble.Batch) error {
 	t := f.table
-	slices.SortFunc(f.rows, func(a, b foldedRow) int { return strings.Compare(a.key, b.key) })
-	key := bytes.Clone(t.rows)
-	for _, row := range f.rows {
-		key = append(key[:len(t.rows)], row.key...)
-		if row.value == "" {
-			if err := b.Delete(key, nil); err != nil {
+	f.last.sort()
+	for _, row := range f.last.rows {
+		f.key = append(append(f.key[:0], t.rows...), f.last.bytes(row.key)...)
+		value := f.last.bytes(row.value)
+		if len(value) == 0 {
+			if err := b.Delete(f.key, nil); err != nil {
 				return err
 			}
 			continue
 		}
 		if t.schema.Windowed {
-			_, end := t.window(key)
+			_, end := t.window(f.key)
 			t.oldestEnd = min(t.oldestEnd, end)
 		}
-		if err := b.Set(key, batch.BytesOf(row.value), nil); err != nil {
+		if err := b.Set(f.key, value, nil); err != nil {
 			return err
 		}
 	}
@@ -162,16 +138,15 @@ func (f *fold) write(b *pebble.Batch) error {
 // changeWriter makes blocks of changes. A Replaced row and its Put share one.
 type changeWriter struct {
 	codec   rowCodec
-	fold    *fold
 	emit    func(block) error
 	size    int
 	encoded []byte
 }
 
 // write records that a key's value went from old to now. Either is empty for no row.
-func (w *changeWriter) write(key, old, now string) error {
+func (w *changeWriter) write(key, old, now []byte) error {
 	withdrawal := batch.Replaced
-	if now == "" {
+	if len(now) == 0 {
 		withdrawal = batch.Delete
 	}
 	if err := errors.Join(w.add(withdrawal, key, old), w.add(batch.Put, key, now)); err != nil {
@@ -183,13 +158,13 @@ func (w *changeWriter) write(key, old, now string) error {
 	return nil
 }
 
-func (w *changeWriter) add(op batch.Op, key, value string) error {
-	if value == "" {
+func (w *changeWriter) add(op batch.Op, key, value []byte) error {
+	if len(value) == 0 {
 		return nil
 	}
 	w.size += len(key) + len(value)
 	w.codec.batch.Ops = append(w.codec.batch.Ops, op)
-	return w.codec.decode(key, batch.BytesOf(value))
+	return w.codec.decode(key, value)
 }
 
 func (w *changeWriter) flush() error {
@@ -198,7 +173,6 @@ func (w *changeWriter) flush() error {
 		return nil
 	}
 	w.encoded = batch.AppendBlock(w.encoded[:0], b, b.Sel)
-	w.fold.budget -= int64(len(w.encoded))
 	rows := block{rows: int64(b.Len), latest: latestTime(b, b.Sel), data: w.encoded}
 	b.Reset(0)
 	w.size = 0

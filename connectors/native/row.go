@@ -54,7 +54,7 @@ func (c *rowCodec) appendValue(dst []byte, row int32) []byte {
 }
 
 // decode adds a copy of a stored row to the end of the batch.
-func (c *rowCodec) decode(key string, value []byte) error {
+func (c *rowCodec) decode(key, value []byte) error {
 	b := c.batch
 	row := int32(b.Len)
 	b.Len++
@@ -63,7 +63,7 @@ func (c *rowCodec) decode(key string, value []byte) error {
 		v.Resize(b.Len)
 	}
 	if len(c.key) > 0 {
-		batch.DecodeKey(c.key[0].Arena.Copy(key), c.key, row)
+		batch.DecodeKey(c.key[0].Arena.Copy(batch.View(key)), c.key, row)
 	}
 	r := valueReader{rest: value}
 	b.Time = append(b.Time, r.number())

@@ -175,7 +175,7 @@ func (s *scanner) fill(state *snapshot) error {
 				return false, nil
 			}
 			size += len(key) + len(value)
-			return true, s.codec.decode(batch.View(key[len(s.table.rows):]), value)
+			return true, s.codec.decode(key[len(s.table.rows):], value)
 		}); err != nil || full {
 			return err
 		}

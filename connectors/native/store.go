@@ -52,7 +52,7 @@ type Store struct {
 func Open(db *storage.DB) (*Store, error) {
 	s := &Store{
 		db:      db,
-		limits:  limits{batchBytes: 8 << 20, lagBytes: 1 << 30},
+		limits:  limits{batchBytes: min(db.Memory()/4, 64<<20), lagBytes: 1 << 30},
 		logs:    map[uint64]*Log{},
 		tables:  map[uint64]*Table{},
 		leaving: map[logWriter]struct{}{},

@@ -112,6 +112,8 @@ func openS3(ctx context.Context, u *url.URL) (*place, error) {
 			return nil, err
 		}
 	}
+	// Backups have checksums of their own, and the SDK logs each reply that has none.
+	u.RawQuery += "&response_checksum_validation=when_required"
 	bucket, err := new(s3blob.URLOpener).OpenBucketURL(ctx, u)
 	if err != nil {
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "%s", strings.TrimPrefix(err.Error(), "open bucket "+u.String()+": "))

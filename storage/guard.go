@@ -2,6 +2,7 @@ package storage
 
 import (
 	"io"
+	"strings"
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -10,27 +11,35 @@ import (
 // walCategory is how Pebble marks its write-ahead logs.
 const walCategory = "pebble-wal"
 
-// walFS watches the write-ahead log that Pebble is writing.
-type walFS struct {
+// guardedFS is the file system that Pebble sees. It covers some gaps in Pebble's handling of failures.
+type guardedFS struct {
 	vfs.FS
 	events  *events
 	opened  atomic.Bool
 	current atomic.Pointer[walFile]
+	// lastRead is the last log that Pebble's Open replayed.
+	lastRead string
 }
 
-func (w *walFS) Unwrap() vfs.FS { return w.FS }
+func (w *guardedFS) Unwrap() vfs.FS { return w.FS }
 
-func (w *walFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+func (w *guardedFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	// Pebble syncs the names of a new manifest and of its marker together, so a crash could keep only the marker.
+	if strings.HasPrefix(w.PathBase(name), "marker.manifest.") {
+		if err := Sync(w.FS, w.PathDir(name)); err != nil {
+			return nil, err
+		}
+	}
 	f, err := w.FS.Create(name, category)
 	return w.watch(f, name, category, err)
 }
 
-func (w *walFS) ReuseForWrite(old, name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+func (w *guardedFS) ReuseForWrite(old, name string, category vfs.DiskWriteCategory) (vfs.File, error) {
 	f, err := w.FS.ReuseForWrite(old, name, category)
 	return w.watch(f, name, category, err)
 }
 
-func (w *walFS) watch(f vfs.File, name string, category vfs.DiskWriteCategory, err error) (vfs.File, error) {
+func (w *guardedFS) watch(f vfs.File, name string, category vfs.DiskWriteCategory, err error) (vfs.File, error) {
 	if category != walCategory {
 		return f, err
 	}
@@ -43,7 +52,7 @@ func (w *walFS) watch(f vfs.File, name string, category vfs.DiskWriteCategory, e
 }
 
 // check ends the process at a failure of the log, where Pebble would panic.
-func (w *walFS) check(err error) error {
+func (w *guardedFS) check(err error) error {
 	if err != nil && w.opened.Load() {
 		w.events.Fatalf("%v", err)
 	}
@@ -52,7 +61,10 @@ func (w *walFS) check(err error) error {
 
 // Open gives only the written part of the current log. A recycled log has stale
 // bytes after that, and a copy with new records beyond stale ones reads as corrupt.
-func (w *walFS) Open(name string, options ...vfs.OpenOption) (vfs.File, error) {
+func (w *guardedFS) Open(name string, options ...vfs.OpenOption) (vfs.File, error) {
+	if strings.HasSuffix(name, ".log") && !w.opened.Load() {
+		w.lastRead = name
+	}
 	f, err := w.FS.Open(name, options...)
 	if log := w.current.Load(); err == nil && log != nil && log.name == name {
 		return filePrefix{f, io.LimitReader(f, log.written.Load())}, nil
@@ -69,7 +81,7 @@ func (f filePrefix) Read(p []byte) (int, error) { return f.prefix.Read(p) }
 
 type walFile struct {
 	vfs.File
-	fs      *walFS
+	fs      *guardedFS
 	name    string
 	written atomic.Int64
 }
