@@ -59,7 +59,13 @@ func (s Spec) SessionClosesAt(last int64) int64 { return s.SessionEndsAt(last) +
 func (s Spec) Fits(first, last int64) bool { return s.MaxDuration == 0 || last-first <= s.MaxDuration }
 
 // Holdback returns how far the event time of results yet to come may lie behind the watermark.
-func (s Spec) Holdback() int64 { return s.Grace + TimeBeforeEnd }
+// On a grid it is less, since bounds are whole milliseconds.
+func (s Spec) Holdback() int64 {
+	if s.Kind == Session {
+		return s.Grace + TimeBeforeEnd
+	}
+	return s.Grace
+}
 
 func floorDiv(a, b int64) int64 {
 	q := a / b

@@ -69,6 +69,17 @@ type Origin struct {
 	Records [][]byte
 }
 
+// Append adds the origins of the given rows of src, which it goes on borrowing.
+func (o *Origin) Append(src Origin, rows []int32) {
+	o.Partition = src.Partition
+	if len(src.Positions) > 0 {
+		o.Positions = gather(o.Positions, src.Positions, rows)
+	}
+	if len(src.Records) > 0 {
+		o.Records = gather(o.Records, src.Records, rows)
+	}
+}
+
 // New returns an empty batch with columns of the given types.
 func New(columns []types.Type) *Batch {
 	b := &Batch{Cols: make([]*Vector, len(columns))}

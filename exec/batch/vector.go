@@ -102,3 +102,17 @@ func (v *Vector) Append(src *Vector, rows []int32) {
 		}
 	}
 }
+
+// Bytes returns about how much memory a copy of the given rows takes.
+func (v *Vector) Bytes(rows []int32) int64 {
+	if layout := v.Type.Layout(); layout == types.Ints || layout == types.Floats {
+		return 8 * int64(len(rows))
+	}
+	total := 16 * len(rows)
+	for i := 0; v.Strings != nil && i < len(rows); i++ {
+		if !v.Nulls.Has(rows[i]) {
+			total += len(v.Strings[rows[i]])
+		}
+	}
+	return int64(total)
+}

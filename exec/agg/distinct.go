@@ -1,0 +1,198 @@
+package agg
+
+import (
+	"encoding/binary"
+	"unsafe"
+
+	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/exec/expr"
+	"github.com/chronos-sql/chronos/exec/keyindex"
+	"github.com/chronos-sql/chronos/sql/types"
+)
+
+// distinct passes each value to an inner accumulator once for each group.
+//
+// An integer or double is its own item. A wider value is interned, and its item is its number.
+type distinct struct {
+	inner accumulator
+	// needsValues is false where inner only counts.
+	needsValues bool
+	wide        bool
+	interned    keyindex.Index
+	sets        []itemSet
+	setBytes    int
+	// unsaved counts the items that no checkpoint has.
+	unsaved int
+	// stored reports whether the store has a member of a partial set.
+	stored func(group int32, member []byte) bool
+
+	values      *batch.Vector
+	items       []uint64
+	freshGroups []int32
+	encoded     []byte
+	touched     uint64
+}
+
+func newDistinct(inner accumulator, arg types.Type, needsValues bool) *distinct {
+	wide := arg.Layout() == types.Strings || arg.Layout() == types.Decimals
+	return &distinct{inner: inner, needsValues: needsValues, wide: wide, values: batch.NewVector(arg)}
+}
+
+func (d *distinct) resize(n int) {
+	if n == 0 {
+		clear(d.sets)
+		d.interned.Reset()
+		d.setBytes, d.unsaved = 0, 0
+	}
+	d.sets = extend(d.sets, n)
+	d.inner.resize(n)
+}
+
+func (d *distinct) empty(groups []int32) {
+	for _, group := range groups {
+		set := &d.sets[group]
+		d.setBytes -= set.heap()
+		d.unsaved -= len(set.items) - int(set.saved)
+		*set = itemSet{}
+	}
+	d.inner.empty(groups)
+}
+
+func (d *distinct) savedBytes() int64 { return d.inner.savedBytes() }
+
+func (d *distinct) add(groups, rows []int32, arg *batch.Vector) {
+	d.items = batch.Resize(d.items, len(rows))
+	switch arg.Type.Layout() {
+	case types.Ints:
+		for i, row := range rows {
+			d.items[i] = uint64(arg.Ints[row])
+		}
+	case types.Floats:
+		for i, row := range rows {
+			d.items[i] = batch.OrderedBits(arg.Floats[row])
+		}
+	case types.Decimals:
+		for i, row := range rows {
+			d.encoded = saveInt128(d.encoded[:0], arg.Decimals[row])
+			d.items[i] = d.intern(batch.View(d.encoded))
+		}
+	case types.Strings:
+		for i, row := range rows {
+			d.items[i] = d.intern(arg.Strings[row])
+		}
+	}
+	// Loading the slots first lets their cache misses overlap.
+	for i, item := range d.items {
+		d.touched += d.sets[groups[i]].touch(item)
+	}
+	items := d.items
+	d.items = d.items[:0]
+	for i, item := range items {
+		d.offer(groups[i], item)
+	}
+	d.passFresh()
+}
+
+func (d *distinct) intern(value string) uint64 {
+	return uint64(d.interned.Intern(value, keyindex.Hash(value)))
+}
+
+// offer adds item to a group and, if it is new, queues it for passFresh.
+func (d *distinct) offer(group int32, item uint64) {
+	set := &d.sets[group]
+	before := set.heap()
+	if !set.insert(item) {
+		return
+	}
+	d.setBytes += set.heap() - before
+	if set.partial {
+		if d.encoded = d.appendMember(d.encoded[:0], item); d.stored(group, d.encoded) {
+			set.lastIsSaved()
+			return
+		}
+	}
+	d.unsaved++
+	d.items, d.freshGroups = append(d.items, item), append(d.freshGroups, group)
+	if len(d.items) == batch.MaxRows {
+		d.passFresh()
+	}
+}
+
+func (d *distinct) passFresh() {
+	values := d.values
+	if d.needsValues {
+		values.Reset(len(d.items))
+		for row, item := range d.items {
+			switch values.Type.Layout() {
+			case types.Ints:
+				values.Ints[row] = int64(item)
+			case types.Floats:
+				values.Floats[row] = batch.FromOrderedBits(item)
+			case types.Decimals:
+				values.Decimals[row], _ = loadInt128(batch.BytesOf(d.interned.Key(int32(item))))
+			case types.Strings:
+				values.Strings[row] = d.interned.Key(int32(item))
+			}
+		}
+	}
+	d.inner.add(d.freshGroups, batch.All(len(d.items)), values)
+	d.items, d.freshGroups = d.items[:0], d.freshGroups[:0]
+}
+
+func (d *distinct) merge(groups []int32, from accumulator, fromGroups []int32) {
+	source := from.(*distinct)
+	for i, group := range groups {
+		for _, item := range source.sets[fromGroups[i]].items {
+			if d.wide && source != d {
+				item = d.intern(source.interned.Key(int32(item)))
+			}
+			d.offer(group, item)
+		}
+	}
+	d.passFresh()
+}
+
+func (d *distinct) result(groups, rows []int32, out *batch.Vector, failed *expr.Failures) {
+	d.inner.result(groups, rows, out, failed)
+}
+
+func (d *distinct) save(dst []byte, group int32) []byte {
+	items := d.sets[group].items
+	dst = binary.AppendVarint(dst, int64(len(items)))
+	for _, item := range items {
+		dst = d.appendMember(dst, item)
+	}
+	return dst
+}
+
+func (d *distinct) load(src []byte, group int32) []byte {
+	count, src := loadVarint(src)
+	return d.loadMembers(src, int(count), group)
+}
+
+func (d *distinct) loadMembers(src []byte, count int, group int32) []byte {
+	for range count {
+		if d.wide {
+			var value string
+			value, src = loadString(src)
+			d.offer(group, d.intern(value))
+		} else {
+			d.offer(group, binary.BigEndian.Uint64(src))
+			src = src[8:]
+		}
+	}
+	d.passFresh()
+	return src
+}
+
+// appendMember appends the stored form of an item.
+func (d *distinct) appendMember(dst []byte, item uint64) []byte {
+	if d.wide {
+		return saveString(dst, d.interned.Key(int32(item)))
+	}
+	return binary.BigEndian.AppendUint64(dst, item)
+}
+
+func (d *distinct) bytes() int64 {
+	return d.inner.bytes() + d.interned.Bytes() + int64(cap(d.sets)*int(unsafe.Sizeof(itemSet{}))+d.setBytes)
+}

@@ -1,0 +1,141 @@
+package agg
+
+import (
+	"encoding/binary"
+	"strings"
+
+	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/sql/types"
+)
+
+// direction is the end of the order that an extreme keeps.
+type direction bool
+
+const (
+	least    direction = false
+	greatest direction = true
+)
+
+// optional is a value that may not be there yet.
+type optional[T any] struct {
+	value T
+	set   bool
+}
+
+// layout is what an aggregate that keeps whole values needs to know of their Go type.
+type layout[T any] struct {
+	values func(*batch.Vector) []T
+	less   func(a, b T) bool
+	// own returns a value that outlives the batch that it came from.
+	own  func(T) T
+	save func([]byte, T) []byte
+	load func([]byte) (T, []byte)
+	heap func(T) int
+}
+
+func itself[T any](value T) T { return value }
+
+var (
+	intLayout = layout[int64]{
+		values: func(v *batch.Vector) []int64 { return v.Ints }, less: numberLess[int64],
+		own: itself[int64], save: binary.AppendVarint, load: loadVarint,
+	}
+	doubleLayout = layout[float64]{
+		values: func(v *batch.Vector) []float64 { return v.Floats }, less: numberLess[float64],
+		own: itself[float64], save: saveDouble, load: loadDouble,
+	}
+	decimalLayout = layout[types.Int128]{
+		values: func(v *batch.Vector) []types.Int128 { return v.Decimals }, less: func(a, b types.Int128) bool { return a.Cmp(b) < 0 },
+		own: itself[types.Int128], save: saveInt128, load: loadInt128,
+	}
+	stringLayout = layout[string]{
+		values: func(v *batch.Vector) []string { return v.Strings }, less: func(a, b string) bool { return a < b },
+		own: strings.Clone, save: saveString, load: loadString, heap: func(s string) int { return len(s) },
+	}
+)
+
+// numberLess orders NaN above every number, as PostgreSQL does.
+func numberLess[T int64 | float64](a, b T) bool { return a < b || (isNaN(b) && !isNaN(a)) }
+
+func isNaN[T int64 | float64](x T) bool { return x != x } //nolint:gocritic // only NaN differs from itself
+
+func newExtreme(arg types.Type, want direction) accumulator {
+	switch arg.Layout() {
+	case types.Ints:
+		return numberExtreme(intLayout, want)
+	case types.Floats:
+		return numberExtreme(doubleLayout, want)
+	case types.Decimals:
+		return extreme(decimalLayout, want).accumulator()
+	default:
+		return extreme(stringLayout, want).accumulator()
+	}
+}
+
+// numberExtreme is extreme with the comparison inlined in the loop.
+func numberExtreme[T int64 | float64](l layout[T], want direction) accumulator {
+	r := extreme(l, want)
+	r.add = func(states []optional[T], groups, rows []int32, arg *batch.Vector) {
+		values := l.values(arg)
+		for i, row := range rows {
+			best, value := &states[groups[i]], values[row]
+			low, high := value, best.value
+			if want == greatest {
+				low, high = high, low
+			}
+			if !best.set || numberLess(low, high) {
+				*best = optional[T]{value, true}
+			}
+		}
+	}
+	return r.accumulator()
+}
+
+func extreme[T any](l layout[T], want direction) *recipe[optional[T]] {
+	offer := func(best *optional[T], value T) {
+		low, high := value, best.value
+		if want == greatest {
+			low, high = high, low
+		}
+		if !best.set || l.less(low, high) {
+			*best = optional[T]{l.own(value), true}
+		}
+	}
+	r := &recipe[optional[T]]{
+		add: func(states []optional[T], groups, rows []int32, arg *batch.Vector) {
+			values := l.values(arg)
+			for i, row := range rows {
+				offer(&states[groups[i]], values[row])
+			}
+		},
+		merge: func(into *optional[T], from optional[T]) {
+			if from.set {
+				offer(into, from.value)
+			}
+		},
+		result: func(best *optional[T], out *batch.Vector, row int32) (bool, error) {
+			l.values(out)[row] = best.value
+			return best.set, nil
+		},
+		save: l.saveOptional,
+		load: l.loadOptional,
+	}
+	if l.heap != nil {
+		r.heap = func(best *optional[T]) int { return l.heap(best.value) }
+	}
+	return r
+}
+
+func (l layout[T]) saveOptional(dst []byte, o optional[T]) []byte {
+	if !o.set {
+		return append(dst, 0)
+	}
+	return l.save(append(dst, 1), o.value)
+}
+
+func (l layout[T]) loadOptional(src []byte) (o optional[T], rest []byte) {
+	if o.set, rest = src[0] == 1, src[1:]; o.set {
+		o.value, rest = l.load(rest)
+	}
+	return o, rest
+}

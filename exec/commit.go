@@ -1,0 +1,193 @@
+package exec
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/chronos-sql/chronos/connectors"
+	"github.com/chronos-sql/chronos/connectors/native"
+	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/exec/operator"
+	"github.com/chronos-sql/chronos/state"
+)
+
+// committer makes a query's epochs durable.
+type committer struct {
+	q          *Query
+	checkpoint state.Checkpoint
+	// spilled is true once a transient query has stored state.
+	spilled bool
+	// unacknowledged holds the positions that the source has yet to be told of.
+	unacknowledged atomic.Pointer[map[string]connectors.Position]
+	acknowledging  bool
+}
+
+// commit stores an epoch: all of it or, on an error, none.
+func (c *committer) commit(shares []share, barrier operator.Barrier) error {
+	q, output := c.q, c.q.config.Output
+	b, err := c.mergeChanges(shares)
+	if err != nil {
+		return err
+	}
+	defer b.Close()
+	c.spilled = c.spilled || !b.Empty()
+
+	results := native.Delivery{Log: output.Log, Table: output.Table, Watermark: batch.EndOfTime}
+	next := state.Checkpoint{Counts: c.checkpoint.Counts, Finished: barrier.Last}
+	for _, s := range shares {
+		if s.output != nil {
+			results.Spools = append(results.Spools, s.output)
+		}
+		results.Watermark = min(results.Watermark, s.watermark)
+		next.Counts, next.Partitions = next.Counts.Plus(s.counts), append(next.Partitions, s.partitions...)
+	}
+	deliveries := c.rejectsOf(shares)
+	if !q.persistent() {
+		return c.commitTransient(b, deliveries)
+	}
+
+	slices.SortFunc(next.Partitions, func(a, b state.Partition) int { return strings.Compare(a.Name, b.Name) })
+	if err := next.Save(b, q.id); err != nil {
+		return err
+	}
+	if barrier.Last {
+		if err := state.DropOperators(b, q.id); err != nil {
+			return err
+		}
+	}
+	if output.Writes && output.Leaves && barrier.Last {
+		if err := output.Log.RemoveWriter(b, q.id); err != nil {
+			return err
+		}
+	} else if output.Writes {
+		if results.Writer = q.id; output.Leaves && results.Watermark == batch.EndOfTime {
+			results.Watermark = batch.NoTime
+		}
+	}
+	if output.Log != nil || output.Table != nil {
+		deliveries = append(deliveries, results)
+	}
+	if err := q.rt.Store.Commit(b, deliveries...); err != nil {
+		return err
+	}
+	c.checkpoint = next
+	c.acknowledge()
+	return nil
+}
+
+// mergeChanges returns one batch with all of the tasks' changes of state.
+func (c *committer) mergeChanges(shares []share) (*pebble.Batch, error) {
+	var merged *pebble.Batch
+	for i := range shares {
+		for len(shares[i].changes) > 0 {
+			changes := shares[i].changes[0]
+			if shares[i].changes = shares[i].changes[1:]; merged == nil {
+				merged = changes
+				continue
+			}
+			err := merged.Apply(changes, nil)
+			if _ = changes.Close(); err != nil { // Closing a batch that was never committed cannot fail.
+				return nil, err
+			}
+		}
+	}
+	if merged == nil {
+		merged = c.q.rt.DB.NewBatch()
+	}
+	return merged, nil
+}
+
+func (c *committer) rejectsOf(shares []share) []native.Delivery {
+	rejects := native.Delivery{Log: c.q.config.RejectLog}
+	for _, s := range shares {
+		if s.rejects != nil {
+			rejects.Spools = append(rejects.Spools, s.rejects)
+		}
+	}
+	if len(rejects.Spools) == 0 {
+		return nil
+	}
+	return []native.Delivery{rejects}
+}
+
+// commitTransient stores state that need not survive a crash.
+func (c *committer) commitTransient(b *pebble.Batch, deliveries []native.Delivery) error {
+	switch {
+	case len(deliveries) > 0:
+		return c.q.rt.Store.Commit(b, deliveries...)
+	case b.Empty():
+		return nil
+	}
+	if err := c.q.rt.DB.CheckSpace(int64(b.Len())); err != nil {
+		return err
+	}
+	return b.Commit(pebble.NoSync)
+}
+
+// close deletes a transient query's state, and stores its last rejects, since it will not be run again.
+func (c *committer) close(last []share) error {
+	if c.q.persistent() || !c.spilled && len(last) == 0 {
+		return nil
+	}
+	b := c.q.rt.DB.NewBatch()
+	defer b.Close()
+	defer func() {
+		for i := range last {
+			last[i].discard()
+		}
+	}()
+	if c.spilled {
+		if err := state.DropOperators(b, c.q.id); err != nil {
+			return err
+		}
+	}
+	return c.commitTransient(b, c.rejectsOf(last))
+}
+
+const (
+	acknowledgeEvery   = 500 * time.Millisecond
+	acknowledgeTimeout = 2 * time.Second
+)
+
+// acknowledge shows the committed positions to outside tools, in the background and on a best effort.
+func (c *committer) acknowledge() {
+	q := c.q
+	source, ok := q.config.Source.(connectors.Acknowledger)
+	if !ok {
+		return
+	}
+	positions := make(map[string]connectors.Position, len(c.checkpoint.Partitions))
+	for _, p := range c.checkpoint.Partitions {
+		positions[p.Name] = p.Position
+	}
+	c.unacknowledged.Store(&positions)
+	if c.acknowledging {
+		return
+	}
+	c.acknowledging = true
+	q.spawn(func() error {
+		for last := false; ; {
+			if positions := c.unacknowledged.Swap(nil); positions != nil {
+				ctx, cancel := context.WithTimeout(context.Background(), acknowledgeTimeout)
+				if source.Acknowledge(ctx, q.config.Name, *positions) != nil {
+					c.unacknowledged.CompareAndSwap(nil, positions)
+					last = q.ctx.Err() != nil
+				}
+				cancel()
+			}
+			if last {
+				return nil
+			}
+			select {
+			case <-time.After(acknowledgeEvery):
+			case <-q.ctx.Done():
+				last = true
+			}
+		}
+	})
+}

@@ -1,0 +1,279 @@
+package exec
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/chronos-sql/chronos/connectors"
+	"github.com/chronos-sql/chronos/exec/operator"
+	"github.com/chronos-sql/chronos/planner/plan"
+	"github.com/chronos-sql/chronos/window"
+)
+
+const (
+	// tick is the length of an epoch while a query is caught up.
+	tick = 100 * time.Millisecond
+	// While it is catching up, an epoch stretches until saving its state will take
+	// about a thirtieth of its length, within these bounds.
+	minStretch, maxStretch = time.Second, time.Minute
+	stretchPerUnsavedByte  = 30 * 15 * time.Nanosecond
+)
+
+// waiter is a call to Flush.
+type waiter struct {
+	ctx     context.Context
+	listing listing
+	patient bool
+	// covered is true once the epoch under way will satisfy it.
+	covered bool
+	done    chan error
+}
+
+// coordinator starts a query's tasks, decides when epochs end, and commits them.
+type coordinator struct {
+	q        *Query
+	tasks    []*task
+	sources  []*sourceTask
+	progress progress
+	commits  committer
+	// clocked is true if the tasks have work to do as wall-clock time passes.
+	clocked bool
+
+	// barrier is that of the epoch being ended, whose shares are being collected.
+	barrier *operator.Barrier
+	shares  []share
+	// evicting counts the tasks that have yet to free their memory.
+	evicting int
+	// final is true if the query stops after the epoch being ended.
+	final      bool
+	epochBegan time.Time
+
+	waiters  []*waiter
+	stopping bool
+}
+
+func newCoordinator(q *Query) *coordinator {
+	c := &coordinator{q: q, commits: committer{q: q, checkpoint: q.config.From}, epochBegan: time.Now()}
+	c.progress.init(c)
+	c.clocked = q.scan.ProcessingTime || slices.ContainsFunc(aggregates(q.config.Root), func(a *plan.Aggregate) bool {
+		return a.Trigger != nil && a.Trigger.Has(window.EveryPeriod)
+	})
+	return c
+}
+
+func (c *coordinator) run() error {
+	if err := c.start(); err != nil {
+		return err
+	}
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for {
+		var err error
+		ticked := false
+		select {
+		case <-c.q.ctx.Done():
+			return nil
+		case do := <-c.q.requests:
+			do(c)
+		case s := <-c.q.shares:
+			err = c.collect(s)
+		case l := <-c.progress.listings:
+			err = c.progress.takeRegular(l)
+		case <-c.q.attention:
+		case <-ticker.C:
+			ticked = true
+			if c.progress.tick(); c.clocked {
+				c.wakeTasks()
+			}
+		}
+		if err != nil {
+			return err
+		}
+		c.decide(ticked)
+	}
+}
+
+func (c *coordinator) start() error {
+	q := c.q
+	first, err := c.firstListing()
+	if err != nil {
+		return err
+	}
+	sources, receivers, err := q.buildTasks(q.planStages(len(first.partitions)))
+	if err != nil {
+		return err
+	}
+	c.sources = sources
+	for _, s := range sources {
+		c.tasks = append(c.tasks, s.task)
+	}
+	for _, r := range receivers {
+		c.tasks = append(c.tasks, r.task)
+	}
+	q.tasks.Store(&c.tasks)
+	q.shares = make(chan share, 2*len(c.tasks))
+	c.progress.begin(first)
+	for _, s := range sources {
+		q.spawn(s.run)
+	}
+	for _, r := range receivers {
+		q.spawn(r.run)
+	}
+	return nil
+}
+
+// firstListing lists the source's partitions. A persistent query waits out an outage.
+func (c *coordinator) firstListing() (listing, error) {
+	q := c.q
+	if q.bounded() {
+		l := q.list()
+		return l, l.err
+	}
+	listed := make(chan listing, 1)
+	q.listInBackground(listed)
+	var retry <-chan time.Time
+	for failures := 0; ; {
+		select {
+		case <-q.ctx.Done():
+			return listing{}, context.Cause(q.ctx)
+		case do := <-q.requests:
+			if do(c); c.stopping {
+				return listing{}, ErrStopped
+			}
+		case <-retry:
+			q.listInBackground(listed)
+		case l := <-listed:
+			if !q.persistent() || !q.noteOutage(l.err) {
+				return l, l.err
+			}
+			retry = time.After(connectors.Backoff(failures))
+			failures++
+		}
+	}
+}
+
+func (c *coordinator) wakeTasks() {
+	for _, t := range c.tasks {
+		signal(t.wake)
+	}
+}
+
+func (c *coordinator) await(w *waiter) {
+	c.waiters = append(c.waiters, w)
+	c.q.awaited.Store(true)
+}
+
+// decide ends the open epoch if it is time to.
+func (c *coordinator) decide(ticked bool) {
+	q := c.q
+	c.dismissWaiters()
+	if c.barrier != nil || c.evicting > 0 {
+		return
+	}
+	finished, flushing := c.progress.ended(), false
+	for _, w := range c.waiters {
+		if w.covered = !q.bounded() && c.progress.reached(w.listing); w.covered {
+			c.progress.judgeIdleness(w.listing)
+			flushing = true
+		}
+	}
+	if !finished && !flushing && !c.stopping && !q.mustCommit() && (!ticked || !c.commitDue()) {
+		return
+	}
+	evict := q.account.MustSpill()
+	// Nothing of a finished query's state is kept.
+	save := !finished && (q.persistent() || evict || q.unsaved.Load() > q.rt.maxUnsavedBytes())
+	b := operator.Barrier{Save: save, Evict: evict && save, Last: finished}
+	c.barrier, c.final, c.epochBegan, q.committed = &b, finished || c.stopping, time.Now(), make(chan struct{})
+	q.progressed.Store(false)
+	for _, s := range c.sources {
+		s.rested.Store(false)
+		s.post(func() error { return s.barrier(b, flushing) })
+	}
+}
+
+// commitDue reports whether the open epoch has something to commit, and has run long enough.
+func (c *coordinator) commitDue() bool {
+	q := c.q
+	if q.output.Load() == 0 && (!q.persistent() || q.unsaved.Load() == 0 && !q.progressed.Load()) {
+		return false
+	}
+	stretch := min(max(time.Duration(q.unsaved.Load())*stretchPerUnsavedByte, minStretch), maxStretch)
+	return c.caughtUp() || time.Since(c.epochBegan) >= stretch
+}
+
+// caughtUp reports whether every source task has run out of input during the open epoch.
+func (c *coordinator) caughtUp() bool {
+	return !slices.ContainsFunc(c.sources, func(s *sourceTask) bool { return !s.rested.Load() && !s.asleep.Load() })
+}
+
+// dismissWaiters drops the waiters that have gone, and those that a blocked client would keep waiting.
+func (c *coordinator) dismissWaiters() {
+	results := c.q.config.Output.Results
+	c.waiters = slices.DeleteFunc(c.waiters, func(w *waiter) bool {
+		if !w.patient && results != nil && results.blocked() {
+			w.done <- ErrBlocked
+			return true
+		}
+		return w.ctx.Err() != nil
+	})
+	c.q.awaited.Store(len(c.waiters) > 0)
+}
+
+// collect takes a task's share, and commits the epoch once it has them all.
+func (c *coordinator) collect(s share) error {
+	if c.evicting > 0 {
+		if c.evicting--; c.evicting == 0 {
+			c.wakeTasks()
+		}
+		return nil
+	}
+	if c.shares = append(c.shares, s); len(c.shares) < len(c.tasks) {
+		return nil
+	}
+	busy := false
+	for _, s := range c.shares {
+		if busy = busy || s.busy; s.evicts {
+			c.evicting++
+		}
+	}
+	c.wakeTasks()
+	if err := c.commits.commit(c.shares, *c.barrier); err != nil {
+		return err
+	}
+	if c.barrier.Last {
+		return errFinished
+	}
+	if c.final {
+		return ErrStopped
+	}
+	close(c.q.committed)
+	c.shares, c.barrier = c.shares[:0], nil
+	c.waiters = slices.DeleteFunc(c.waiters, func(w *waiter) bool {
+		if w.covered && !busy {
+			w.done <- nil
+		}
+		return w.covered && !busy
+	})
+	return nil
+}
+
+// discard frees what the query holds, once all its goroutines have returned.
+func (c *coordinator) discard() error {
+	for len(c.q.shares) > 0 {
+		c.shares = append(c.shares, <-c.q.shares)
+	}
+	for i := range c.shares {
+		c.shares[i].discard()
+	}
+	var unreported []share
+	for _, t := range c.tasks {
+		if t.open.rejects != nil && !c.q.persistent() {
+			unreported = append(unreported, share{rejects: t.open.rejects})
+			t.open.rejects = nil
+		}
+		t.discard()
+	}
+	return c.commits.close(unreported)
+}

@@ -1,0 +1,110 @@
+// Package exec runs plans.
+//
+// A plan is cut into stages at exchanges. Each stage runs as tasks: goroutines
+// that drive a chain of operators and share nothing mutable. Rows, watermarks
+// and barriers travel between them in order, on bounded queues, so a slow stage
+// slows the source. Every sender sends its watermark to every receiver, after
+// its rows, and a receiver takes the least.
+//
+// One more goroutine coordinates each query. It cuts the stream into epochs with
+// barriers, and commits each epoch as one value: changes of state, input
+// positions, watermarks, output and the rows set aside. Tasks go on with the next
+// epoch meanwhile. A query that stops for any reason resumes from its last commit.
+//
+// Runtime, Query and Results are safe for concurrent use.
+package exec
+
+import (
+	"cmp"
+	"sync/atomic"
+	"time"
+
+	"github.com/chronos-sql/chronos/connectors"
+	"github.com/chronos-sql/chronos/connectors/native"
+	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/planner/plan"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
+	"github.com/chronos-sql/chronos/state"
+	"github.com/chronos-sql/chronos/storage"
+)
+
+// Runtime is what all queries share.
+type Runtime struct {
+	DB     *storage.DB
+	Store  *native.Store
+	Budget *state.Budget
+	// Parallelism is the most tasks in a stage.
+	Parallelism int
+	// BatchRows is the most rows in a batch. Zero means batch.DefaultRows.
+	BatchRows int
+	// Now is the wall clock of triggers, idleness and arrival times.
+	Now func() time.Time
+
+	transients atomic.Uint64
+}
+
+// Config describes one run of a query.
+type Config struct {
+	// ID names a persistent query's stored state. Zero makes the query transient:
+	// it stores state only to make room in memory, and leaves none behind.
+	ID   uint64
+	Name string
+	Root *plan.Node
+	// Relation is what the plan scans, and Source its rows. The query closes Source.
+	Relation *plan.Relation
+	Source   connectors.Source
+	// From is where to start. A partition that it lacks is read from its earliest record.
+	From state.Checkpoint
+	// Marks are watermarks that were set by hand.
+	Marks []Mark
+	// Carried, if set, returns the watermark of the query that writes Source,
+	// as of what that has published. It replaces the rows' own.
+	Carried func() int64
+
+	Output Output
+	// RejectLog, if set, takes the rows set aside. Its columns are RejectColumns.
+	RejectLog *native.Log
+	// FailOnReject ends the query at the first row that it would set aside.
+	FailOnReject bool
+	// Notify is told of rows set aside and of what the query waits for. It must not block.
+	Notify func(*sqlerr.Error)
+}
+
+// Output is where a query's rows go. With nothing set, they are computed and dropped.
+type Output struct {
+	// Results hands rows to a client as they come. The query closes it.
+	Results *Results
+	// Log and Table take rows with each commit.
+	Log   *native.Log
+	Table *native.Table
+	// Writes is true if the query is a registered writer of Log, which then carries its
+	// watermark. With Leaves, it steps down when it finishes instead of ending the log's time.
+	Writes, Leaves bool
+	// Backlog, if set, returns the bytes of Log that a sink has yet to take.
+	Backlog func() int64
+}
+
+// Mark says that a source's watermark is at least Watermark once each partition
+// has been read up to its offset. A partition with none has reached it.
+type Mark struct {
+	Offsets   map[string]int64
+	Watermark int64
+}
+
+// MarkAt returns a mark after all that has been written to the partitions.
+func MarkAt(partitions []connectors.Partition, watermark int64) Mark {
+	mark := Mark{Offsets: make(map[string]int64, len(partitions)), Watermark: watermark}
+	for _, p := range partitions {
+		mark.Offsets[p.Name] = p.End.Offset + p.Unsettled
+	}
+	return mark
+}
+
+func (rt *Runtime) batchRows() int { return cmp.Or(rt.BatchRows, batch.DefaultRows) }
+
+// An epoch is cut short when it reaches either of these sizes, since it is held
+// in memory several times over while it is committed.
+
+func (rt *Runtime) maxUnsavedBytes() int64 { return min(rt.Budget.Limit()/6, 512<<20) }
+
+func (rt *Runtime) maxOutputBytes() int64 { return min(rt.Budget.Limit()/8, 32<<20) }

@@ -1,0 +1,79 @@
+package operator
+
+import (
+	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/planner/plan"
+	"github.com/chronos-sql/chronos/sql/types"
+)
+
+// settle turns pairs of old and new rows into what a consumer is promised.
+type settle struct {
+	Operator
+	changes plan.Changes
+	rows    []int32
+	ops     []batch.Op
+	out     batch.Batch
+}
+
+// NewSettle returns an operator whose rows are Puts and, if changes allows them, Deletes.
+// Unless changes is Retracts, a row that a Put replaces is left out.
+func NewSettle(changes plan.Changes, next Operator) Operator {
+	return &settle{Operator: next, changes: changes}
+}
+
+func (s *settle) Push(b *batch.Batch) error {
+	if len(b.Ops) == 0 {
+		return s.Operator.Push(b)
+	}
+	s.rows, s.ops = s.rows[:0], append(s.ops[:0], b.Ops...)
+	for i, row := range b.Sel {
+		if op := b.Ops[row]; op != batch.Put {
+			replaced := op == batch.Replaced && i+1 < len(b.Sel) && b.Sel[i+1] == row+1
+			if s.changes < plan.Deletes || replaced && s.changes != plan.Retracts {
+				continue
+			}
+			s.ops[row] = batch.Delete
+		}
+		s.rows = append(s.rows, row)
+	}
+	if len(s.rows) == 0 {
+		return nil
+	}
+	s.out = *b
+	s.out.Sel, s.out.Ops = s.rows, s.ops
+	return s.Operator.Push(&s.out)
+}
+
+// OpColumn is the last column of a push query that can withdraw rows.
+var OpColumn = types.Column{Name: "_op", Type: types.Of(types.String)}
+
+type nameOps struct {
+	Operator
+	put, withdraw string
+	names         *batch.Vector
+	cols          []*batch.Vector
+	out           batch.Batch
+}
+
+// NewNameOps returns an operator that adds OpColumn to settled rows.
+func NewNameOps(changes plan.Changes, next Operator) Operator {
+	n := &nameOps{Operator: next, put: "upsert", withdraw: "delete", names: batch.NewVector(OpColumn.Type)}
+	if changes == plan.Retracts {
+		n.put, n.withdraw = "insert", "retract"
+	}
+	return n
+}
+
+func (n *nameOps) Push(b *batch.Batch) error {
+	n.names.Reset(b.Len)
+	for _, row := range b.Sel {
+		n.names.Strings[row] = n.put
+		if b.Op(row) != batch.Put {
+			n.names.Strings[row] = n.withdraw
+		}
+	}
+	n.cols = append(append(n.cols[:0], b.Cols...), n.names)
+	n.out = *b
+	n.out.Cols, n.out.Ops = n.cols, nil
+	return n.Operator.Push(&n.out)
+}

@@ -1,0 +1,82 @@
+package exec
+
+import (
+	"sync/atomic"
+
+	"github.com/chronos-sql/chronos/connectors"
+	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/state"
+)
+
+// partition is a query's progress through one partition of its source.
+type partition struct {
+	name  string
+	owner *sourceTask
+
+	// These belong to the owner.
+	position connectors.Position
+	// stop is the offset at which a query that does not follow its source ends.
+	stop int64
+	// ready is false from when a read finds nothing until the reader wakes the task.
+	ready bool
+	// marks are waiting to be reached, in order.
+	marks []offsetMark
+	// own is the watermark that the rows alone give, for when a writer stops supplying one.
+	own int64
+
+	// The owner publishes these. Delivered counts records, good or bad.
+	offset, watermark, delivered atomic.Int64
+	ended, carried               atomic.Bool
+	outage                       atomic.Pointer[error]
+
+	// The coordinator publishes these.
+	end  atomic.Int64
+	idle atomic.Bool
+}
+
+type offsetMark struct{ offset, watermark int64 }
+
+// maxMarks bounds the marks that a partition far behind keeps. Dropping one only delays a watermark.
+const maxMarks = 256
+
+func newPartition(saved state.Partition) *partition {
+	p := &partition{name: saved.Name, position: saved.Position, ready: true, own: batch.NoTime}
+	p.offset.Store(saved.Position.Offset)
+	p.watermark.Store(saved.Watermark)
+	p.ended.Store(saved.Ended)
+	return p
+}
+
+func (p *partition) checkpoint() state.Partition {
+	return state.Partition{Name: p.name, Position: p.position, Watermark: p.watermark.Load(), Ended: p.ended.Load()}
+}
+
+// raise moves the watermark up, and reports whether it moved.
+func (p *partition) raise(watermark int64) bool {
+	if watermark <= p.watermark.Load() {
+		return false
+	}
+	p.watermark.Store(watermark)
+	return true
+}
+
+func (p *partition) addMark(mark Mark) {
+	next := offsetMark{mark.Offsets[p.name], mark.Watermark}
+	if last := len(p.marks) - 1; last >= 0 && (p.marks[last].offset == next.offset || last+1 >= maxMarks) {
+		next.watermark = max(next.watermark, p.marks[last].watermark)
+		p.marks = p.marks[:last]
+	}
+	p.marks = append(p.marks, next)
+}
+
+// reachMarks applies the marks at or before an offset.
+func (p *partition) reachMarks(offset int64) {
+	for ; len(p.marks) > 0 && p.marks[0].offset <= offset; p.marks = p.marks[1:] {
+		p.raise(p.marks[0].watermark)
+	}
+}
+
+// behind reports whether the partition is known to have records that can be read.
+func (p *partition) behind() bool {
+	return !p.ended.Load() && p.offset.Load() < p.end.Load() && p.outage.Load() == nil
+}

@@ -1,0 +1,231 @@
+package exec
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/chronos-sql/chronos/connectors"
+	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/planner/plan"
+	"github.com/chronos-sql/chronos/state"
+	"github.com/chronos-sql/chronos/watermark"
+)
+
+const (
+	// listEvery is how often a source is asked for its partitions and their ends,
+	// and listCarriedEvery how often where its watermark depends on the answer.
+	listEvery        = time.Second
+	listCarriedEvery = tick
+	// confirmationLife is how long a listing's word that a partition is drained holds.
+	confirmationLife = 2 * listEvery
+)
+
+// listing is a source's partitions at one moment.
+type listing struct {
+	partitions []connectors.Partition
+	err        error
+	// asked is when the listing was asked for, and carried the writer's watermark just before.
+	asked   time.Time
+	carried int64
+}
+
+func (q *Query) list() listing {
+	l := listing{asked: time.Now(), carried: batch.NoTime}
+	if q.config.Carried != nil {
+		l.carried = q.config.Carried()
+	}
+	l.partitions, l.err = q.config.Source.Partitions(q.ctx)
+	return l
+}
+
+// listInBackground sends a listing to a channel that has room for it.
+func (q *Query) listInBackground(to chan<- listing) {
+	q.spawn(func() error {
+		to <- q.list()
+		return nil
+	})
+}
+
+// noteOutage shows or clears an outage, and reports whether err is one.
+func (q *Query) noteOutage(err error) bool {
+	if !connectors.IsOutage(err) {
+		q.listingOutage.Store(nil)
+		return false
+	}
+	q.listingOutage.Store(&err)
+	return true
+}
+
+// progress is the coordinator's view of the source: it finds new partitions, and moves the watermarks that rows do not.
+type progress struct {
+	c          *coordinator
+	partitions []*partition
+	byName     map[string]*partition
+	marks      []Mark
+	carried    int64
+
+	listings chan listing
+	// latest is the last listing to succeed. Listing is true while another is under way.
+	latest   listing
+	listedAt time.Time
+	listing  bool
+
+	idleness watermark.Idleness
+	reports  []watermark.Report
+	stall    stall
+}
+
+func (p *progress) init(c *coordinator) {
+	*p = progress{c: c, byName: map[string]*partition{}, marks: c.q.config.Marks, carried: batch.NoTime, listings: make(chan listing, 1)}
+	if r := c.q.config.Relation; r != nil {
+		p.idleness = watermark.Idleness{Timeout: cmp.Or(r.IdleTimeout, plan.DefaultIdleTimeout), RunOn: r.AdvanceWhenIdle, Delay: r.Delay}
+	}
+}
+
+// begin assigns the partitions of the checkpoint and of the first listing.
+func (p *progress) begin(first listing) {
+	for _, saved := range p.c.q.config.From.Partitions {
+		p.add(saved, 0)
+	}
+	p.take(first)
+	p.listedAt = first.asked
+}
+
+func (p *progress) add(saved state.Partition, stop int64) *partition {
+	added := newPartition(saved)
+	added.stop, added.owner = stop, p.c.sources[len(p.partitions)%len(p.c.sources)]
+	// The query's watermark cannot go back, so a new partition starts at it.
+	if from := p.c.q.config.From.Partitions; len(from) > 0 {
+		added.raise(slices.MinFunc(from, func(a, b state.Partition) int { return cmp.Compare(a.Watermark, b.Watermark) }).Watermark)
+	}
+	p.partitions, p.byName[saved.Name] = append(p.partitions, added), added
+	all, marks := p.partitions, p.marks
+	p.c.q.partitions.Store(&all)
+	added.owner.post(func() error {
+		for _, mark := range marks {
+			added.addMark(mark)
+		}
+		added.reachMarks(added.position.Offset)
+		return added.owner.assign(added)
+	})
+	return added
+}
+
+// take learns from a listing that succeeded.
+func (p *progress) take(l listing) {
+	for _, listed := range l.partitions {
+		known := p.byName[listed.Name]
+		if known == nil {
+			known = p.add(state.Partition{Name: listed.Name, Position: listed.Start, Watermark: batch.NoTime}, listed.End.Offset)
+		}
+		known.end.Store(max(known.end.Load(), listed.End.Offset))
+	}
+	if l.asked.After(p.latest.asked) {
+		p.latest = l
+	}
+	if l.carried > p.carried {
+		p.carried = l.carried
+		p.postMark(MarkAt(l.partitions, l.carried))
+	}
+}
+
+func (p *progress) takeRegular(l listing) error {
+	p.listing = false
+	if p.c.q.noteOutage(l.err) {
+		return nil
+	}
+	if l.err == nil {
+		p.take(l)
+		p.judgeIdleness(l)
+	}
+	return l.err
+}
+
+func (p *progress) addMark(mark Mark) {
+	p.marks = append(slices.Clip(p.marks), mark)
+	p.postMark(mark)
+}
+
+func (p *progress) postMark(mark Mark) {
+	for _, marked := range p.partitions {
+		marked.owner.post(func() error {
+			before := marked.watermark.Load()
+			marked.addMark(mark)
+			if marked.reachMarks(marked.position.Offset); marked.watermark.Load() != before {
+				p.c.q.progressed.Store(true)
+			}
+			return marked.owner.advance()
+		})
+	}
+}
+
+func (p *progress) tick() {
+	q := p.c.q
+	if q.bounded() {
+		return
+	}
+	every := listEvery
+	if q.config.Carried != nil {
+		every = listCarriedEvery
+	}
+	// A short timeout needs fresher word than the regular listing gives.
+	every = min(every, time.Duration(p.idleness.Timeout)*time.Microsecond/4)
+	if !p.listing && time.Since(p.listedAt) >= every {
+		p.listing, p.listedAt = true, time.Now()
+		q.listInBackground(p.listings)
+	}
+	p.observe(p.latest)
+	p.stall.check(p)
+}
+
+// ended reports whether every partition has been read to its end.
+func (p *progress) ended() bool {
+	return !slices.ContainsFunc(p.partitions, func(p *partition) bool { return !p.ended.Load() })
+}
+
+// reached takes a listing, and reports whether all that it had has been read.
+func (p *progress) reached(l listing) bool {
+	p.take(l)
+	return !slices.ContainsFunc(l.partitions, func(listed connectors.Partition) bool {
+		end := listed.End.Offset
+		if p.c.q.config.Carried != nil {
+			// The writer's transaction has committed, though the broker may not have said so yet.
+			end += listed.Unsettled
+		}
+		return p.byName[listed.Name].offset.Load() < end
+	})
+}
+
+// observe tells the idleness rules how things stand, and returns the watermark for idle partitions.
+func (p *progress) observe(l listing) int64 {
+	p.reports = p.reports[:0]
+	drained := make(map[string]bool, len(l.partitions))
+	if time.Since(l.asked) < confirmationLife {
+		for _, listed := range l.partitions {
+			drained[listed.Name] = listed.Unsettled == 0 && p.byName[listed.Name].offset.Load() >= listed.End.Offset
+		}
+	}
+	for _, each := range p.partitions {
+		p.reports = append(p.reports, watermark.Report{
+			Delivered: each.delivered.Load(), Watermark: each.watermark.Load(),
+			// A writer that supplies the watermark has judged idleness already.
+			Drained: drained[each.name] && each.outage.Load() == nil && !each.carried.Load() && p.c.q.config.Carried == nil,
+		})
+	}
+	floor := p.idleness.Observe(p.c.q.now(), p.reports)
+	for i, each := range p.partitions {
+		each.idle.Store(p.idleness.Idle(i))
+	}
+	return floor
+}
+
+// judgeIdleness raises the watermarks of the partitions that a listing shows to be idle.
+func (p *progress) judgeIdleness(l listing) {
+	floor := p.observe(l)
+	for i, each := range p.partitions {
+		if report := p.reports[i]; p.idleness.Idle(i) && floor > report.Watermark {
+			each.owner.post(func() error { return each.owner.raiseIdle(each, report.Delivered, floor, l.asked) })
+		}
+	}
+}

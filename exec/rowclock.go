@@ -1,0 +1,185 @@
+package exec
+
+import (
+	"slices"
+
+	"github.com/chronos-sql/chronos/connectors"
+	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/exec/expr"
+	"github.com/chronos-sql/chronos/exec/operator"
+	"github.com/chronos-sql/chronos/watermark"
+	"github.com/chronos-sql/chronos/window"
+)
+
+// rowClock gives a source task's rows their event times and watermarks, before
+// any filter, and pushes them down the chain.
+type rowClock struct {
+	source *sourceTask
+	// alone is true if no other task reads the source, so this one's watermark is the query's.
+	alone     bool
+	eventTime *expr.Program
+	// watched is set if the query's output depends on where among the rows a window ends.
+	watched *window.Grid
+
+	failed expr.Failures
+	kept   []int32
+	stamps []int64
+	rows   batch.Batch
+}
+
+func (c *rowClock) compile() (err error) {
+	q := c.source.q
+	if list := aggregates(q.config.Root); c.alone && len(list) > 0 && operator.WatchesWindowEnds(list[0]) {
+		grid, err := window.NewGrid(*list[0].Window)
+		if c.watched = &grid; err != nil {
+			return err
+		}
+	}
+	if q.scan.EventTime != nil && !q.scan.ProcessingTime {
+		c.eventTime, err = expr.Compile(q.scan.EventTime)
+	}
+	return err
+}
+
+// process handles a chunk, and returns how many records it had.
+func (c *rowClock) process(p *partition, chunk *connectors.Chunk) (records int64, err error) {
+	s, scan := c.source, c.source.q.scan
+	pastStop := func(position int64) bool { return !scan.Follow && !s.q.config.Source.Bounded() && position >= p.stop }
+	if scan.Follow && !scan.ProcessingTime {
+		carried := chunk.Carried || s.q.config.Carried != nil
+		p.carried.Store(carried)
+		if chunk.Carried {
+			p.raise(watermark.Behind(chunk.Watermark, scan.Delay))
+		} else if !carried {
+			p.raise(p.own)
+		}
+	}
+	for _, bad := range chunk.Bad {
+		if pastStop(bad.Position) {
+			break
+		}
+		records++
+		if err := s.setAside(reject{p.name, bad.Position, bad.Record, operator.Decode, bad.Err}); err != nil {
+			return 0, err
+		}
+	}
+	if chunk.Batch == nil {
+		return records, nil
+	}
+	c.rows = *chunk.Batch
+	b := &c.rows
+	b.Origin.Partition = p.name
+	for !scan.Follow && len(b.Sel) > 0 && len(b.Origin.Positions) > 0 && pastStop(b.Origin.Positions[b.Sel[len(b.Sel)-1]]) {
+		b.Sel = b.Sel[:len(b.Sel)-1]
+	}
+	records += int64(len(b.Sel))
+	if err := c.setTimes(p, b); err != nil || len(b.Sel) == 0 {
+		return records, err
+	}
+	if !scan.Follow {
+		return records, s.chain.Push(b)
+	}
+	c.stamp(p, b)
+	return records, c.push(p, b)
+}
+
+func (c *rowClock) setTimes(p *partition, b *batch.Batch) error {
+	if c.source.q.scan.ProcessingTime {
+		now := max(c.source.Now(), p.watermark.Load())
+		for _, row := range b.Sel {
+			b.Time[row] = now
+		}
+	}
+	if c.eventTime == nil {
+		return nil
+	}
+	defer c.failed.Reset()
+	times := c.eventTime.Eval(b, b.Sel, &c.failed)
+	copy(b.Time, times.Ints)
+	for i := 0; times.Nulls.Any() && i < len(b.Sel); i++ {
+		if row := b.Sel[i]; times.Nulls.Has(row) {
+			b.Time[row] = batch.NoTime
+		}
+	}
+	for _, failure := range c.failed.List {
+		if err := c.source.Reject(b, failure.Row, operator.Decode, failure.Err); err != nil {
+			return err
+		}
+	}
+	b.Sel = c.failed.Rows.Without(b.Sel, &c.kept)
+	return nil
+}
+
+// stamp sets each row's watermark and moves the partition's.
+func (c *rowClock) stamp(p *partition, b *batch.Batch) {
+	c.stamps = batch.Resize(c.stamps, b.Len)
+	b.Watermarks = c.stamps
+	delay, now := c.source.q.scan.Delay, c.source.Now()
+	if c.source.q.scan.ProcessingTime {
+		delay = 0
+	}
+	for rows := b.Sel; len(rows) > 0; {
+		some := rows
+		if len(p.marks) > 0 {
+			p.reachMarks(b.Origin.Positions[rows[0]])
+			if at := slices.IndexFunc(rows, func(row int32) bool {
+				return len(p.marks) > 0 && b.Origin.Positions[row] >= p.marks[0].offset
+			}); at >= 0 {
+				some = rows[:at]
+			}
+		}
+		if p.carried.Load() {
+			p.own = watermark.Stamp(p.own, delay, now, b.Time, some, c.stamps)
+			for _, row := range some {
+				c.stamps[row] = p.watermark.Load()
+			}
+		} else {
+			p.raise(watermark.Stamp(p.watermark.Load(), delay, now, b.Time, some, c.stamps))
+		}
+		rows = rows[len(some):]
+	}
+}
+
+// push passes stamped rows on. Where it matters, it stops to announce the watermark
+// part-way, so that the output does not depend on how rows fall into batches.
+func (c *rowClock) push(p *partition, b *batch.Batch) error {
+	s := c.source
+	if c.watched == nil {
+		return s.chain.Push(b)
+	}
+	others := batch.EndOfTime
+	for _, other := range s.partitions {
+		if other != p {
+			others = min(others, other.watermark.Load())
+		}
+	}
+	rows, from := b.Sel, 0
+	for i, row := range rows {
+		reached := min(b.Watermarks[row], others)
+		if reached <= s.announced || !c.endsBetween(s.announced, reached, b.Time[row]) {
+			continue
+		}
+		if b.Sel = rows[from:i]; i > from {
+			if err := s.chain.Push(b); err != nil {
+				return err
+			}
+		}
+		s.announced, from = reached, i
+		if err := s.chain.Advance(reached); err != nil {
+			return err
+		}
+		if err := s.chain.Flush(); err != nil {
+			return err
+		}
+	}
+	b.Sel = rows[from:]
+	return s.chain.Push(b)
+}
+
+// endsBetween reports whether a window may have ended between two watermarks, for a row at time t.
+func (c *rowClock) endsBetween(from, to, t int64) bool {
+	if c.watched.Kind == window.Session {
+		return t < to
+	}
+	return c.watched.FirstUnended(from) != c.watched.FirstUnended(to)
+}

@@ -1,0 +1,242 @@
+package exec
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/chronos-sql/chronos/connectors"
+	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/exec/operator"
+)
+
+// sourceTask is a task that reads some partitions. The coordinator steers it by posting orders.
+type sourceTask struct {
+	*task
+	reader     connectors.Reader
+	partitions []*partition
+	clock      *rowClock
+	// announced is the watermark last passed down the chain.
+	announced int64
+	// drift is how far a partition may run ahead of one with records to read, or 0 for any distance.
+	drift int64
+
+	mu     sync.Mutex
+	orders []func() error
+
+	// woken is set by the reader. Rested is true if the task has run out of input since it was last cleared.
+	woken, asleep, rested atomic.Bool
+}
+
+func newSourceTask(t *task, alone bool) *sourceTask {
+	s := &sourceTask{task: t, announced: batch.NoTime}
+	s.clock = &rowClock{source: s, alone: alone}
+	if list := aggregates(t.q.config.Root); len(list) > 0 && list[0].Window != nil && t.q.scan.Follow {
+		s.drift = max(list[0].Window.Advance, list[0].Window.Gap, time.Second.Microseconds())
+	}
+	return s
+}
+
+// post has the task carry out an order between two reads. It never blocks.
+func (s *sourceTask) post(order func() error) {
+	s.mu.Lock()
+	s.orders = append(s.orders, order)
+	s.mu.Unlock()
+	signal(s.wake)
+}
+
+func (s *sourceTask) obey() error {
+	s.mu.Lock()
+	orders := s.orders
+	s.orders = nil
+	s.mu.Unlock()
+	for _, order := range orders {
+		if err := order(); err != nil {
+			return err
+		}
+	}
+	return context.Cause(s.q.ctx)
+}
+
+func (s *sourceTask) run() (err error) {
+	if err := s.clock.compile(); err != nil {
+		return err
+	}
+	s.reader, err = s.q.config.Source.NewReader(connectors.ReadOptions{
+		Columns: s.q.scan.Read, MaxRows: s.env.BatchRows, Now: s.q.rt.Now,
+		Wake: func() {
+			s.woken.Store(true)
+			signal(s.wake)
+		},
+	})
+	if err != nil {
+		return err
+	}
+	defer s.reader.Close()
+	for {
+		if err := s.obey(); err != nil {
+			return err
+		}
+		p, heldBack := s.pick()
+		if p == nil {
+			err = s.rest(heldBack)
+		} else if _, err = s.read(p); err == nil {
+			s.report()
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// assign adds a partition. Windows that the task has already closed are closed for it too.
+func (s *sourceTask) assign(p *partition) error {
+	s.partitions = append(s.partitions, p)
+	p.raise(s.announced)
+	s.q.progressed.Store(true)
+	switch {
+	case p.ended.Load():
+		return nil
+	case !s.q.scan.Follow && !s.q.config.Source.Bounded() && p.position.Offset >= p.stop:
+		s.end(p)
+		return nil
+	}
+	return s.reader.Assign(p.name, p.position)
+}
+
+// driftMemory is how much state a query holds before it is worth keeping its partitions together.
+const driftMemory = 32 << 20
+
+// pick returns the partition to read next: the one furthest behind in event
+// time, since reading any other only opens more windows.
+func (s *sourceTask) pick() (next *partition, heldBack bool) {
+	if s.Full() {
+		return nil, true
+	}
+	woken := s.woken.Swap(false)
+	for _, p := range s.partitions {
+		p.ready = p.ready || woken
+		if p.ready && !p.ended.Load() && (next == nil || p.watermark.Load() < next.watermark.Load()) {
+			next = p
+		}
+	}
+	if next == nil || s.drift == 0 || s.q.account.Used() < min(driftMemory, s.q.rt.Budget.Limit()/4) {
+		return next, false
+	}
+	for _, other := range *s.q.partitions.Load() {
+		if mine := next.watermark.Load(); mine != batch.NoTime && other.watermark.Load() < mine-s.drift && other.behind() {
+			return nil, true
+		}
+	}
+	return next, false
+}
+
+// recheck is how soon a task that is held back looks again.
+const recheck = 2 * time.Millisecond
+
+func (s *sourceTask) rest(heldBack bool) error {
+	if err := s.advance(); err != nil {
+		return err
+	}
+	if more, err := s.flush(); more || err != nil {
+		return err
+	}
+	if heldBack {
+		defer time.AfterFunc(recheck, func() { signal(s.wake) }).Stop()
+		return s.sleep()
+	}
+	s.rested.Store(true)
+	s.asleep.Store(true)
+	defer s.asleep.Store(false)
+	if s.q.awaited.Load() || s.q.bounded() {
+		signal(s.q.attention)
+	}
+	return s.sleep()
+}
+
+// read takes one chunk from a partition through the chain, and reports whether it had any record.
+func (s *sourceTask) read(p *partition) (bool, error) {
+	chunk, err := s.reader.Read(p.name)
+	if err != nil {
+		return false, err
+	}
+	if chunk.Outage == nil {
+		p.outage.Store(nil)
+	} else if outage := chunk.Outage; s.q.scan.Follow {
+		p.outage.Store(&outage)
+	} else {
+		return false, outage
+	}
+	before := p.checkpoint()
+	records, err := s.clock.process(p, &chunk)
+	if err != nil {
+		return false, err
+	}
+	s.open.counts.In += records
+	s.q.rowsIn.Add(records)
+	p.delivered.Add(records)
+	p.position, p.ready = chunk.Next, records > 0 || chunk.Next.Offset != p.position.Offset
+	p.reachMarks(p.position.Offset)
+	if chunk.End || !s.q.scan.Follow && !s.q.config.Source.Bounded() && p.position.Offset >= p.stop {
+		s.end(p)
+	}
+	p.offset.Store(p.position.Offset)
+	if p.checkpoint() != before {
+		s.q.progressed.Store(true)
+	}
+	return records > 0, s.advance()
+}
+
+func (s *sourceTask) end(p *partition) {
+	p.raise(batch.EndOfTime)
+	p.ended.Store(true)
+}
+
+// advance passes the least of the partitions' watermarks down the chain.
+func (s *sourceTask) advance() error {
+	if len(s.partitions) == 0 {
+		return nil
+	}
+	least := batch.EndOfTime
+	for _, p := range s.partitions {
+		if s.q.scan.ProcessingTime && s.q.scan.Follow {
+			p.raise(s.Now())
+		}
+		least = min(least, p.watermark.Load())
+	}
+	s.announced = least
+	return s.chain.Advance(least)
+}
+
+// raiseIdle lifts an idle partition's watermark, unless it has turned out not to be idle after all.
+func (s *sourceTask) raiseIdle(p *partition, delivered, watermark int64, confirmed time.Time) error {
+	if p.delivered.Load() != delivered || time.Since(confirmed) > confirmationLife {
+		return nil
+	}
+	if found, err := s.read(p); found || err != nil {
+		return err
+	}
+	if p.raise(watermark) {
+		s.q.progressed.Store(true)
+	}
+	return s.advance()
+}
+
+// barrier ends the epoch. With poll, it first looks for a watermark that came with no records.
+func (s *sourceTask) barrier(b operator.Barrier, poll bool) error {
+	for _, p := range s.partitions {
+		if poll && !p.ended.Load() {
+			if _, err := s.read(p); err != nil {
+				return err
+			}
+		}
+	}
+	if err := s.advance(); err != nil {
+		return err
+	}
+	for _, p := range s.partitions {
+		s.open.partitions = append(s.open.partitions, p.checkpoint())
+	}
+	return s.endEpoch(b)
+}

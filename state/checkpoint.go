@@ -1,0 +1,73 @@
+package state
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/chronos-sql/chronos/connectors"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
+	"github.com/chronos-sql/chronos/storage"
+)
+
+// Checkpoint is how far a query had come at the end of an epoch. It is stored
+// as JSON. The zero value is a query that will start at the earliest records.
+type Checkpoint struct {
+	Partitions []Partition
+	Counts     Counts
+	// Finished is true once a bounded input has been read to its end.
+	Finished bool `json:",omitempty"`
+}
+
+// Partition is a query's progress through one partition of its source.
+type Partition struct {
+	Name      string
+	Position  connectors.Position
+	Watermark int64
+	Ended     bool `json:",omitempty"`
+}
+
+// Counts totals a query's rows.
+type Counts struct{ In, Out, Rejected int64 }
+
+// Plus returns the sum of two totals.
+func (c Counts) Plus(other Counts) Counts {
+	return Counts{c.In + other.In, c.Out + other.Out, c.Rejected + other.Rejected}
+}
+
+func checkpointKey(query uint64) []byte {
+	return binary.AppendUvarint([]byte{storage.CheckpointPrefix}, query)
+}
+
+// Save adds the checkpoint to b.
+func (c *Checkpoint) Save(b *pebble.Batch, query uint64) error {
+	value, err := json.Marshal(c)
+	if err != nil {
+		return err
+	}
+	return b.Set(checkpointKey(query), value, nil)
+}
+
+// LoadCheckpoint returns a query's last checkpoint, or the zero value if it has none.
+func LoadCheckpoint(db *storage.DB, query uint64) (Checkpoint, error) {
+	var c Checkpoint
+	value, closer, err := db.Get(checkpointKey(query))
+	if errors.Is(err, pebble.ErrNotFound) {
+		return c, nil
+	}
+	if err != nil {
+		return c, storage.Corrupt(err)
+	}
+	defer closer.Close()
+	if err := json.Unmarshal(value, &c); err != nil {
+		return c, sqlerr.New(sqlerr.DataCorrupted, "a query's checkpoint is corrupt: %v", err)
+	}
+	return c, nil
+}
+
+// DropQuery adds to b the deletion of a query's checkpoint and operator state.
+func DropQuery(b *pebble.Batch, query uint64) error {
+	return errors.Join(b.Delete(checkpointKey(query), nil), DropOperators(b, query))
+}

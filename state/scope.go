@@ -1,0 +1,241 @@
+package state
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"iter"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/exec/keyindex"
+	"github.com/chronos-sql/chronos/storage"
+	"github.com/chronos-sql/chronos/window"
+)
+
+const (
+	entryTag    = 'g'
+	timerTag    = 't'
+	progressTag = 'w'
+	signBit     = 1 << 63
+)
+
+// Space is one set of an operator's entries, which can be dropped at once.
+type Space struct {
+	Span    window.Span
+	Section byte
+}
+
+// Entry is a stored value. It is borrowed until the scan moves on.
+type Entry struct {
+	Key           string
+	Suffix, Value []byte
+	// Place is where a scan that stopped before this entry goes on from.
+	Place []byte
+}
+
+// Scope is one task's view of one operator's state, for one goroutine.
+//
+// Reads see what is committed, and not the writes made since. A failure makes
+// reads find nothing, and is reported by Release, which follows each bout of work.
+type Scope struct {
+	db     *storage.DB
+	prefix []byte
+	share  Share
+
+	changes *pebble.Batch
+	lookups *pebble.Iterator
+	key     []byte
+	err     error
+}
+
+// NewScope returns a task's view of an operator's state.
+func NewScope(db *storage.DB, query uint64, operator int, share Share) *Scope {
+	return &Scope{db: db, prefix: binary.AppendUvarint(queryPrefix(query), uint64(operator)), share: share}
+}
+
+// Share returns the key groups that the task owns.
+func (s *Scope) Share() Share { return s.share }
+
+// Release frees what reading has pinned, and returns the first failure so far.
+func (s *Scope) Release() error {
+	if s.lookups != nil {
+		s.fail(s.lookups.Close())
+		s.lookups = nil
+	}
+	return s.err
+}
+
+func (s *Scope) fail(err error) {
+	if err != nil {
+		s.err = cmp.Or(s.err, storage.Corrupt(err))
+	}
+}
+
+// TakeChanges returns the writes made since it was last called, or nil.
+func (s *Scope) TakeChanges() *pebble.Batch {
+	changes := s.changes
+	s.changes = nil
+	return changes
+}
+
+// ChangedBytes returns the size of the writes not yet taken.
+func (s *Scope) ChangedBytes() int64 {
+	if s.changes == nil {
+		return 0
+	}
+	return int64(s.changes.Len())
+}
+
+// Reserve makes room for about that many bytes of writes, if none has been made yet.
+func (s *Scope) Reserve(bytes int64) {
+	if s.changes == nil {
+		s.changes = s.db.NewBatchWithSize(int(bytes))
+	}
+}
+
+func (s *Scope) batch() *pebble.Batch {
+	s.Reserve(0)
+	return s.changes
+}
+
+// Put writes an entry.
+func (s *Scope) Put(space Space, key string, suffix, value []byte) {
+	s.fail(s.batch().Set(s.entryKey(space, key, suffix), value, nil))
+}
+
+// Delete removes an entry.
+func (s *Scope) Delete(space Space, key string, suffix []byte) {
+	s.fail(s.batch().Delete(s.entryKey(space, key, suffix), nil))
+}
+
+// DeleteKey removes a key's entries, whatever their suffix.
+func (s *Scope) DeleteKey(space Space, key string) {
+	prefix := s.entryKey(space, key, nil)
+	s.fail(s.batch().DeleteRange(prefix, storage.PrefixEnd(prefix), nil))
+}
+
+// DeleteSpace removes the task's entries in a space.
+func (s *Scope) DeleteSpace(space Space) {
+	lower, upper := s.bounds(space, s.share)
+	s.fail(s.batch().DeleteRange(lower, upper, nil))
+}
+
+// Get returns an entry's value, which is borrowed until the next read.
+func (s *Scope) Get(space Space, key string, suffix []byte) ([]byte, bool) {
+	it, target := s.lookup(), s.entryKey(space, key, suffix)
+	if it == nil {
+		return nil, false
+	}
+	if !it.SeekPrefixGE(target) {
+		s.fail(it.Error())
+		return nil, false
+	}
+	value, err := it.ValueAndErr()
+	s.fail(err)
+	return value, err == nil
+}
+
+// EntriesOf yields a key's suffixes and values in order. No other look-up may be made meanwhile.
+func (s *Scope) EntriesOf(space Space, key string) iter.Seq2[[]byte, []byte] {
+	return func(yield func(suffix, value []byte) bool) {
+		it, prefix := s.lookup(), bytes.Clone(s.entryKey(space, key, nil))
+		if it == nil {
+			return
+		}
+		for ok := it.SeekGE(prefix); ok && bytes.HasPrefix(it.Key(), prefix); ok = it.Next() {
+			if value, err := it.ValueAndErr(); err != nil || !yield(it.Key()[len(prefix):], value) {
+				break
+			}
+		}
+		s.fail(it.Error())
+	}
+}
+
+// Scan yields the entries of some key groups in a space, from a Place or else from the first.
+func (s *Scope) Scan(space Space, groups Share, from []byte) iter.Seq[Entry] {
+	return func(yield func(Entry) bool) {
+		lower, upper := s.bounds(space, groups)
+		keyAt := len(lower)
+		if from != nil {
+			lower = from
+		}
+		for place, value := range s.between(lower, upper) {
+			size, n := binary.Uvarint(place[keyAt:])
+			rest := place[keyAt+n:]
+			if !yield(Entry{Key: batch.View(rest[:size]), Suffix: rest[size:], Value: value, Place: place}) {
+				return
+			}
+		}
+	}
+}
+
+// Spans returns the spans in which any task has entries.
+func (s *Scope) Spans() (spans []window.Span) {
+	it, prefix := s.lookup(), s.tagged(entryTag)
+	if it == nil {
+		return nil
+	}
+	for ok := it.SeekGE(prefix); ok && bytes.HasPrefix(it.Key(), prefix); {
+		rest := it.Key()[len(prefix):]
+		first := decodeTime(rest)
+		more, n := binary.Uvarint(rest[8:])
+		spans = append(spans, window.Span{First: first, Last: first + int64(more)})
+		ok = it.SeekGE(storage.PrefixEnd(it.Key()[:len(prefix)+8+n]))
+	}
+	s.fail(it.Error())
+	return spans
+}
+
+func (s *Scope) lookup() *pebble.Iterator {
+	if s.lookups == nil && s.err == nil {
+		// Most look-ups are of new keys, so even the last level's filters pay.
+		it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: s.prefix, UpperBound: storage.PrefixEnd(s.prefix), UseL6Filters: true})
+		s.lookups = it
+		s.fail(err)
+	}
+	return s.lookups
+}
+
+func (s *Scope) between(lower, upper []byte) iter.Seq2[[]byte, []byte] {
+	return func(yield func(key, value []byte) bool) {
+		it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: lower, UpperBound: upper})
+		if err != nil {
+			s.fail(err)
+			return
+		}
+		defer func() { s.fail(it.Close()) }()
+		for ok := it.First(); ok; ok = it.Next() {
+			if value, err := it.ValueAndErr(); err != nil || !yield(it.Key(), value) {
+				return
+			}
+		}
+	}
+}
+
+func (s *Scope) tagged(tag byte) []byte { return append(bytes.Clone(s.prefix), tag) }
+
+func (s *Scope) appendSpace(dst []byte, space Space) []byte {
+	dst = AppendTime(append(append(dst, s.prefix...), entryTag), space.Span.First)
+	return append(binary.AppendUvarint(dst, uint64(space.Span.Last-space.Span.First)), space.Section)
+}
+
+func (s *Scope) entryKey(space Space, key string, suffix []byte) []byte {
+	k := append(s.appendSpace(s.key[:0], space), byte(KeyGroup(keyindex.Hash(key))))
+	k = append(binary.AppendUvarint(k, uint64(len(key))), key...)
+	s.key = append(k, suffix...)
+	return s.key
+}
+
+func (s *Scope) bounds(space Space, groups Share) (lower, upper []byte) {
+	lower = append(s.appendSpace(nil, space), byte(groups.From))
+	return lower, storage.PrefixEnd(append(s.appendSpace(nil, space), byte(groups.To-1)))
+}
+
+// AppendTime appends eight bytes that sort as t does.
+func AppendTime(dst []byte, t int64) []byte {
+	return binary.BigEndian.AppendUint64(dst, uint64(t)^signBit)
+}
+
+func decodeTime(src []byte) int64 { return int64(binary.BigEndian.Uint64(src) ^ signBit) }
