@@ -2,6 +2,7 @@ package file
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/chronos-sql/chronos/connectors"
+	"github.com/chronos-sql/chronos/connectors/format"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
 
@@ -17,21 +19,31 @@ import (
 // XXH3-64 of the file's first min(Offset, headBytes) bytes, in 16 hexadecimal digits.
 const headBytes = 4096
 
+// sampleBytes is how much of each end of a file shows what kind it is.
+const sampleBytes = 256
+
 var byteOrderMark = []byte("\xef\xbb\xbf")
 
 // input is one file, and how far it has been read.
 type input struct {
 	path string
 	at   connectors.Position
+	// start is the offset after any byte order mark.
+	start int64
 	// file is nil while other files have the reader's descriptors.
 	file  *os.File
 	ended bool
 	// lineBytes is the average length of the latest lines.
 	lineBytes int
+
+	// decoder is nil until a CSV file's header has been read.
+	decoder format.Decoder
+	// keepBlank is set where a blank line is a row: in a CSV file of one column.
+	keepBlank bool
 }
 
 // open opens the file, and checks that it is still the one that was read.
-func (in *input) open(root Root) (err error) {
+func (in *input) open(root Root, isJSON bool) (err error) {
 	if in.file, err = root.openFile(in.path); err != nil {
 		return ioError("open", in.path, err)
 	}
@@ -39,8 +51,15 @@ func (in *input) open(root Root) (err error) {
 	if err != nil {
 		return err
 	}
+	head, err := in.readAt(make([]byte, sampleBytes), 0)
+	if err != nil {
+		return err
+	}
+	if bytes.HasPrefix(head, byteOrderMark) {
+		in.start = int64(len(byteOrderMark))
+	}
 	if in.at.Offset == 0 {
-		return in.checkKind(size)
+		return cmp.Or(in.checkKind(head[in.start:], size, isJSON), in.advance(in.start, 0))
 	}
 	identity, err := in.identity(in.at.Offset)
 	if err == nil && in.at.Identity != "" && identity != in.at.Identity {
@@ -98,20 +117,15 @@ func (in *input) advance(size, lines int64) (err error) {
 }
 
 // checkKind refuses a file in which every line would be a bad record.
-func (in *input) checkKind(size int64) error {
-	const sample = 256
-	head, err := in.readAt(make([]byte, sample), 0)
-	if err != nil {
-		return err
-	}
+func (in *input) checkKind(head []byte, size int64, isJSON bool) error {
 	if bytes.HasPrefix(head, []byte{0x1f, 0x8b}) {
 		return sqlerr.New(sqlerr.FeatureNotSupported, "file %q is compressed with gzip", in.path).
 			WithHint("Decompress it first, with gunzip.")
 	}
-	if !bytes.HasPrefix(bytes.TrimSpace(bytes.TrimPrefix(head, byteOrderMark)), []byte("[")) {
+	if !isJSON || !bytes.HasPrefix(bytes.TrimSpace(head), []byte("[")) {
 		return nil
 	}
-	tail, err := in.readAt(head, max(0, size-sample))
+	tail, err := in.readAt(make([]byte, sampleBytes), max(0, size-sampleBytes))
 	if err == nil && bytes.HasSuffix(bytes.TrimSpace(tail), []byte("]")) {
 		return sqlerr.New(sqlerr.FeatureNotSupported, "file %q is a JSON array, not one JSON object a line", in.path).
 			WithHint("Convert it first, with jq -c '.[]'.")

@@ -9,6 +9,7 @@ import (
 	"github.com/chronos-sql/chronos/connectors"
 	"github.com/chronos-sql/chronos/connectors/format"
 	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/sql/types"
 )
@@ -23,7 +24,9 @@ const (
 	keptBytes = 4096
 )
 
-var errLongLine = sqlerr.New(sqlerr.LimitExceeded, "the line is longer than %d MiB", format.MaxLineBytes>>20)
+var newline = []byte{'\n'}
+
+var errLongLine = sqlerr.New(sqlerr.LimitExceeded, "the record is longer than %d MiB", format.MaxLineBytes>>20)
 
 // reader reads all its files through one buffer, and keeps nothing in it from
 // one Read to the next. To read little twice, it asks for only as many bytes
@@ -32,7 +35,9 @@ type reader struct {
 	root    Root
 	base    string
 	options connectors.ReadOptions
-	decoder format.Decoder
+	columns []types.Column
+	// json decodes every file, and is nil if they are CSV.
+	json format.Decoder
 
 	inputs map[string]*input
 	// opened lists the inputs that hold a descriptor, oldest first.
@@ -47,26 +52,27 @@ type reader struct {
 	bad     []connectors.BadRecord
 }
 
-func (s *source) NewReader(options connectors.ReadOptions) (connectors.Reader, error) {
-	columns := make([]types.Column, len(options.Columns))
+func (s *source) NewReader(options connectors.ReadOptions) (_ connectors.Reader, err error) {
+	r := &reader{root: s.root, base: s.base(), options: options, inputs: map[string]*input{}}
+	for _, c := range s.relation.Columns {
+		r.columns = append(r.columns, c.Column)
+	}
+	read := make([]types.Column, len(options.Columns))
 	for i, at := range options.Columns {
-		columns[i] = s.relation.Columns[at].Column
+		read[i] = r.columns[at]
 	}
-	decoder, err := format.NewValueDecoder(s.relation.Connector.File.Format, columns)
-	if err != nil {
-		return nil, err
+	r.rows = batch.New(batch.TypesOf(read))
+	if s.relation.Connector.File.Format == plan.JSON {
+		r.json, err = format.NewValueDecoder(plan.JSON, read)
 	}
-	return &reader{
-		root: s.root, base: s.base(), options: options, decoder: decoder,
-		inputs: map[string]*input{}, rows: batch.New(batch.TypesOf(columns)),
-	}, nil
+	return r, err
 }
 
 func (r *reader) Assign(partition string, from connectors.Position) error {
 	if previous := r.inputs[partition]; previous != nil {
 		r.release(previous)
 	}
-	r.inputs[partition] = &input{path: filepath.Join(r.base, partition), at: from, lineBytes: firstLineBytes}
+	r.inputs[partition] = &input{path: filepath.Join(r.base, partition), at: from, lineBytes: firstLineBytes, decoder: r.json}
 	return nil
 }
 
@@ -97,7 +103,7 @@ func (r *reader) Read(partition string) (connectors.Chunk, error) {
 			return connectors.Chunk{}, err
 		}
 	}
-	rows := r.decode(partition)
+	rows := r.decode(partition, in.decoder)
 	return connectors.Chunk{Batch: rows, Bad: r.bad, Next: in.at, End: in.ended}, nil
 }
 
@@ -108,37 +114,36 @@ func (r *reader) readLines(in *input) error {
 			r.release(r.opened[0])
 		}
 		r.opened = append(r.opened, in)
-		if err := in.open(r.root); err != nil {
+		if err := in.open(r.root, r.json != nil); err != nil {
 			return err
 		}
 	}
-	text, last, err := r.fill(in)
+	if in.decoder == nil {
+		if err := r.readHeader(in); err != nil || in.ended {
+			return err
+		}
+	}
+	text, last, err := r.fill(in, in.at.Offset)
 	if err != nil {
 		return err
 	}
-	if len(text) > format.MaxLineBytes && bytes.IndexByte(text[:format.MaxLineBytes+1], '\n') < 0 {
+	if len(text) > format.MaxLineBytes && r.recordEnd(text[:format.MaxLineBytes+1]) < 0 {
 		return r.skipLongLine(in, text)
 	}
 
 	rest, line := text, in.at.Line
-	if in.at.Offset == 0 {
-		rest = bytes.TrimPrefix(rest, byteOrderMark)
-	}
 	for len(rest) > 0 && len(r.records) < r.options.MaxRows {
-		record := rest
-		if end := bytes.IndexByte(rest, '\n'); end >= 0 {
-			record, rest = rest[:end], rest[end+1:]
-		} else if last {
-			rest = nil
-		} else {
+		record, size := r.cut(rest, last)
+		if size == 0 {
 			break
 		}
+		rest = rest[size:]
 		line++
-		if n := len(record); n > 0 && record[n-1] == '\r' {
-			record = record[:n-1]
-		}
-		if len(record) > 0 && (record[0] > ' ' || len(bytes.Trim(record, " \t\r")) > 0) {
+		if len(record) > 0 && record[0] > ' ' || in.keepBlank || len(bytes.Trim(record, " \t\r")) > 0 {
 			r.records, r.lines = append(r.records, record), append(r.lines, line)
+		}
+		if r.json == nil {
+			line += int64(bytes.Count(record, newline))
 		}
 	}
 	used := len(text) - len(rest)
@@ -151,28 +156,74 @@ func (r *reader) readLines(in *input) error {
 	return in.advance(int64(used), line-in.at.Line)
 }
 
-// fill reads from the input's position until it has a whole line, the file's
-// last byte, or more than a line may hold.
-func (r *reader) fill(in *input) (text []byte, last bool, err error) {
+// readHeader sets a CSV file's decoder and, at the start of the file, moves past the header.
+func (r *reader) readHeader(in *input) error {
+	text, last, err := r.fill(in, in.start)
+	if in.ended = len(text) == 0; err != nil || in.ended {
+		return err
+	}
+	header, size := r.cut(text, last)
+	decoder, err := format.NewCSVDecoder(header, r.columns, r.options.Columns)
+	if err != nil {
+		return fmt.Errorf("file %q: %w", in.path, err)
+	}
+	if in.decoder, in.keepBlank = decoder, decoder.Width() == 1; in.at.Offset > in.start {
+		return nil
+	}
+	return in.advance(int64(size), int64(1+bytes.Count(header, newline)))
+}
+
+// recordEnd returns the index of the newline that ends the first record, or -1.
+func (r *reader) recordEnd(text []byte) int {
+	if r.json == nil {
+		return format.CSVRecordEnd(text)
+	}
+	return bytes.IndexByte(text, '\n')
+}
+
+// cut returns the first record of text, and its size with the end of its line. That is
+// 0 if the rest of the record is yet to be read, which is never so at the end of the file.
+func (r *reader) cut(text []byte, last bool) (record []byte, size int) {
+	end := r.recordEnd(text)
+	size = end + 1
+	if end < 0 {
+		if !last {
+			return nil, 0
+		}
+		// A quote that is never closed spoils only its own line.
+		record, _, _ = bytes.Cut(text, newline)
+		end, size = len(record), min(len(record)+1, len(text))
+	}
+	if end > 0 && text[end-1] == '\r' {
+		end--
+	}
+	return text[:end], size
+}
+
+// fill reads from an offset until it has a whole record, the file's last byte,
+// or more than a record may hold.
+func (r *reader) fill(in *input, offset int64) (text []byte, last bool, err error) {
 	// Aiming a little short of MaxRows lines seldom leaves whole lines over.
 	size := min(in.lineBytes*(r.options.MaxRows-r.options.MaxRows/32)+1, bufferBytes)
 	for have := 0; ; size = min(have, bufferBytes) {
 		r.buffer = batch.Resize(r.buffer, max(have+size, bufferBytes))
-		more, err := in.readAt(r.buffer[have:have+size], in.at.Offset+int64(have))
+		more, err := in.readAt(r.buffer[have:have+size], offset+int64(have))
 		if err != nil {
 			return nil, false, err
 		}
 		have += len(more)
-		if last = len(more) < size; last || have > format.MaxLineBytes || bytes.IndexByte(more, '\n') >= 0 {
-			return r.buffer[:have], last, nil
+		text, last = r.buffer[:have], len(more) < size
+		if last || have > format.MaxLineBytes || bytes.Contains(more, newline) && r.recordEnd(text) >= 0 {
+			return text, last, nil
 		}
 	}
 }
 
-// skipLongLine reports the line that starts with text, and moves past it.
+// skipLongLine reports the record that starts with text, and moves past its first line.
 func (r *reader) skipLongLine(in *input, text []byte) error {
-	r.bad = append(r.bad, connectors.BadRecord{Position: in.at.Line + 1, Record: bytes.Clone(text[:keptBytes]), Err: errLongLine})
-	for size := int64(format.MaxLineBytes); ; {
+	kept, _, _ := bytes.Cut(text[:keptBytes], newline)
+	r.bad = append(r.bad, connectors.BadRecord{Position: in.at.Line + 1, Record: bytes.Clone(kept), Err: errLongLine})
+	for size := int64(0); ; {
 		more, err := in.readAt(r.buffer[:bufferBytes], in.at.Offset+size)
 		if err != nil {
 			return err
@@ -185,12 +236,12 @@ func (r *reader) skipLongLine(in *input, text []byte) error {
 }
 
 // decode returns the rows of records, or nil if there are none, and adds to bad.
-func (r *reader) decode(partition string) *batch.Batch {
+func (r *reader) decode(partition string, decoder format.Decoder) *batch.Batch {
 	b := r.rows
 	b.Reset(len(r.records))
 	r.failed.Reset()
 	for row, record := range r.records {
-		if err := r.decoder.Decode(record, b.Cols, int32(row)); err != nil {
+		if err := decoder.Decode(record, b.Cols, int32(row)); err != nil {
 			r.failed.Add(int32(row))
 			r.bad = append(r.bad, connectors.BadRecord{Position: r.lines[row], Record: record, Err: err})
 		}

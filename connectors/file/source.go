@@ -21,13 +21,13 @@ type source struct {
 	pattern  string
 }
 
-// NewSource returns the JSON Lines files at a relation's PATH: a file, a glob, or
-// a folder with its subfolders. Hidden files are left out unless PATH names them.
+// NewSource returns the JSON Lines or CSV files at a relation's PATH: a file, a glob,
+// or a folder with its subfolders. Hidden files are left out unless PATH names them.
 func NewSource(r *plan.Relation, root Root) (connectors.Source, error) {
 	options := r.Connector.File
-	if options.Format != plan.JSON {
+	if options.Format != plan.JSON && options.Format != plan.CSV {
 		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "reading files with FORMAT='%s' is not supported", options.Format).
-			WithHint("Use FORMAT='JSON', or load the file into a native stream with COPY FROM STDIN.")
+			WithHint("Use FORMAT='JSON' or FORMAT='CSV'.")
 	}
 	pattern, err := root.Resolve(options.Path)
 	if err != nil {

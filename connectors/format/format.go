@@ -1,5 +1,5 @@
 // Package format turns records into rows of a batch, and rows into records:
-// JSON, the forms of Kafka's own serializers, and PostgreSQL's COPY text and CSV.
+// JSON, CSV, the forms of Kafka's own serializers, and those of PostgreSQL's COPY.
 //
 // A Decoder or Encoder keeps scratch space and what it has learned from earlier
 // records, so each belongs to one goroutine. None allocates for each row.

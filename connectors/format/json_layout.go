@@ -13,6 +13,7 @@ const (
 	// A layout learns at most maxSteps prefixes before it starts again, and none over maxPrefixBytes long.
 	maxSteps       = 2048
 	maxPrefixBytes = 512
+	recentBits     = 9
 )
 
 // What a step does in place of filling a column.
@@ -31,6 +32,21 @@ type step struct {
 	// column is a position among the vectors, skipField or endRecord.
 	column int
 	kind   types.Kind
+	// first is true of a step that opens a record.
+	first bool
+}
+
+// wordsMatch reports whether the start of the prefix is at position i.
+func (s *step) wordsMatch(p padded, i int) bool {
+	text := p.window(i)
+	return (binary.LittleEndian.Uint64(text[0:])&s.masks[0]^s.words[0])|
+		(binary.LittleEndian.Uint64(text[8:])&s.masks[1]^s.words[1])|
+		(binary.LittleEndian.Uint64(text[16:])&s.masks[2]^s.words[2]) == 0
+}
+
+// restMatches completes wordsMatch.
+func (s *step) restMatches(record []byte, i int) bool {
+	return len(s.prefix) <= 8*prefixWords || len(record)-i >= len(s.prefix) && string(record[i:i+len(s.prefix)]) == s.prefix
 }
 
 // unknownStep matches nothing, as no masked word has a bit outside its mask.
@@ -46,6 +62,8 @@ type layout struct {
 	// start precedes the first field.
 	start step
 	known map[string]*step
+	// recent is a quicker way to known steps, by a hash of the text that they were last found at.
+	recent [1 << recentBits]*step
 	// steps and prefixes are reused when the layout starts again.
 	steps    []*step
 	prefixes batch.Arena
@@ -53,6 +71,7 @@ type layout struct {
 
 func (l *layout) forget() {
 	clear(l.known)
+	clear(l.recent[:])
 	l.prefixes.Reset()
 	l.start.next = &unknownStep
 }
@@ -60,8 +79,21 @@ func (l *layout) forget() {
 // follow finds the step at position i, and predicts it after previous from now
 // on. It returns nil if the record is not one for the scanner.
 func (l *layout) follow(previous *step, p padded, record []byte, i int) *step {
-	var name []byte
 	first := previous == &l.start
+	recent := &l.recent[p.word(i)*0x9e3779b97f4a7c15>>(64-recentBits)]
+	if s := *recent; s == nil || s.first != first || !s.wordsMatch(p, i) || !s.restMatches(record, i) {
+		if s = l.find(first, p, record, i); s == nil {
+			return nil
+		}
+		*recent = s
+	}
+	previous.next = *recent
+	return *recent
+}
+
+// find parses the prefix at position i, and returns its step.
+func (l *layout) find(first bool, p padded, record []byte, i int) *step {
+	var name []byte
 	end := p.skipSpace(i)
 	switch c := p.byteAt(end); {
 	case first && c == '{', !first && c == ',':
@@ -79,23 +111,19 @@ func (l *layout) follow(previous *step, p padded, record []byte, i int) *step {
 	default:
 		return nil
 	}
-	found := l.known[string(record[i:end])]
-	if found == nil {
-		if found = l.learn(record[i:end], name); found == nil {
-			return nil
-		}
+	if found := l.known[string(record[i:end])]; found != nil {
+		return found
 	}
-	previous.next = found
-	return found
+	return l.learn(first, record[i:end], name)
 }
 
 // learn adds the step that leads to the field with the given quoted name or, if that is nil, to the end.
-func (l *layout) learn(prefix, name []byte) *step {
+func (l *layout) learn(first bool, prefix, name []byte) *step {
 	if len(l.known) == maxSteps {
 		l.forget()
 		return nil
 	}
-	learned := step{next: &unknownStep, column: endRecord}
+	learned := step{next: &unknownStep, column: endRecord, first: first}
 	if name != nil {
 		text, err := l.values.unquote(name)
 		columns := l.names.lookup(text)

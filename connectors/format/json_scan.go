@@ -1,7 +1,6 @@
 package format
 
 import (
-	"strings"
 	"unsafe"
 
 	"github.com/chronos-sql/chronos/exec/batch"
@@ -35,16 +34,11 @@ func (s *scanner) scan(record []byte, into []*batch.Vector, row int32) bool {
 	missing := len(into)
 	at, i := &s.start, 0
 	for {
-		next := at.next
-		if (p.word(i)&next.masks[0]^next.words[0])|
-			(p.word(i+8)&next.masks[1]^next.words[1])|
-			(p.word(i+16)&next.masks[2]^next.words[2]) != 0 ||
-			len(next.prefix) > 8*prefixWords && !strings.HasPrefix(batch.View(record[i:]), next.prefix) {
-			if next = s.follow(at, p, record, i); next == nil {
-				return false
-			}
+		if next := at.next; next.wordsMatch(p, i) && next.restMatches(record, i) {
+			at = next
+		} else if at = s.follow(at, p, record, i); at == nil {
+			return false
 		}
-		at = next
 		i += len(at.prefix)
 
 		var v *batch.Vector

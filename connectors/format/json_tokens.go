@@ -19,6 +19,8 @@ type padded struct{ base unsafe.Pointer }
 
 func (p padded) byteAt(i int) byte { return *(*byte)(unsafe.Add(p.base, i)) }
 
+func (p padded) window(i int) *[padding]byte { return (*[padding]byte)(unsafe.Add(p.base, i)) }
+
 // word returns eight bytes, the first of them lowest.
 func (p padded) word(i int) uint64 {
 	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(p.base, i))[:])

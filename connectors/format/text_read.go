@@ -146,45 +146,43 @@ func (t *textReader) decode(record []byte, into []*batch.Vector, row int32) (str
 
 // cutCell returns the contents of the first cell of text, and how long it is as written.
 func (t *textReader) cutCell(text []byte) (cell []byte, size int) {
-	special, unwrap := byte('\\'), t.unescape
+	special, unwrap := byte('\\'), appendUnescaped
 	if t.CSV {
-		special, unwrap = '"', t.unquote
+		special, unwrap = '"', appendUnquoted
 	}
 	for i, c := range text {
 		switch c {
 		case t.Delimiter:
 			return text[:i], i
 		case special:
-			size = unwrap(text)
+			t.cell, size = unwrap(t.cell[:0], text, t.Delimiter)
 			return t.cell, size
 		}
 	}
 	return text, len(text)
 }
 
-// unquote reads a CSV cell into t.cell. As in PostgreSQL, quotes may open and close anywhere in it.
-func (t *textReader) unquote(text []byte) (size int) {
-	t.cell = t.cell[:0]
+// appendUnquoted adds the first CSV cell of text to dst. As in PostgreSQL, quotes may open and close anywhere in it.
+func appendUnquoted(dst, text []byte, delimiter byte) (_ []byte, size int) {
 	quoted := false
 	for i, c := range text {
 		switch {
 		case c == '"':
 			if quoted = !quoted; quoted && i > 0 && text[i-1] == '"' {
-				t.cell = append(t.cell, '"')
+				dst = append(dst, '"')
 			}
-		case c == t.Delimiter && !quoted:
-			return i
+		case c == delimiter && !quoted:
+			return dst, i
 		default:
-			t.cell = append(t.cell, c)
+			dst = append(dst, c)
 		}
 	}
-	return len(text)
+	return dst, len(text)
 }
 
-// unescape reads a cell of the text form into t.cell.
-func (t *textReader) unescape(text []byte) (size int) {
-	t.cell = t.cell[:0]
-	for size < len(text) && text[size] != t.Delimiter {
+// appendUnescaped adds the first cell of text, which is in the text form, to dst.
+func appendUnescaped(dst, text []byte, delimiter byte) (_ []byte, size int) {
+	for size < len(text) && text[size] != delimiter {
 		c := text[size]
 		if size++; c == '\\' {
 			if size == len(text) {
@@ -194,9 +192,9 @@ func (t *textReader) unescape(text []byte) (size int) {
 			c, used = escapedByte(batch.View(text[size:]))
 			size += used
 		}
-		t.cell = append(t.cell, c)
+		dst = append(dst, c)
 	}
-	return size
+	return dst, size
 }
 
 // escapedByte reads what follows a backslash: up to three octal digits, x and up

@@ -1,0 +1,61 @@
+package format
+
+import (
+	"encoding/csv"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/chronos-sql/chronos/sql/types"
+)
+
+func TestCSVDecoder(t *testing.T) {
+	columns := []types.Column{column("n", types.Int), column("s", types.String), column("absent", types.Int)}
+	d, err := NewCSVDecoder([]byte(`"S",n,N`), columns, []int{0, 1, 2})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for record, want := range map[string]string{
+		`a,1,2`:          "1|a|NULL",
+		`,,`:             "NULL|NULL|NULL",
+		`"","",x`:        "NULL||NULL",
+		`"a,""b""","3",`: `3|a,"b"|NULL`,
+		`5" disk,1,`:     `1|5" disk|NULL`,
+		`a,x,`:           `error: field "n": cannot read x as INTEGER`,
+		`a,1`:            "error: 2 cells and the header has 3",
+		`"a"b,1,`:        "error: more follows",
+		`"a,1,`:          "error: not closed",
+	} {
+		if got := outcome(d.Decode, columns, []byte(record)); !matches(got, want) {
+			t.Errorf("%s = %s, want %s", record, got, want)
+		}
+	}
+}
+
+// FuzzCSV checks that a record which encoding/csv accepts ends at the same place and has the same cells.
+func FuzzCSV(f *testing.F) {
+	for _, c := range textCases {
+		f.Add(c.input)
+	}
+	f.Add("\"a\n\"\"\",\"\n\"\nb,c")
+	f.Fuzz(func(t *testing.T, text string) {
+		text += "\n"
+		columns := []types.Column{column("a", types.String), column("b", types.String)}
+		d, err := NewCSVDecoder([]byte("a,b"), columns, []int{0, 1})
+		if err != nil {
+			t.Fatal(err)
+		}
+		end, into := CSVRecordEnd([]byte(text)), oneRow(columns)
+		failure := d.Decode([]byte(text[:max(end, 0)]), into, 0)
+
+		// encoding/csv drops blank lines, and carriage returns even within quotes.
+		reference := csv.NewReader(strings.NewReader(text))
+		want, err := reference.Read()
+		if err != nil || len(want) != 2 || text[0] == '\n' || strings.Contains(text, "\r") || !utf8.ValidString(text) {
+			return
+		}
+		if failure != nil || int64(end+1) != reference.InputOffset() || into[0].Get(0).Str != want[0] || into[1].Get(0).Str != want[1] {
+			t.Fatalf("got %q up to %d, %v; want %q up to %d", show(into, 0), end+1, failure, want, reference.InputOffset())
+		}
+	})
+}
