@@ -43,6 +43,8 @@ type Planner struct {
 	Params []types.Value
 	// UpperCase is true if unquoted names fold to upper case, as generated ones then do.
 	UpperCase bool
+	// Version, User and Database are what version(), current_user and current_database() return.
+	Version, User, Database string
 
 	paramTypes []types.Type
 	// untyped holds the index of each parameter that is still to be coerced.

@@ -10,6 +10,7 @@ import (
 type Select struct {
 	statement
 	Pos      sqlerr.Pos
+	With     []CommonTable
 	Distinct bool
 	Items    []SelectItem
 	From     *From
@@ -19,9 +20,12 @@ type Select struct {
 	Having   Expr
 	Emit     Emit
 	EmitPos  sqlerr.Pos
-	OrderBy  []OrderItem
-	Limit    Expr
-	Offset   Expr
+	// Trigger and Firing refine EmitChanges.
+	Trigger *Trigger
+	Firing  Firing
+	OrderBy []OrderItem
+	Limit   Expr
+	Offset  Expr
 }
 
 // SelectItem is one output or, if Expr is a *Star, many.
@@ -30,16 +34,37 @@ type SelectItem struct {
 	Alias Name
 }
 
-// From is the relation that a query reads.
-type From struct{ Relation, Alias Name }
+// CommonTable is one query of a WITH clause. Those after it can name it.
+type CommonTable struct {
+	Name  Name
+	Query *Select
+}
 
-// Window is a WINDOW clause.
+// From is what a query reads: Query or, if that is nil, Relation.
+type From struct {
+	Relation, Alias Name
+	Query           *Select
+	// Function is set if that is the argument of a window table function.
+	Function *WindowFunction
+}
+
+// WindowFunction is TUMBLE, HOP, CUMULATE or SESSION.
+type WindowFunction struct {
+	Window Window
+	// Time is the column in DESCRIPTOR. It has no Text for PROCTIME().
+	Time        Name
+	PartitionBy []Name
+}
+
+// Window is a WINDOW clause, or the lengths given to a window table function.
 type Window struct {
 	Pos  sqlerr.Pos
 	Kind window.Kind
 	// Size is a session's gap.
 	Size                      Duration
 	Advance, Grace, Retention *Duration
+	Offset, MaxDuration       *Duration
+	Zone                      Name
 }
 
 // Emit is a query's EMIT clause.
@@ -50,6 +75,26 @@ const (
 	NoEmit Emit = iota
 	EmitChanges
 	EmitFinal
+)
+
+// Trigger says when changes are emitted.
+type Trigger struct {
+	Pos  sqlerr.Pos
+	Kind window.TriggerKind
+	// N is a number of rows, or a period in microseconds.
+	N         int64
+	Condition Expr
+	Of        []Trigger
+}
+
+// Firing is what a group emits each time.
+type Firing uint8
+
+// The ways to fire.
+const (
+	Accumulating Firing = iota
+	Discarding
+	Retracting
 )
 
 // OrderItem is one key of ORDER BY, with the default place of nulls filled in.
@@ -127,7 +172,8 @@ type Operator struct {
 }
 
 // Call calls a scalar or aggregate function, whose Name is in lower case.
-// The one argument of count(*) is a *Star.
+// The one argument of count(*) is a *Star. f(p) WITHIN GROUP (ORDER BY x)
+// has the arguments x and p and, for DESC, a third that is TRUE.
 type Call struct {
 	At
 	Name     string

@@ -24,7 +24,7 @@ type Name struct {
 	Pos  sqlerr.Pos
 }
 
-// Duration is a length of time, never negative.
+// Duration is a length of time. Only a window's offset can be negative.
 type Duration struct {
 	Micros int64
 	Pos    sqlerr.Pos
@@ -42,6 +42,8 @@ type ColumnDef struct {
 	Name Name
 	Type types.Type
 	Key  bool
+	// ProcessingTime marks Name AS PROCTIME(), which has no Type.
+	ProcessingTime bool
 }
 
 // Watermark is WATERMARK FOR Column AS Column - Delay.
@@ -194,6 +196,19 @@ type ResetQuery struct {
 type SkipRecord struct {
 	statement
 	Query Name
+}
+
+// AcceptDuplicates is ALTER QUERY … ACCEPT DUPLICATES.
+type AcceptDuplicates struct {
+	statement
+	Query Name
+}
+
+// AdvanceWatermark is ALTER STREAM … ADVANCE WATERMARK TO a time in microseconds.
+type AdvanceWatermark struct {
+	statement
+	Stream Name
+	To     int64
 }
 
 // Backup is BACKUP TO.
