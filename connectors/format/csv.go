@@ -125,7 +125,7 @@ func (d *CSVDecoder) Decode(record []byte, into []*batch.Vector, row int32) erro
 // split sets cells to those of a record, with their quotes.
 func (d *CSVDecoder) split(record []byte) error {
 	for d.cells = d.cells[:0]; ; {
-		size := 0
+		var size int
 		if len(record) > 0 && record[0] == '"' {
 			if size = quotedSize(record); size < 0 {
 				return errOpenQuote

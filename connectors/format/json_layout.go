@@ -97,11 +97,12 @@ func (l *layout) find(first bool, p padded, record []byte, i int) *step {
 	end := p.skipSpace(i)
 	switch c := p.byteAt(end); {
 	case first && c == '{', !first && c == ',':
-		nameStart, nameEnd := p.skipSpace(end+1), 0
+		nameStart := p.skipSpace(end + 1)
 		if first && p.byteAt(nameStart) == '}' {
 			end = nameStart + 1
 			break
 		}
+		var nameEnd int
 		if nameEnd, end = p.skipKey(nameStart); end == invalid {
 			return nil
 		}

@@ -221,6 +221,27 @@ func TestScannerTakesEveryShapeWithoutAllocating(t *testing.T) {
 	}
 }
 
+// TestEveryShortText compares validity with encoding/json's for each short text, as a value, after a record and as a key.
+func TestEveryShortText(t *testing.T) {
+	pieces := []string{"{", "}", "[", "]", ",", ":", `"`, `"k"`, `\`, " ", "-", "0", "1", ".", "e", "n", "true"}
+	object, key, into := newObjectDecoder(nil), &bareDecoder{}, oneRow([]types.Column{column("k", types.String)})
+	var extend func(text string, more int)
+	extend = func(text string, more int) {
+		for _, record := range [][]byte{[]byte(`{"a":` + text + `}`), []byte(`{}` + text)} {
+			if valid := json.Valid(record); object.scanner.scan(record, nil, 0) != valid || (object.parse(record, nil, 0) == nil) != valid {
+				t.Fatalf("%s: valid is %t", record, valid)
+			}
+		}
+		if valid := json.Valid([]byte(text)); (key.Decode([]byte(text), into, 0) == nil) != valid {
+			t.Fatalf("key %s: valid is %t", text, valid)
+		}
+		for i := 0; more > 0 && i < len(pieces); i++ {
+			extend(text+pieces[i], more-1)
+		}
+	}
+	extend("", 4)
+}
+
 // FuzzJSON holds the scanner to jx, whatever layout it has learned, and both to encoding/json.
 func FuzzJSON(f *testing.F) {
 	for i, c := range recordCases {
