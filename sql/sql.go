@@ -48,27 +48,35 @@ type Options struct {
 // lexical error it also returns the statements before the one that has it.
 func Split(text string) ([]Statement, error) {
 	var statements []Statement
+	for at := 0; ; {
+		s, end, err := Next(text, at)
+		if err != nil || s.Text == "" {
+			return statements, err
+		}
+		statements, at = append(statements, s), end
+	}
+}
+
+// Next returns the first statement of a script from an offset on, and the offset
+// after its semicolon. The statement's Text is empty if none is left.
+func Next(text string, from int) (s Statement, end int, err error) {
 	l := newLexer(text, 0)
+	l.at = max(l.at, from)
 	for {
 		first := l.next()
 		if first.key == `\` {
 			line, _, _ := strings.Cut(text[first.start:], "\n")
-			l.at = first.start + len(line)
-			statements = append(statements, Statement{Text: strings.TrimSpace(line), Offset: first.start, Directive: true})
-			continue
+			return Statement{Text: strings.TrimSpace(line), Offset: first.start, Directive: true}, first.start + len(line), nil
 		}
-		t, end := first, first.start
+		t, last := first, first.start
 		for ; t.kind != endToken && t.key != ";"; t = l.next() {
-			end = t.end
+			last = t.end
 		}
 		if l.err != nil {
-			return statements, l.err
+			return Statement{Offset: first.start}, len(text), l.err
 		}
-		if end > first.start {
-			statements = append(statements, Statement{Text: text[first.start:end], Offset: first.start})
-		}
-		if t.kind == endToken {
-			return statements, nil
+		if last > first.start || t.kind == endToken {
+			return Statement{Text: text[first.start:last], Offset: first.start}, l.at, nil
 		}
 	}
 }

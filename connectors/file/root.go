@@ -19,13 +19,16 @@ import (
 // Root is the part of the file system that statements may use. The zero Root allows none of it.
 type Root struct {
 	anywhere bool
-	// dir is absolute and has no links in it.
+	// dir is absolute and, where it confines, has no links in it.
 	dir      string
 	excluded string
 }
 
 // Anywhere allows every path. Relative ones start at the working directory.
 func Anywhere() Root { return Root{anywhere: true} }
+
+// AnywhereFrom allows every path. Relative ones start at dir, which must be absolute.
+func AnywhereFrom(dir string) Root { return Root{anywhere: true, dir: dir} }
 
 // Within allows the paths that lie inside dir once links are followed. Relative ones start at dir.
 func Within(dir string) (Root, error) {
