@@ -105,6 +105,7 @@ func (s *Store) begin(deliveries []Delivery) (*commit, error) {
 	for _, l := range c.logs {
 		failure = cmp.Or(failure, l.failure)
 		c.heads[l] = l.written
+		l.begun++
 	}
 	for _, t := range c.tables {
 		failure = cmp.Or(failure, t.failure)
@@ -185,6 +186,9 @@ func (c *commit) publish(syncErr error) {
 		l.visible = h
 		l.wake()
 	}
+	for _, l := range c.logs {
+		l.published++
+	}
 	for _, t := range c.tables {
 		t.cutOffLaggards()
 	}
@@ -196,9 +200,10 @@ func (c *commit) abandon(err error) {
 		err = nil // Nothing was written, so the logs and tables are as they were.
 	}
 	c.store.mu.Lock()
+	defer c.store.mu.Unlock()
 	c.thaw(err)
-	c.store.mu.Unlock()
 	for _, l := range c.logs {
+		l.begun--
 		l.appending.Unlock()
 	}
 	for _, t := range c.tables {

@@ -94,7 +94,7 @@ type crash struct {
 	acknowledged int64
 }
 
-// crashing returns a file system that, while on, records a crash before each of its writes.
+// crashing returns a file system that records a crash before each of its writes, while acknowledged is not negative.
 func crashing(mem *vfs.MemFS, seed uint64, acknowledged *atomic.Int64) (files vfs.FS, stop func() []crash) {
 	var mu sync.Mutex
 	var crashes []crash
@@ -149,8 +149,8 @@ func TestCrashAtEveryStep(t *testing.T) {
 			recoverAndVerify(t, c, history)
 		}
 	}
-	if resumed == 0 {
-		t.Error("no crash fell within a large commit")
+	if resumed < 2 {
+		t.Error("a workload had no crash within a large commit")
 	}
 }
 

@@ -2,7 +2,6 @@ package native
 
 import (
 	"bytes"
-	"maps"
 	"sync"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -35,6 +34,8 @@ type Log struct {
 	writers map[uint64]struct{}
 	readers map[*logReader]struct{}
 	failure error
+	// begun counts the commits that were not abandoned, and published those of them that are visible.
+	begun, published int64
 }
 
 // head is a log's end. Its map is never changed once a commit has written it.
@@ -48,11 +49,6 @@ type head struct {
 
 // tail is a log's start: the rows and the bytes that were trimmed.
 type tail struct{ start, bytes int64 }
-
-type logWriter struct {
-	log *Log
-	id  uint64
-}
 
 func (s *Store) newLog(id uint64, keys keyspace, columns []types.Type) *Log {
 	empty := head{stamp: batch.NoTime, watermarks: map[uint64]int64{}}
@@ -126,13 +122,6 @@ func (l *Log) Reach(bytes int64) (int64, error) {
 	return offset, err
 }
 
-// Watermark returns the least watermark of the log's writers, or batch.NoTime
-// if it has none, and the offset at which that holds: the log's end.
-func (l *Log) Watermark() (watermark, end int64) {
-	v := l.view()
-	return v.watermark, v.end
-}
-
 // logView is a log as readers see it at one moment.
 type logView struct {
 	start, end int64
@@ -146,58 +135,6 @@ func (l *Log) view() logView {
 	defer l.store.mu.Unlock()
 	l.store.settleWriters()
 	return logView{l.tail.start, l.visible.end, len(l.writers) > 0, l.leastWatermark(&l.visible), l.failure}
-}
-
-// leastWatermark needs Store.mu.
-func (l *Log) leastWatermark(h *head) int64 {
-	if len(l.writers) == 0 {
-		return batch.NoTime
-	}
-	least := batch.EndOfTime
-	for writer := range l.writers {
-		watermark, heard := h.watermarks[writer]
-		if !heard {
-			return batch.NoTime
-		}
-		least = min(least, watermark)
-	}
-	return least
-}
-
-// AddWriter adds a writer's registration to b. The writer holds the watermark
-// back at once, until its first Delivery. If it was registered, nothing changes.
-func (l *Log) AddWriter(b *pebble.Batch, writer uint64) error {
-	l.store.mu.Lock()
-	defer l.store.mu.Unlock()
-	if l.failure != nil {
-		return l.failure
-	}
-	l.writers[writer] = struct{}{}
-	delete(l.store.leaving, logWriter{l, writer})
-	return b.Set(l.writerKey(writer), nil, nil)
-}
-
-// RemoveWriter adds a writer's removal to b. The writer counts until b is
-// committed. Readers that are waiting hear of it at the end of the next Store.Commit.
-func (l *Log) RemoveWriter(b *pebble.Batch, writer uint64) error {
-	l.store.mu.Lock()
-	defer l.store.mu.Unlock()
-	l.store.leaving[logWriter{l, writer}] = struct{}{}
-	return b.Delete(l.writerKey(writer), nil)
-}
-
-func (l *Log) writerKey(writer uint64) []byte { return l.keys.tag(writerTag).at(int64(writer)) }
-
-// settleWriters lets go of the writers whose removal has reached Pebble. It needs Store.mu.
-func (s *Store) settleWriters() {
-	for w := range s.leaving {
-		// After an error the writer goes on holding the watermark back, which is safe.
-		if found, err := get(s.db, w.log.writerKey(w.id), func([]byte) error { return nil }); !found && err == nil {
-			delete(s.leaving, w)
-			delete(w.log.writers, w.id)
-			w.log.wake()
-		}
-	}
 }
 
 // wake needs Store.mu.
@@ -228,18 +165,6 @@ func (l *Log) append(b *pebble.Batch, h *head, blocks ...block) error {
 		h.end, h.bytes = e.end, h.bytes+int64(len(e.data))
 	}
 	return nil
-}
-
-// advance records a writer's watermark in h, and forgets those of writers that have left.
-func (l *Log) advance(h *head, writer uint64, watermark int64) {
-	h.watermarks = maps.Clone(h.watermarks)
-	h.watermarks[writer] = watermark
-	l.store.mu.Lock()
-	defer l.store.mu.Unlock()
-	maps.DeleteFunc(h.watermarks, func(writer uint64, _ int64) bool {
-		_, registered := l.writers[writer]
-		return !registered
-	})
 }
 
 // entries passes visit the entries that hold any of the rows from offset from

@@ -157,3 +157,26 @@ func TestLogCarriesItsWritersWatermark(t *testing.T) {
 	check(t, errors.Join(l.RemoveWriter(b, 8), b.Commit(pebble.Sync), b.Close()))
 	equal(t, read(t, r).Carried, false)
 }
+
+func TestAWriterLeavesOnlyWithItsLastRows(t *testing.T) {
+	g := newGate()
+	f := newFixture(t, g)
+	l := f.log(1)
+	f.alter(func(b *pebble.Batch) error { return errors.Join(l.AddWriter(b, 7), l.AddWriter(b, 8)) })
+	check(t, f.Commit(nil, Delivery{Log: l, Writer: 7, Watermark: 10}, Delivery{Log: l, Writer: 8, Watermark: 99}))
+	b := f.db.NewBatch()
+	defer b.Close()
+	check(t, l.RemoveWriter(b, 7))
+
+	g.hold()
+	committed := make(chan error)
+	go func() {
+		committed <- f.Commit(b, Delivery{Spools: f.spool(batchOf(put(10, ""))), Log: l, Writer: 7, Watermark: 11})
+	}()
+	<-g.reached
+	during, _ := l.Watermark()
+	g.held.Unlock()
+	check(t, <-committed)
+	after, end := l.Watermark()
+	equal(t, [3]int64{during, after, end}, [3]int64{10, 99, 1})
+}

@@ -165,10 +165,10 @@ func (r *logReader) fill(chunk *connectors.Chunk, end int64) error {
 }
 
 func (r *logReader) load(e *entry) (err error) {
-	data := append(r.current.data[:0], e.data...)
+	buffer := r.current.data[:0]
 	r.current = *e
-	r.current.data = data
-	if r.decoded, err = r.decoder.Decode(data); err == nil && int64(r.decoded.Len) != e.rows {
+	r.current.data = slices.Insert(buffer, 0, e.data...)
+	if r.decoded, err = r.decoder.Decode(r.current.data); err == nil && int64(r.decoded.Len) != e.rows {
 		return errMalformed
 	}
 	return err

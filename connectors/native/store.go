@@ -44,8 +44,9 @@ type Store struct {
 	mu     sync.Mutex
 	logs   map[uint64]*Log
 	tables map[uint64]*Table
-	// leaving holds the writers whose removal may not have been committed yet.
-	leaving map[logWriter]struct{}
+	// leaving holds the writers that are being removed, with the number of their
+	// log's commits that had begun when the removal was first seen in Pebble.
+	leaving map[logWriter]int64
 }
 
 // Open finishes the commits that a crash interrupted, and discards the rows that none had taken.
@@ -55,7 +56,7 @@ func Open(db *storage.DB) (*Store, error) {
 		limits:  limits{batchBytes: min(db.Memory()/4, 64<<20), lagBytes: 1 << 30},
 		logs:    map[uint64]*Log{},
 		tables:  map[uint64]*Table{},
-		leaving: map[logWriter]struct{}{},
+		leaving: map[logWriter]int64{},
 	}
 	if err := s.resumeIntents(); err != nil {
 		return nil, storage.Corrupt(err)

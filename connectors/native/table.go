@@ -137,7 +137,7 @@ func (t *Table) Expire(before int64) error {
 		}
 		// A commit that is waiting gets its turn.
 		t.writing.Unlock()
-		t.writing.Lock() //nolint:gocritic,staticcheck // The gap is the point.
+		t.writing.Lock()
 	}
 	return nil
 }

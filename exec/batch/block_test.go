@@ -47,7 +47,7 @@ func TestMalformedBlocksAreRefused(t *testing.T) {
 	b := randomBatch(rand.New(rand.NewPCG(5, 5)), 70)
 	block := AppendBlock(nil, b, b.Sel)
 	decoder := NewBlockDecoder(everyLayout, []int{0, 1, 2, 3})
-	for n := range len(block) {
+	for n := range block {
 		if _, err := decoder.Decode(block[:n]); err == nil {
 			t.Fatalf("decoded the first %d of %d bytes", n, len(block))
 		}
