@@ -21,6 +21,10 @@ func Format(e *plan.Expr, columns []types.Column) string {
 		return formatValue(*e.Value)
 	case plan.RowTime:
 		return "event_time"
+	case plan.RowPosition:
+		return "position"
+	case plan.RowPartition:
+		return "partition"
 	}
 	write := notationOf(e)
 	args := make([]string, len(e.Args))

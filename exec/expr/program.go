@@ -92,6 +92,10 @@ func compile(e *plan.Expr) (node, error) {
 		return constant(e), nil
 	case plan.RowTime:
 		return rowTime(), nil
+	case plan.RowPosition:
+		return rowOrigin(e.Type, func(out *batch.Vector, from *batch.Origin, row int32) { out.Ints[row] = from.Positions[row] }), nil
+	case plan.RowPartition:
+		return rowOrigin(e.Type, func(out *batch.Vector, from *batch.Origin, row int32) { out.Strings[row] = from.Partition }), nil
 	}
 	build := builderOf(e)
 	if build == nil {
@@ -156,6 +160,22 @@ func rowTime() node {
 		for _, row := range rows {
 			if out.Ints[row] == batch.NoTime {
 				out.Nulls.Add(row)
+			}
+		}
+		return out
+	}
+}
+
+// rowOrigin reads part of where each row came from, or gives NULL if that is no longer known.
+func rowOrigin(t types.Type, read func(out *batch.Vector, from *batch.Origin, row int32)) node {
+	out := batch.NewVector(t)
+	return func(f *frame, rows []int32) *batch.Vector {
+		out.Reset(f.in.Len)
+		for _, row := range rows {
+			if len(f.in.Origin.Positions) == 0 {
+				out.Nulls.Add(row)
+			} else {
+				read(out, &f.in.Origin, row)
 			}
 		}
 		return out

@@ -140,10 +140,12 @@ type ExprKind uint8
 
 // The kinds of expression.
 const (
-	ColumnRef ExprKind = iota // the input column at Column
-	Constant                  // Value
-	Call                      // Func of Args; operators, casts and CASE are functions too
-	RowTime                   // the row's event time, a TIMESTAMP
+	ColumnRef    ExprKind = iota // the input column at Column
+	Constant                     // Value
+	Call                         // Func of Args; operators, casts and CASE are functions too
+	RowTime                      // the row's event time, a TIMESTAMP
+	RowPosition                  // the row's offset or line number, a BIGINT; NULL once rows no longer stand for records
+	RowPartition                 // the name of the partition that RowPosition counts in, a VARCHAR; NULL likewise
 )
 
 // Expr is a typed scalar expression over a node's input.
