@@ -14,8 +14,8 @@ type accumulator interface {
 	resize(n int)
 	// empty makes groups as they were before their first row.
 	empty(groups []int32)
-	// add takes in arg's values at rows, none of which is null.
-	add(groups, rows []int32, arg *batch.Vector)
+	// add takes in the arguments' values at rows, at none of which the first is null.
+	add(groups, rows []int32, args []*batch.Vector)
 	// merge takes in groups of an accumulator of the same call, possibly itself, in order.
 	merge(groups []int32, from accumulator, fromGroups []int32)
 	result(groups, rows []int32, out *batch.Vector, failed *expr.Failures)
@@ -23,13 +23,19 @@ type accumulator interface {
 	save(dst []byte, group int32) []byte
 	load(src []byte, group int32) []byte
 	bytes() int64
-	// savedBytes estimates the size of a group's stored form.
+	// savedBytes estimates the part of a group's stored form that is alike for all groups.
 	savedBytes() int64
+	// unsavedBytes estimates the rest, in total, for the groups that are due for a checkpoint.
+	unsavedBytes() int64
+	// markChanged makes groups due for a checkpoint, as any change does, and markSaved undoes that.
+	markChanged(groups ...int32)
+	markSaved(group int32)
 }
 
 // recipe defines an aggregate whose state for a group is one S, empty at its zero value.
 type recipe[S any] struct {
-	add   func(states []S, groups, rows []int32, arg *batch.Vector)
+	add func(states []S, groups, rows []int32, args []*batch.Vector)
+	// merge copies what it keeps of from, which may point into a stored form.
 	merge func(into *S, from S)
 	// result sets a row of out, or reports false for NULL.
 	result func(state *S, out *batch.Vector, row int32) (bool, error)
@@ -44,8 +50,9 @@ type array[S any] struct {
 	*recipe[S]
 	states []S
 	// owned holds the last heap size of each state, which add up to ownedTotal.
-	owned      []int
-	ownedTotal int
+	// It is negative, and counts in unsavedTotal too, until a checkpoint has the state.
+	owned                    []int
+	ownedTotal, unsavedTotal int
 }
 
 func (r *recipe[S]) accumulator() accumulator { return &array[S]{recipe: r} }
@@ -56,7 +63,7 @@ func (a *array[S]) resize(n int) {
 		a.owned = extend(a.owned, n)
 		if n == 0 {
 			clear(a.states[:cap(a.states)])
-			a.ownedTotal = 0
+			a.ownedTotal, a.unsavedTotal = 0, 0
 		}
 	}
 }
@@ -65,12 +72,12 @@ func (a *array[S]) empty(groups []int32) {
 	for _, group := range groups {
 		clear(a.states[group : group+1])
 	}
-	a.measure(groups...)
+	a.markChanged(groups...)
 }
 
-func (a *array[S]) add(groups, rows []int32, arg *batch.Vector) {
-	a.recipe.add(a.states, groups, rows, arg)
-	a.measure(groups...)
+func (a *array[S]) add(groups, rows []int32, args []*batch.Vector) {
+	a.recipe.add(a.states, groups, rows, args)
+	a.markChanged(groups...)
 }
 
 func (a *array[S]) merge(groups []int32, from accumulator, fromGroups []int32) {
@@ -78,12 +85,15 @@ func (a *array[S]) merge(groups []int32, from accumulator, fromGroups []int32) {
 	for i, group := range groups {
 		a.recipe.merge(&a.states[group], source[fromGroups[i]])
 	}
-	a.measure(groups...)
+	a.markChanged(groups...)
 }
 
 func (a *array[S]) result(groups, rows []int32, out *batch.Vector, failed *expr.Failures) {
 	for i, row := range rows {
 		ok, err := a.recipe.result(&a.states[groups[i]], out, row)
+		if a.heap != nil {
+			a.remeasure(groups[i]) // a result may rearrange the state
+		}
 		if !ok {
 			out.Nulls.Add(row)
 		}
@@ -99,7 +109,7 @@ func (a *array[S]) save(dst []byte, group int32) []byte { return a.recipe.save(d
 func (a *array[S]) load(src []byte, group int32) []byte {
 	state, rest := a.recipe.load(src)
 	a.recipe.merge(&a.states[group], state)
-	a.measure(group)
+	a.markChanged(group)
 	return rest
 }
 
@@ -110,17 +120,35 @@ func (a *array[S]) bytes() int64 {
 
 func (a *array[S]) savedBytes() int64 {
 	var state S
-	return int64(int(unsafe.Sizeof(state))/2 + a.ownedTotal/max(len(a.states), 1))
+	return int64(unsafe.Sizeof(state)) / 2
 }
 
-func (a *array[S]) measure(groups ...int32) {
+func (a *array[S]) unsavedBytes() int64 { return int64(a.unsavedTotal) }
+
+func (a *array[S]) markSaved(group int32) {
+	if a.heap != nil && a.owned[group] < 0 {
+		a.unsavedTotal += a.owned[group]
+		a.owned[group] = -a.owned[group]
+	}
+}
+
+// remeasure updates a group's size, and leaves it as due for a checkpoint as it was.
+func (a *array[S]) remeasure(group int32) {
+	saved := a.owned[group] >= 0
+	if a.markChanged(group); saved {
+		a.markSaved(group)
+	}
+}
+
+func (a *array[S]) markChanged(groups ...int32) {
 	if a.heap == nil {
 		return
 	}
 	for _, group := range groups {
-		size := a.heap(&a.states[group])
-		a.ownedTotal += size - a.owned[group]
-		a.owned[group] = size
+		size, was := a.heap(&a.states[group]), a.owned[group]
+		a.ownedTotal += size - max(was, -was)
+		a.unsavedTotal += size - max(-was, 0)
+		a.owned[group] = -size
 	}
 }
 

@@ -26,7 +26,7 @@ type distinct struct {
 	// stored reports whether the store has a member of a partial set.
 	stored func(group int32, member []byte) bool
 
-	values      *batch.Vector
+	values      []*batch.Vector
 	items       []uint64
 	freshGroups []int32
 	encoded     []byte
@@ -35,7 +35,7 @@ type distinct struct {
 
 func newDistinct(inner accumulator, arg types.Type, needsValues bool) *distinct {
 	wide := arg.Layout() == types.Strings || arg.Layout() == types.Decimals
-	return &distinct{inner: inner, needsValues: needsValues, wide: wide, values: batch.NewVector(arg)}
+	return &distinct{inner: inner, needsValues: needsValues, wide: wide, values: []*batch.Vector{batch.NewVector(arg)}}
 }
 
 func (d *distinct) resize(n int) {
@@ -60,7 +60,19 @@ func (d *distinct) empty(groups []int32) {
 
 func (d *distinct) savedBytes() int64 { return d.inner.savedBytes() }
 
-func (d *distinct) add(groups, rows []int32, arg *batch.Vector) {
+func (d *distinct) unsavedBytes() int64 { return d.inner.unsavedBytes() }
+
+func (d *distinct) markChanged(groups ...int32) { d.inner.markChanged(groups...) }
+
+func (d *distinct) markSaved(group int32) {
+	set := &d.sets[group]
+	d.unsaved -= len(set.items) - int(set.saved)
+	set.saved = int32(len(set.items))
+	d.inner.markSaved(group)
+}
+
+func (d *distinct) add(groups, rows []int32, args []*batch.Vector) {
+	arg := args[0]
 	d.items = batch.Resize(d.items, len(rows))
 	switch arg.Type.Layout() {
 	case types.Ints:
@@ -91,6 +103,7 @@ func (d *distinct) add(groups, rows []int32, arg *batch.Vector) {
 		d.offer(groups[i], item)
 	}
 	d.passFresh()
+	d.markChanged(groups...)
 }
 
 func (d *distinct) intern(value string) uint64 {
@@ -119,7 +132,7 @@ func (d *distinct) offer(group int32, item uint64) {
 }
 
 func (d *distinct) passFresh() {
-	values := d.values
+	values := d.values[0]
 	if d.needsValues {
 		values.Reset(len(d.items))
 		for row, item := range d.items {
@@ -135,7 +148,7 @@ func (d *distinct) passFresh() {
 			}
 		}
 	}
-	d.inner.add(d.freshGroups, batch.All(len(d.items)), values)
+	d.inner.add(d.freshGroups, batch.All(len(d.items)), d.values)
 	d.items, d.freshGroups = d.items[:0], d.freshGroups[:0]
 }
 

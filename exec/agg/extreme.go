@@ -1,10 +1,8 @@
 package agg
 
 import (
-	"encoding/binary"
-	"strings"
-
 	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/types"
 )
 
@@ -22,45 +20,8 @@ type optional[T any] struct {
 	set   bool
 }
 
-// layout is what an aggregate that keeps whole values needs to know of their Go type.
-type layout[T any] struct {
-	values func(*batch.Vector) []T
-	less   func(a, b T) bool
-	// own returns a value that outlives the batch that it came from.
-	own  func(T) T
-	save func([]byte, T) []byte
-	load func([]byte) (T, []byte)
-	heap func(T) int
-}
-
-func itself[T any](value T) T { return value }
-
-var (
-	intLayout = layout[int64]{
-		values: func(v *batch.Vector) []int64 { return v.Ints }, less: numberLess[int64],
-		own: itself[int64], save: binary.AppendVarint, load: loadVarint,
-	}
-	doubleLayout = layout[float64]{
-		values: func(v *batch.Vector) []float64 { return v.Floats }, less: numberLess[float64],
-		own: itself[float64], save: saveDouble, load: loadDouble,
-	}
-	decimalLayout = layout[types.Int128]{
-		values: func(v *batch.Vector) []types.Int128 { return v.Decimals }, less: func(a, b types.Int128) bool { return a.Cmp(b) < 0 },
-		own: itself[types.Int128], save: saveInt128, load: loadInt128,
-	}
-	stringLayout = layout[string]{
-		values: func(v *batch.Vector) []string { return v.Strings }, less: func(a, b string) bool { return a < b },
-		own: strings.Clone, save: saveString, load: loadString, heap: func(s string) int { return len(s) },
-	}
-)
-
-// numberLess orders NaN above every number, as PostgreSQL does.
-func numberLess[T int64 | float64](a, b T) bool { return a < b || (isNaN(b) && !isNaN(a)) }
-
-func isNaN[T int64 | float64](x T) bool { return x != x } //nolint:gocritic // only NaN differs from itself
-
-func newExtreme(arg types.Type, want direction) accumulator {
-	switch arg.Layout() {
+func (want direction) newExtreme(call plan.AggregateCall) accumulator {
+	switch call.Type.Layout() {
 	case types.Ints:
 		return numberExtreme(intLayout, want)
 	case types.Floats:
@@ -75,8 +36,8 @@ func newExtreme(arg types.Type, want direction) accumulator {
 // numberExtreme is extreme with the comparison inlined in the loop.
 func numberExtreme[T int64 | float64](l layout[T], want direction) accumulator {
 	r := extreme(l, want)
-	r.add = func(states []optional[T], groups, rows []int32, arg *batch.Vector) {
-		values := l.values(arg)
+	r.add = func(states []optional[T], groups, rows []int32, args []*batch.Vector) {
+		values := l.values(args[0])
 		for i, row := range rows {
 			best, value := &states[groups[i]], values[row]
 			low, high := value, best.value
@@ -102,8 +63,8 @@ func extreme[T any](l layout[T], want direction) *recipe[optional[T]] {
 		}
 	}
 	r := &recipe[optional[T]]{
-		add: func(states []optional[T], groups, rows []int32, arg *batch.Vector) {
-			values := l.values(arg)
+		add: func(states []optional[T], groups, rows []int32, args []*batch.Vector) {
+			values := l.values(args[0])
 			for i, row := range rows {
 				offer(&states[groups[i]], values[row])
 			}

@@ -6,7 +6,6 @@ import (
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/exec/expr"
 	"github.com/chronos-sql/chronos/planner/plan"
-	"github.com/chronos-sql/chronos/sql/types"
 )
 
 // Set is the state of all the calls of one aggregate, for groups numbered from 0.
@@ -14,10 +13,12 @@ import (
 // A group has two stored forms. The whole form, of Save and Load, can be
 // merged. The checkpoint form is a small summary plus one entry for each member
 // of a DISTINCT set, so that a large set is neither rewritten nor read back whole.
+// The values of an exact percentile are in the summary, since its result needs them all.
 type Set struct {
 	calls        []plan.AggregateCall
 	accumulators []accumulator
 	hasMembers   bool
+	unbounded    bool
 	len          int
 
 	groups, rows []int32
@@ -31,21 +32,22 @@ func HasMembers(call plan.AggregateCall) bool { return call.Distinct }
 func NewSet(calls []plan.AggregateCall) *Set {
 	s := &Set{calls: calls, accumulators: make([]accumulator, len(calls))}
 	for i, call := range calls {
-		var arg types.Type
-		if len(call.Args) > 0 {
-			arg = call.Args[0].Type
-		}
-		s.accumulators[i] = lookup(call.Func).build(arg, call.Type)
+		f := lookup(call.Func)
+		s.accumulators[i] = f.build(call)
+		s.unbounded = s.unbounded || f.keepsValues || call.Distinct
 		if call.Distinct {
-			s.accumulators[i] = newDistinct(s.accumulators[i], arg, call.Func != countName)
+			s.accumulators[i] = newDistinct(s.accumulators[i], call.Args[0].Type, call.Func != countName)
 			s.hasMembers = true
 		}
 	}
 	return s
 }
 
-// HasMembers reports whether a group's size grows with its distinct values.
+// HasMembers reports whether any call has members.
 func (s *Set) HasMembers() bool { return s.hasMembers }
+
+// Unbounded reports whether a group may keep something of each of its rows, so that copies of it are dear.
+func (s *Set) Unbounded() bool { return s.unbounded }
 
 // Grow adds empty groups until there are n.
 func (s *Set) Grow(n int) {
@@ -80,25 +82,25 @@ func (s *Set) Bytes() (total int64) {
 }
 
 // Add takes in rows. args holds the arguments of each call in turn.
+// A call skips the rows at which its first argument is null.
 func (s *Set) Add(groups, rows []int32, args []*batch.Vector) {
 	for i, a := range s.accumulators {
-		if len(s.calls[i].Args) == 0 {
-			a.add(groups, rows, nil)
-			continue
-		}
-		arg := args[0]
-		args = args[1:]
-		if !arg.Nulls.Any() {
-			a.add(groups, rows, arg)
+		own := args[:len(s.calls[i].Args)]
+		args = args[len(own):]
+		if len(own) == 0 || !own[0].Nulls.Any() {
+			a.add(groups, rows, own)
 			continue
 		}
 		s.groups, s.rows = s.groups[:0], s.rows[:0]
+		nulls := own[0].Nulls
 		for j, row := range rows {
-			if !arg.Nulls.Has(row) {
+			if !nulls.Has(row) {
 				s.groups, s.rows = append(s.groups, groups[j]), append(s.rows, row)
 			}
 		}
-		a.add(s.groups, s.rows, arg)
+		a.add(s.groups, s.rows, own)
+		// A checkpoint rewrites the groups of the skipped rows too.
+		a.markChanged(groups...)
 	}
 }
 
@@ -140,29 +142,27 @@ func (s *Set) Checkpoint(dst []byte, group int32, newMember func(member []byte))
 			for _, item := range set.items[set.saved:] {
 				s.member = d.appendMember(binary.AppendVarint(s.member[:0], int64(i)), item)
 				newMember(s.member)
-				d.unsaved--
 			}
-			set.saved = int32(len(set.items))
-			a = d.inner
+			dst = d.inner.save(dst, group)
+		} else {
+			dst = a.save(dst, group)
 		}
-		dst = a.save(dst, group)
+		a.markSaved(group)
 	}
 	return dst
 }
 
-// MarkSaved notes that earlier checkpoints have every member.
+// MarkSaved notes that earlier checkpoints have every group as it is.
 func (s *Set) MarkSaved() {
 	for _, a := range s.accumulators {
-		if d, ok := a.(*distinct); ok {
-			for i := range d.sets {
-				d.sets[i].saved = int32(len(d.sets[i].items))
-			}
-			d.unsaved = 0
+		for group := range int32(s.len) {
+			a.markSaved(group)
 		}
 	}
 }
 
-// SummaryBytes estimates the size of one group's summary.
+// SummaryBytes estimates the size of one group's summary, less the parts that
+// vary in size. An average would hide one huge group, so UnsavedMemberBytes totals those.
 func (s *Set) SummaryBytes() (total int64) {
 	for _, a := range s.accumulators {
 		total += a.savedBytes()
@@ -171,9 +171,11 @@ func (s *Set) SummaryBytes() (total int64) {
 }
 
 // UnsavedMemberBytes estimates the size of the members that the next checkpoint
-// will report, if each takes that many more bytes to store.
+// will report, if each takes that many more bytes to store, plus the values and
+// sketches in the summaries of the groups that have changed.
 func (s *Set) UnsavedMemberBytes(overhead int64) (total int64) {
 	for _, a := range s.accumulators {
+		total += a.unsavedBytes()
 		if d, ok := a.(*distinct); ok {
 			total += int64(d.unsaved) * (overhead + int64(8+d.interned.KeyBytes()/max(d.interned.Len(), 1)))
 		}
@@ -189,6 +191,7 @@ func (s *Set) Restore(summary []byte, group int32) {
 			a = d.inner
 		}
 		summary = a.load(summary, group)
+		a.markSaved(group)
 	}
 }
 

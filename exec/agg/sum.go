@@ -5,14 +5,15 @@ import (
 	"math"
 
 	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/sql/types"
 )
 
-func newCount(_, _ types.Type) accumulator { return counting.accumulator() }
+func newCount(plan.AggregateCall) accumulator { return counting.accumulator() }
 
 var counting = recipe[int64]{
-	add: func(counts []int64, groups, _ []int32, _ *batch.Vector) {
+	add: func(counts []int64, groups, _ []int32, _ []*batch.Vector) {
 		for _, group := range groups {
 			counts[group]++
 		}
@@ -52,7 +53,8 @@ func avgType(arg types.Type) (types.Type, bool) {
 	}
 }
 
-func newSum(arg, result types.Type) accumulator {
+func newSum(call plan.AggregateCall) accumulator {
+	arg, result := call.Args[0].Type, call.Type
 	if arg.Kind == types.Double {
 		return sumDoubles(func(s *doubleSum) float64 { return s.total })
 	}
@@ -61,7 +63,8 @@ func newSum(arg, result types.Type) accumulator {
 	})
 }
 
-func newAvg(arg, result types.Type) accumulator {
+func newAvg(call plan.AggregateCall) accumulator {
+	arg, result := call.Args[0].Type, call.Type
 	switch {
 	case arg.Kind == types.Double:
 		return sumDoubles(func(s *doubleSum) float64 { return s.total / float64(s.count) })
@@ -114,18 +117,20 @@ func (s *exactSum) merge(other exactSum) {
 }
 
 func sumExactly(arg types.Type, finish func(*exactSum, *batch.Vector, int32) error) accumulator {
-	add := func(sums []exactSum, groups, rows []int32, arg *batch.Vector) {
+	add := func(sums []exactSum, groups, rows []int32, args []*batch.Vector) {
+		values := args[0].Ints
 		for i, row := range rows {
 			// It would take 2^64 rows to wrap.
 			s := &sums[groups[i]]
-			s.total = s.total.Add(types.Int128From(arg.Ints[row]))
+			s.total = s.total.Add(types.Int128From(values[row]))
 			s.count++
 		}
 	}
 	if arg.Kind == types.Decimal {
-		add = func(sums []exactSum, groups, rows []int32, arg *batch.Vector) {
+		add = func(sums []exactSum, groups, rows []int32, args []*batch.Vector) {
+			values := args[0].Decimals
 			for i, row := range rows {
-				sums[groups[i]].merge(exactSum{arg.Decimals[row], 1})
+				sums[groups[i]].merge(exactSum{values[row], 1})
 			}
 		}
 	}
@@ -161,10 +166,11 @@ type doubleSum struct {
 
 func sumDoubles(finish func(*doubleSum) float64) accumulator {
 	r := recipe[doubleSum]{
-		add: func(sums []doubleSum, groups, rows []int32, arg *batch.Vector) {
+		add: func(sums []doubleSum, groups, rows []int32, args []*batch.Vector) {
+			values := args[0].Floats
 			for i, row := range rows {
 				s := &sums[groups[i]]
-				s.total += arg.Floats[row]
+				s.total += values[row]
 				s.count++
 			}
 		},

@@ -70,8 +70,8 @@ func (s *slider) emit(active []*pane, known int, n int64, w bounds, out *emitter
 	if n > s.validThrough {
 		s.reset()
 		known = 0
-		// An entry for each pane would hold a DISTINCT value many times over, so those are merged afresh.
-		if !s.front.HasMembers() {
+		// An entry for each pane would hold a kept value many times over, so those are merged afresh.
+		if !s.front.Unbounded() {
 			s.flip(active, out.limit)
 			known = len(active)
 		}
