@@ -29,7 +29,7 @@ type committer struct {
 
 // commit stores an epoch: all of it or, on an error, none.
 func (c *committer) commit(shares []share, barrier operator.Barrier) error {
-	q, output := c.q, c.q.config.Output
+	q := c.q
 	b, err := c.mergeChanges(shares)
 	if err != nil {
 		return err
@@ -37,13 +37,8 @@ func (c *committer) commit(shares []share, barrier operator.Barrier) error {
 	defer b.Close()
 	c.spilled = c.spilled || !b.Empty()
 
-	results := native.Delivery{Log: output.Log, Table: output.Table, Watermark: batch.EndOfTime}
 	next := state.Checkpoint{Counts: c.checkpoint.Counts, Finished: barrier.Last}
 	for _, s := range shares {
-		if s.output != nil {
-			results.Spools = append(results.Spools, s.output)
-		}
-		results.Watermark = min(results.Watermark, s.watermark)
 		next.Counts, next.Partitions = next.Counts.Plus(s.counts), append(next.Partitions, s.partitions...)
 	}
 	deliveries := c.rejectsOf(shares)
@@ -60,24 +55,41 @@ func (c *committer) commit(shares []share, barrier operator.Barrier) error {
 			return err
 		}
 	}
-	if output.Writes && output.Leaves && barrier.Last {
-		if err := output.Log.RemoveWriter(b, q.id); err != nil {
+	for target := range q.config.Output.Targets {
+		delivery, err := c.deliver(b, target, shares, barrier.Last)
+		if err != nil {
 			return err
 		}
-	} else if output.Writes {
-		if results.Writer = q.id; output.Leaves && results.Watermark == batch.EndOfTime {
-			results.Watermark = batch.NoTime
-		}
-	}
-	if output.Log != nil || output.Table != nil {
-		deliveries = append(deliveries, results)
+		deliveries = append(deliveries, delivery)
 	}
 	if err := q.rt.Store.Commit(b, deliveries...); err != nil {
 		return err
 	}
 	c.checkpoint = next
+	q.commits.Add(1)
 	c.acknowledge()
 	return nil
+}
+
+// deliver returns an epoch's rows and watermark for one target.
+func (c *committer) deliver(b *pebble.Batch, index int, shares []share, last bool) (native.Delivery, error) {
+	output := &c.q.config.Output
+	target := output.Targets[index]
+	delivery := native.Delivery{Log: target.Log, Table: target.Table, Watermark: batch.EndOfTime}
+	for _, s := range shares {
+		if index < len(s.output) {
+			delivery.Spools = append(delivery.Spools, s.output[index])
+		}
+		delivery.Watermark = min(delivery.Watermark, s.watermark)
+	}
+	switch {
+	case !target.Writes:
+	case output.Leaves && last:
+		return delivery, target.Log.RemoveWriter(b, c.q.id)
+	case !output.Leaves || delivery.Watermark != batch.EndOfTime:
+		delivery.Writer = c.q.id
+	}
+	return delivery, nil
 }
 
 // mergeChanges returns one batch with all of the tasks' changes of state.

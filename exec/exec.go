@@ -58,8 +58,8 @@ type Config struct {
 	// Marks are watermarks that were set by hand.
 	Marks []Mark
 	// Carried, if set, returns the watermark of the query that writes Source,
-	// as of what that has published. It replaces the rows' own.
-	Carried func() int64
+	// as of what that has published. It replaces the rows' own, until written is false.
+	Carried func() (watermark int64, written bool)
 
 	Output Output
 	// RejectLog, if set, takes the rows set aside. Its columns are RejectColumns.
@@ -74,14 +74,20 @@ type Config struct {
 type Output struct {
 	// Results hands rows to a client as they come. The query closes it.
 	Results *Results
-	// Log and Table take rows with each commit.
+	// Targets take the rows with each commit.
+	Targets []Target
+	// Leaves makes a query that finishes step down as its logs' writer, instead of ending their time.
+	Leaves bool
+	// Backlog, if set, returns the bytes of output that a sink has yet to take.
+	Backlog func() int64
+}
+
+// Target is a log, a table or both.
+type Target struct {
 	Log   *native.Log
 	Table *native.Table
-	// Writes is true if the query is a registered writer of Log, which then carries its
-	// watermark. With Leaves, it steps down when it finishes instead of ending the log's time.
-	Writes, Leaves bool
-	// Backlog, if set, returns the bytes of Log that a sink has yet to take.
-	Backlog func() int64
+	// Writes is true if the query is a registered writer of Log, which then carries its watermark.
+	Writes bool
 }
 
 // Mark says that a source's watermark is at least Watermark once each partition

@@ -33,7 +33,10 @@ type listing struct {
 func (q *Query) list() listing {
 	l := listing{asked: time.Now(), carried: batch.NoTime}
 	if q.config.Carried != nil {
-		l.carried = q.config.Carried()
+		watermark, written := q.config.Carried()
+		if q.written.Store(written); written {
+			l.carried = watermark
+		}
 	}
 	l.partitions, l.err = q.config.Source.Partitions(q.ctx)
 	return l
@@ -64,6 +67,8 @@ type progress struct {
 	byName     map[string]*partition
 	marks      []Mark
 	carried    int64
+	// resumedAt is the watermark of the checkpoint that the query started from.
+	resumedAt int64
 
 	listings chan listing
 	// latest is the last listing to succeed. Listing is true while another is under way.
@@ -78,6 +83,7 @@ type progress struct {
 
 func (p *progress) init(c *coordinator) {
 	*p = progress{c: c, byName: map[string]*partition{}, marks: c.q.config.Marks, carried: batch.NoTime, listings: make(chan listing, 1)}
+	p.resumedAt = c.q.config.From.Watermark()
 	if r := c.q.config.Relation; r != nil {
 		p.idleness = watermark.Idleness{Timeout: cmp.Or(r.IdleTimeout, plan.DefaultIdleTimeout), RunOn: r.AdvanceWhenIdle, Delay: r.Delay}
 	}
@@ -96,9 +102,7 @@ func (p *progress) add(saved state.Partition, stop int64) *partition {
 	added := newPartition(saved)
 	added.stop, added.owner = stop, p.c.sources[len(p.partitions)%len(p.c.sources)]
 	// The query's watermark cannot go back, so a new partition starts at it.
-	if from := p.c.q.config.From.Partitions; len(from) > 0 {
-		added.raise(slices.MinFunc(from, func(a, b state.Partition) int { return cmp.Compare(a.Watermark, b.Watermark) }).Watermark)
-	}
+	added.raise(p.resumedAt)
 	p.partitions, p.byName[saved.Name] = append(p.partitions, added), added
 	all, marks := p.partitions, p.marks
 	p.c.q.partitions.Store(&all)
@@ -166,7 +170,7 @@ func (p *progress) tick() {
 		return
 	}
 	every := listEvery
-	if q.config.Carried != nil {
+	if q.written.Load() {
 		every = listCarriedEvery
 	}
 	// A short timeout needs fresher word than the regular listing gives.
@@ -189,7 +193,7 @@ func (p *progress) reached(l listing) bool {
 	p.take(l)
 	return !slices.ContainsFunc(l.partitions, func(listed connectors.Partition) bool {
 		end := listed.End.Offset
-		if p.c.q.config.Carried != nil {
+		if p.c.q.written.Load() {
 			// The writer's transaction has committed, though the broker may not have said so yet.
 			end += listed.Unsettled
 		}
@@ -210,7 +214,7 @@ func (p *progress) observe(l listing) int64 {
 		p.reports = append(p.reports, watermark.Report{
 			Delivered: each.delivered.Load(), Watermark: each.watermark.Load(),
 			// A writer that supplies the watermark has judged idleness already.
-			Drained: drained[each.name] && each.outage.Load() == nil && !each.carried.Load() && p.c.q.config.Carried == nil,
+			Drained: drained[each.name] && each.outage.Load() == nil && !each.carried.Load() && !p.c.q.written.Load(),
 		})
 	}
 	floor := p.idleness.Observe(p.c.q.now(), p.reports)

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +11,6 @@ import (
 	"time"
 
 	"github.com/chronos-sql/chronos/connectors"
-	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/exec/operator"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
@@ -48,14 +48,15 @@ type Query struct {
 	committed chan struct{}
 
 	// The gauges. Unsaved and output are the bytes of the open epoch.
-	account                   *state.Account
-	unsaved, output           atomic.Int64
-	rowsIn, rowsOut, rejected atomic.Int64
-	progressed, awaited       atomic.Bool
-	partitions                atomic.Pointer[[]*partition]
-	tasks                     atomic.Pointer[[]*task]
-	listingOutage             atomic.Pointer[error]
-	notices                   noticeLimiter
+	account                      *state.Account
+	unsaved, output              atomic.Int64
+	rowsIn, rowsOut, rejected    atomic.Int64
+	commits                      atomic.Int64
+	progressed, awaited, written atomic.Bool
+	partitions                   atomic.Pointer[[]*partition]
+	tasks                        atomic.Pointer[[]*task]
+	listingOutage                atomic.Pointer[error]
+	notices                      noticeLimiter
 }
 
 // Start begins a query. Any failure to do so is the query's error.
@@ -67,6 +68,7 @@ func (rt *Runtime) Start(config Config) *Query {
 	if q.id == 0 {
 		q.id = state.FirstTransientQuery + rt.transients.Add(1)
 	}
+	q.written.Store(config.Carried != nil)
 	q.partitions.Store(new([]*partition))
 	q.tasks.Store(new([]*task))
 	q.ctx, q.cancel = context.WithCancelCause(context.Background())
@@ -116,8 +118,9 @@ func (q *Query) Wait() error {
 }
 
 // Cancel ends the query at once, dropping its open epoch, and waits for it.
-func (q *Query) Cancel() {
-	q.cancel(ErrStopped)
+// Its client gets the rows so far and then cause or, if that is nil, an ordinary end.
+func (q *Query) Cancel(cause error) {
+	q.cancel(cmp.Or(cause, errFinished))
 	<-q.done
 }
 
@@ -128,11 +131,8 @@ func (q *Query) Stop() {
 }
 
 // Raise gives the query one more mark.
-func (q *Query) Raise(ctx context.Context, mark Mark) error {
-	if err := q.request(ctx, func(c *coordinator) { c.progress.addMark(mark) }); err != nil && ctx.Err() != nil {
-		return err
-	}
-	return nil
+func (q *Query) Raise(mark Mark) {
+	_ = q.request(context.Background(), func(c *coordinator) { c.progress.addMark(mark) }) // It fails only if the query has ended.
 }
 
 // Flush returns once the query has processed, and committed, all the input that
@@ -223,52 +223,6 @@ func signal(c chan struct{}) {
 	case c <- struct{}{}:
 	default:
 	}
-}
-
-// Stats is a query's progress, its open epoch included.
-type Stats struct {
-	Counts      state.Counts
-	MemoryBytes int64
-	Partitions  []PartitionStats
-	// Outage is why the source cannot be read for now.
-	Outage error
-}
-
-// PartitionStats is a query's progress through one partition.
-type PartitionStats struct {
-	Name      string
-	Watermark int64
-	// Offset is how far it has been read, and End how far it went when it was last listed.
-	Offset, End int64
-	Idle        bool
-	// Blocking is true if the query's watermark waits for this partition's.
-	Blocking bool
-}
-
-// Stats returns the query's progress. It may be called after the query has ended.
-func (q *Query) Stats() Stats {
-	stats := Stats{
-		Counts:      q.config.From.Counts.Plus(state.Counts{In: q.rowsIn.Load(), Out: q.rowsOut.Load(), Rejected: q.rejected.Load()}),
-		MemoryBytes: q.account.Used(),
-	}
-	if outage := q.listingOutage.Load(); outage != nil {
-		stats.Outage = *outage
-	}
-	least := batch.EndOfTime
-	for _, p := range *q.partitions.Load() {
-		offset, watermark := p.offset.Load(), p.watermark.Load()
-		stats.Partitions = append(stats.Partitions,
-			PartitionStats{Name: p.name, Watermark: watermark, Offset: offset, End: max(p.end.Load(), offset), Idle: p.idle.Load()})
-		least = min(least, watermark)
-		if outage := p.outage.Load(); outage != nil {
-			stats.Outage = *outage
-		}
-	}
-	for i := range stats.Partitions {
-		p := &stats.Partitions[i]
-		p.Blocking = p.Watermark == least && least != batch.EndOfTime && !p.Idle
-	}
-	return stats
 }
 
 func (q *Query) sourceName() string {

@@ -115,14 +115,15 @@ func (q *Query) describeReject(r reject, total int64) *sqlerr.Error {
 	cause := sqlerr.From(r.cause)
 	notice := sqlerr.New(sqlerr.Warning, "set aside %s (%s): %s", q.describePlace(r), r.reason, asText(cause.Message))
 	notice.Hint = cause.Hint
-	if total >= firstNotices {
+	if total >= FirstNotices {
 		notice.Detail = fmt.Sprintf("That makes %d. Not all of them get a notice.", total)
 	}
 	return notice
 }
 
 const (
-	firstNotices   = 3
+	// FirstNotices is how many of a query's rejects each get a notice.
+	FirstNotices   = 3
 	noticeInterval = 10 * time.Second
 )
 
@@ -135,7 +136,7 @@ type noticeLimiter struct {
 func (l *noticeLimiter) allow(total, now int64) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if total > firstNotices && now-l.last < noticeInterval.Microseconds() {
+	if total > FirstNotices && now-l.last < noticeInterval.Microseconds() {
 		return false
 	}
 	l.last = now

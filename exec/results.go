@@ -126,5 +126,15 @@ func (r *Results) Poll() (*batch.Batch, []*sqlerr.Error, error) {
 	return head.rows, notices, nil
 }
 
+// Queued returns how many rows Poll can give without waiting.
+func (r *Results) Queued() (rows int64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, q := range r.queue {
+		rows += int64(q.rows.Len)
+	}
+	return rows
+}
+
 // Arrived receives when Poll may have something new.
 func (r *Results) Arrived() <-chan struct{} { return r.arrived }

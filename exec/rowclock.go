@@ -46,7 +46,7 @@ func (c *rowClock) process(p *partition, chunk *connectors.Chunk) (records int64
 	s, scan := c.source, c.source.q.scan
 	pastStop := func(position int64) bool { return !scan.Follow && !s.q.config.Source.Bounded() && position >= p.stop }
 	if scan.Follow && !scan.ProcessingTime {
-		carried := chunk.Carried || s.q.config.Carried != nil
+		carried := chunk.Carried || s.q.written.Load()
 		p.carried.Store(carried)
 		if chunk.Carried {
 			p.raise(watermark.Behind(chunk.Watermark, scan.Delay))

@@ -55,7 +55,7 @@ func (q *Query) planStages(partitions int) []*stage {
 	if output.Results == nil {
 		changes = min(changes, plan.Deletes)
 	}
-	if output.Results != nil || output.Log != nil && s.ordered {
+	if output.Results != nil || s.ordered && slices.ContainsFunc(output.Targets, func(t Target) bool { return t.Log != nil }) {
 		s.gather()
 	}
 	// A LIMIT counts the rows that the client gets, so it comes after they are settled.

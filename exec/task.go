@@ -14,10 +14,12 @@ import (
 
 // share is one task's part of an epoch.
 type share struct {
-	changes         []*pebble.Batch
-	output, rejects *native.Spool
-	counts          state.Counts
-	partitions      []state.Partition
+	changes []*pebble.Batch
+	// output has a spool for each target, once the task has had a row.
+	output     []*native.Spool
+	rejects    *native.Spool
+	counts     state.Counts
+	partitions []state.Partition
 	// watermark is that of the task's output, or batch.EndOfTime if it has none.
 	watermark int64
 	// evicts is true if the task will send an empty share once it has freed its memory.
@@ -28,10 +30,11 @@ func (s *share) discard() {
 	for _, changes := range s.changes {
 		_ = changes.Close() // Closing a batch that was never committed cannot fail.
 	}
-	for _, spool := range []*native.Spool{s.output, s.rejects} {
-		if spool != nil {
-			spool.Discard()
-		}
+	for _, spool := range s.output {
+		spool.Discard()
+	}
+	if s.rejects != nil {
+		s.rejects.Discard()
 	}
 	*s = share{watermark: s.watermark}
 }
@@ -79,10 +82,11 @@ func (t *task) report() {
 		memory, unsaved, awaits = memory+usage.Memory, unsaved+usage.Unsaved, min(awaits, usage.Awaits)
 		t.busy = t.busy || usage.Busy
 	}
-	for _, spool := range [...]*native.Spool{t.open.output, t.open.rejects} {
-		if spool != nil {
-			output += spool.Bytes()
-		}
+	for _, spool := range t.open.output {
+		output += spool.Bytes()
+	}
+	if t.open.rejects != nil {
+		output += t.open.rejects.Bytes()
 	}
 	t.awaits.Store(awaits)
 	if memory == t.memory && unsaved == t.unsaved && output == t.output {
@@ -173,16 +177,16 @@ func (o *outlet) Push(b *batch.Batch) error {
 	t, output := o.t, &o.t.q.config.Output
 	t.open.counts.Out += int64(len(b.Sel))
 	t.q.rowsOut.Add(int64(len(b.Sel)))
-	switch {
-	case output.Results != nil:
+	if output.Results != nil {
 		return output.Results.push(t.q.ctx, b)
-	case output.Log == nil && output.Table == nil:
-		return context.Cause(t.q.ctx)
-	case t.open.output == nil:
-		t.open.output = t.newSpool()
 	}
-	if err := t.open.output.Add(b); err != nil {
-		return err
+	for i := range output.Targets {
+		if i == len(t.open.output) {
+			t.open.output = append(t.open.output, t.newSpool())
+		}
+		if err := t.open.output[i].Add(b); err != nil {
+			return err
+		}
 	}
 	return context.Cause(t.q.ctx)
 }

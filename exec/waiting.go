@@ -90,7 +90,7 @@ func (q *Query) explainWait() (*sqlerr.Error, string) {
 	switch {
 	case stats.Outage != nil:
 		return notice.WithDetail("The source cannot be read: %v", stats.Outage).WithHint("Reading resumes by itself."), "outage"
-	case q.config.Carried != nil || (*q.partitions.Load())[0].carried.Load():
+	case q.written.Load() || (*q.partitions.Load())[0].carried.Load():
 		return notice.WithDetail("The query that writes %s supplies its watermark.", name).
 			WithHint("See what holds that query back: SELECT * FROM chronos.watermarks WHERE blocking."), "carried"
 	case allIdle && r.AdvanceWhenIdle:

@@ -1,13 +1,16 @@
 package state
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
 
 	"github.com/chronos-sql/chronos/connectors"
+	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/storage"
 )
@@ -19,6 +22,14 @@ type Checkpoint struct {
 	Counts     Counts
 	// Finished is true once a bounded input has been read to its end.
 	Finished bool `json:",omitempty"`
+}
+
+// Watermark returns the least of the partitions' watermarks.
+func (c *Checkpoint) Watermark() int64 {
+	if len(c.Partitions) == 0 {
+		return batch.NoTime
+	}
+	return slices.MinFunc(c.Partitions, func(a, b Partition) int { return cmp.Compare(a.Watermark, b.Watermark) }).Watermark
 }
 
 // Partition is a query's progress through one partition of its source.

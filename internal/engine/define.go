@@ -1,0 +1,267 @@
+package engine
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"strings"
+
+	"github.com/chronos-sql/chronos/connectors"
+	"github.com/chronos-sql/chronos/internal/catalog"
+	"github.com/chronos-sql/chronos/planner"
+	"github.com/chronos-sql/chronos/planner/plan"
+	"github.com/chronos-sql/chronos/sql"
+	"github.com/chronos-sql/chronos/sql/ast"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
+)
+
+func kindWord(table bool) string {
+	if table {
+		return "TABLE"
+	}
+	return "STREAM"
+}
+
+// nameTaken reports whether a CREATE has nothing to do, or must fail, because its name is in use.
+func (s *Session) nameTaken(c *call, name ast.Name, ifNotExists bool) (bool, error) {
+	r := c.snapshot.Find(name.Text)
+	switch {
+	case r == nil && c.snapshot.Query(name.Text) != nil:
+		return true, sqlerr.New(sqlerr.DuplicateObject, "query %q already exists", name.Text).At(name.Pos)
+	case r == nil:
+		return false, nil
+	case ifNotExists:
+		s.notify(sqlerr.New(sqlerr.Success, "%s %q already exists, skipping", r.Kind, r.Name))
+		return true, nil
+	default:
+		return true, sqlerr.New(sqlerr.DuplicateTable, "%s %q already exists", r.Kind, r.Name).At(name.Pos).
+			WithHint("DROP it first, or use IF NOT EXISTS.")
+	}
+}
+
+// connect checks a new relation against the world outside, and makes its topic if it should.
+func (e *Engine) connect(ctx context.Context, r *catalog.Relation, source *plan.Relation) (err error) {
+	kind := e.connector(&r.Relation)
+	if e.config.Offline && r.Derived && (kind == plan.File || kind == plan.Postgres) {
+		r.Connector = plan.Connector{Kind: plan.Native}
+		return nil
+	}
+	switch kind {
+	case plan.Kafka:
+		cluster, err := e.cluster()
+		if err != nil {
+			return err
+		}
+		return cluster.EnsureTopic(ctx, &r.Relation, source)
+	case plan.File:
+		if r.Connector.File.Path, err = e.config.Files.Resolve(r.Connector.File.Path); err != nil {
+			return err
+		}
+	}
+	if !r.Derived && kind != plan.Native {
+		return e.withPartitions(ctx, r, func(connectors.Source, []connectors.Partition) error { return nil })
+	}
+	return nil
+}
+
+func (s *Session) createStream(ctx context.Context, c *call, tree *ast.CreateStream) (*Result, error) {
+	result := done("CREATE STREAM")
+	if taken, err := s.nameTaken(c, tree.Name, tree.IfNotExists); taken {
+		return result, err
+	}
+	planned, err := c.planner.CreateStream(tree)
+	if err != nil {
+		return nil, err
+	}
+	r := &catalog.Relation{Relation: *planned}
+	if err := s.e.connect(ctx, r, nil); err != nil {
+		return nil, err
+	}
+	return result, s.editCatalog(func(edit *catalog.Edit) {
+		r.ID = edit.NewID()
+		edit.PutRelation(r)
+	})
+}
+
+func (s *Session) createAs(ctx context.Context, c *call, tree *ast.CreateAs) (*Result, error) {
+	result := done("CREATE %s", kindWord(tree.Table))
+	if taken, err := s.nameTaken(c, tree.Name, tree.IfNotExists); taken {
+		return result, err
+	}
+	planned, q, err := c.planner.CreateAs(tree)
+	if err != nil {
+		return nil, err
+	}
+	r := &catalog.Relation{Relation: *planned}
+	if err := s.e.connect(ctx, r, q.Source); err != nil {
+		return nil, err
+	}
+	definition := &catalog.Query{Name: r.Name, SQL: c.textFrom(tree.Query.Pos), Owns: true, Carries: r.Changes == plan.Appends}
+	return result, s.startPersistent(ctx, c, definition, q, r)
+}
+
+func (s *Session) insertQuery(ctx context.Context, c *call, tree *ast.InsertQuery) (*Result, error) {
+	target, q, err := c.planner.InsertQuery(tree)
+	if err != nil {
+		return nil, err
+	}
+	if q.Source != nil && s.e.derivesFrom(c.snapshot, q.Source.Name, target.Name) {
+		return nil, sqlerr.New(sqlerr.InvalidDefinition, "rows of %q already flow to %q, so this query would read its own output", target.Name, q.Source.Name).
+			At(tree.Target.Pos)
+	}
+	definition := &catalog.Query{SQL: c.textFrom(tree.Query.Pos), Carries: q.Source != nil && keepsEventTime(q.Root, target)}
+	for n := 1; definition.Name == "" || c.snapshot.Query(definition.Name) != nil || c.snapshot.Find(definition.Name) != nil; n++ {
+		definition.Name = fmt.Sprintf("insert_%s_%d", target.Name, n)
+	}
+	if err := s.startPersistent(ctx, c, definition, q, c.snapshot.Find(target.Name)); err != nil {
+		return nil, err
+	}
+	s.notify(sqlerr.New(sqlerr.Success, "started query %s", sql.QuoteIdentifier(definition.Name)))
+	return done("INSERT 0 0"), nil
+}
+
+// keepsEventTime reports whether the rows that a plan inserts have, for the
+// target's readers, the event time that they had for the plan.
+func keepsEventTime(n *plan.Node, target *plan.Relation) bool {
+	if target.TimeColumn == "" {
+		return true
+	}
+	column := 0
+	for target.Columns[column].Name != target.TimeColumn {
+		column++
+	}
+	for ; n.Project != nil || n.Filter != nil; n = n.Input {
+		if n.Filter != nil {
+			continue
+		}
+		e := n.Project.Exprs[column]
+		if e.Kind != plan.ColumnRef {
+			return e.Kind == plan.RowTime
+		}
+		column = e.Column
+	}
+	if n.Scan == nil || n.Scan.EventTime == nil {
+		return false
+	}
+	// Event time is one column, perhaps converted.
+	source := n.Scan.EventTime
+	for len(source.Args) == 1 {
+		source = source.Args[0]
+	}
+	return source.Kind == plan.ColumnRef && source.Column == column
+}
+
+// startPersistent stores a query, and its target if it owns that, and starts it.
+func (s *Session) startPersistent(ctx context.Context, c *call, definition *catalog.Query, q *planner.Query, target *catalog.Relation) error {
+	e := s.e
+	from, err := s.startingPoint(ctx, c.snapshot, q)
+	if err != nil {
+		return err
+	}
+	definition.Root, definition.Source, definition.Target = q.Root, q.Root.Leaf().Scan.Relation, target.Name
+	if e.hasSink(&target.Relation) {
+		// A restored directory reuses ids, so the name by which a sink knows a query is random.
+		definition.Writer = "chronos-" + strings.ToLower(rand.Text()[:16])
+		sink, err := e.openSink(&target.Relation, definition.Writer)
+		if err != nil {
+			return err
+		}
+		_, err = sink.Recover(ctx)
+		if sink.Close(); err != nil && !connectors.IsOutage(err) {
+			return err
+		}
+		if err != nil {
+			s.notify(sqlerr.New(sqlerr.Warning, "the sink cannot be reached for now, and will be retried: %v", err))
+		}
+	}
+	err = s.editCatalog(func(edit *catalog.Edit) {
+		if definition.Owns {
+			if target.ID = edit.NewID(); isStoredTable(&target.Relation) && target.Changes == plan.Appends {
+				target.Feed = edit.NewID()
+			}
+			edit.PutRelation(target)
+		}
+		if definition.ID = edit.NewID(); definition.Writer != "" {
+			definition.Outbox = edit.NewID()
+		}
+		edit.PutQuery(definition)
+		edit.Check(from.Save(edit.Batch, definition.ID))
+		e.registerWriter(edit, definition, target, true)
+	})
+	if err != nil {
+		return err
+	}
+	p := newPersistent(e, definition)
+	e.mu.Lock()
+	e.persistents[definition.ID] = p
+	e.mu.Unlock()
+	p.activate(false)
+	return nil
+}
+
+// registerWriter makes a query one of those whose watermark its target's logs carry, or no longer.
+func (e *Engine) registerWriter(edit *catalog.Edit, q *catalog.Query, target *catalog.Relation, writes bool) {
+	targets, err := e.targetsOf(q, target)
+	edit.Check(err)
+	for _, t := range targets {
+		switch {
+		case t.Writes && writes:
+			edit.Check(t.Log.AddWriter(edit.Batch, q.ID))
+		case t.Writes:
+			edit.Check(t.Log.RemoveWriter(edit.Batch, q.ID))
+		}
+	}
+}
+
+func (s *Session) drop(c *call, tree *ast.Drop) (*Result, error) {
+	e, result := s.e, done("DROP %s", kindWord(tree.Table))
+	r := c.snapshot.Find(tree.Name.Text)
+	if r == nil && tree.IfExists {
+		s.notify(sqlerr.New(sqlerr.Success, "%s %q does not exist, skipping", strings.ToLower(kindWord(tree.Table)), tree.Name.Text))
+		return result, nil
+	}
+	if _, err := c.planner.Relation(tree.Name); err != nil {
+		return nil, err
+	}
+	if err := checkDroppable(c.snapshot, r, tree); err != nil {
+		return nil, err
+	}
+	for _, t := range e.liveTransients() {
+		if t.source == r.Name {
+			t.run.Cancel(dropped(&r.Relation))
+		}
+	}
+	remove := func(edit *catalog.Edit) {
+		edit.DeleteRelation(r)
+		for _, id := range []uint64{r.ID, r.Feed} {
+			if id != 0 {
+				edit.Check(e.store.Drop(edit.Batch, id))
+			}
+		}
+	}
+	if owner := c.snapshot.Query(r.Name); owner != nil {
+		return result, s.terminate(owner, remove)
+	}
+	return result, s.editCatalog(remove)
+}
+
+func checkDroppable(snapshot *catalog.Snapshot, r *catalog.Relation, tree *ast.Drop) error {
+	if r.ID < catalog.FirstID {
+		return sqlerr.New(sqlerr.InsufficientPrivilege, "%q is a system relation", r.Name).At(tree.Name.Pos)
+	}
+	if isTable := r.Kind == plan.Table; isTable != tree.Table {
+		return sqlerr.New(sqlerr.WrongObjectType, "%q is a %s", r.Name, r.Kind).At(tree.Name.Pos).
+			WithHint("Use DROP %s.", kindWord(isTable))
+	}
+	var users []string
+	for _, q := range snapshot.Queries() {
+		if q.Source == r.Name || q.Target == r.Name && !q.Owns {
+			users = append(users, sql.QuoteIdentifier(q.Name))
+		}
+	}
+	if len(users) > 0 {
+		return sqlerr.New(sqlerr.DependentObjectsExist, "cannot drop %s %q because queries depend on it: %s", r.Kind, r.Name, strings.Join(users, ", ")).
+			At(tree.Name.Pos).WithHint("TERMINATE those queries, or DROP what they write, first.")
+	}
+	return nil
+}

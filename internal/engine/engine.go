@@ -1,0 +1,231 @@
+// Package engine runs statements: it owns the catalog, sessions and the life of queries.
+//
+// An Engine is safe for concurrent use. A Session, with its Results, belongs to
+// one goroutine. Statements that change the catalog take turns, and each is one
+// atomic, durable write; all others read a snapshot of it and wait for nobody.
+package engine
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/chronos-sql/chronos/connectors/file"
+	"github.com/chronos-sql/chronos/connectors/kafka"
+	"github.com/chronos-sql/chronos/connectors/native"
+	"github.com/chronos-sql/chronos/exec"
+	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/internal/catalog"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
+	"github.com/chronos-sql/chronos/state"
+	"github.com/chronos-sql/chronos/storage"
+)
+
+// Config configures an Engine.
+type Config struct {
+	DataDir string
+	// FS holds DataDir. Nil is the real file system.
+	FS vfs.FS
+	// Kafka lists brokers as host:port. With none, Kafka-backed statements are refused.
+	Kafka []string
+	// Files is where the file connector may read and write, DataDir aside.
+	Files file.Root
+	// MemoryLimit is the bytes that the whole process should stay within. It is required.
+	MemoryLimit int64
+	// Parallelism is the most tasks in a stage of a query, by default one for each core.
+	Parallelism int
+	// BatchRows is the most rows in a batch. Zero suits all but tests.
+	BatchRows int
+	// Now is the wall clock. Nil is time.Now.
+	Now func() time.Time
+	// Offline keeps Kafka-backed relations, and what would go to PostgreSQL or files, in native storage.
+	Offline bool
+	// Log takes failures in the background. Nil is slog's default.
+	Log *slog.Logger
+	// Notify takes the rate-limited notices of persistent queries, on any goroutine. It must not block.
+	Notify  func(query string, notice *sqlerr.Error)
+	Version string
+}
+
+// The memory limit is shared out so. The rest is for epochs being committed, queues, and the garbage collector.
+const (
+	stateShare       = 3
+	storageShare     = 6
+	maxStorageMemory = 1 << 30
+)
+
+// Engine is an open data directory with its queries running.
+type Engine struct {
+	config  Config
+	db      *storage.DB
+	store   *native.Store
+	rejects *native.Log
+	runtime *exec.Runtime
+	kafka   *kafka.Cluster
+
+	// ddl is held while the catalog, or whether a persistent query runs, changes.
+	ddl     sync.Mutex
+	catalog atomic.Pointer[catalog.Snapshot]
+
+	mu          sync.Mutex
+	persistents map[uint64]*persistent
+	transients  map[*transient]struct{}
+	// ended totals the runs that have ended since Open.
+	ended       state.Counts
+	transientID int
+	backupError error
+
+	stop       context.CancelFunc
+	background sync.WaitGroup
+}
+
+// Open opens a data directory, creating it if need be, and resumes its persistent queries.
+func Open(config Config) (*Engine, error) {
+	if config.Now == nil {
+		config.Now = time.Now
+	}
+	config.Log = cmp.Or(config.Log, slog.Default())
+	db, err := storage.Open(config.DataDir, storage.Options{
+		FS: config.FS, Memory: min(config.MemoryLimit/storageShare, maxStorageMemory), Log: config.Log,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if config.FS == nil {
+		config.Files = config.Files.Excluding(config.DataDir)
+	}
+	e := &Engine{config: config, db: db, persistents: map[uint64]*persistent{}, transients: map[*transient]struct{}{}}
+	if err := e.load(); err != nil {
+		_ = db.Close() // The first error is the cause.
+		return nil, err
+	}
+	if len(config.Kafka) > 0 {
+		e.kafka = kafka.NewCluster(config.Kafka)
+	}
+	e.runtime = &exec.Runtime{
+		DB: db, Store: e.store, Budget: state.NewBudget(config.MemoryLimit / stateShare), Now: config.Now,
+		Parallelism: cmp.Or(config.Parallelism, runtime.GOMAXPROCS(0)), BatchRows: config.BatchRows,
+	}
+	// Readers of a topic look for its writer as they start, so all are listed first.
+	queries := e.catalog.Load().Queries()
+	for _, q := range queries {
+		e.persistents[q.ID] = newPersistent(e, q)
+	}
+	for _, q := range queries {
+		e.persistent(q).activate(false)
+	}
+	var ctx context.Context
+	ctx, e.stop = context.WithCancel(context.Background())
+	e.every(ctx, expireEvery, e.expireInBackground)
+	e.every(ctx, scheduleEvery, e.backUpIfDue)
+	return e, nil
+}
+
+func (e *Engine) load() (err error) {
+	if e.store, err = native.Open(e.db); err != nil {
+		return err
+	}
+	if e.rejects, err = e.store.Log(rejectsID, batch.TypesOf(exec.RejectColumns)); err != nil {
+		return err
+	}
+	if err := state.DropTransient(e.db); err != nil {
+		return err
+	}
+	snapshot, err := catalog.Load(e.db, systemRelations()...)
+	e.catalog.Store(snapshot)
+	return err
+}
+
+// every runs a chore in the background until ctx ends.
+func (e *Engine) every(ctx context.Context, period time.Duration, chore func(context.Context)) {
+	e.background.Go(func() {
+		ticker := time.NewTicker(period)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticker.C:
+				chore(ctx)
+			}
+		}
+	})
+}
+
+// Close commits what persistent queries have processed, gives their sinks a few
+// seconds to take it, and closes the data directory. No window closes.
+func (e *Engine) Close() error {
+	e.stop()
+	e.background.Wait()
+	e.ddl.Lock()
+	defer e.ddl.Unlock()
+	for _, t := range e.liveTransients() {
+		t.run.Cancel(sqlerr.New(sqlerr.AdminShutdown, "the server is shutting down"))
+	}
+	var stopping sync.WaitGroup
+	for _, p := range e.livePersistents() {
+		stopping.Go(func() {
+			p.halt()
+			_ = p.drain() // What the sink has not taken stays in the outbox for the next start.
+			p.closePublisher()
+		})
+	}
+	stopping.Wait()
+	if e.kafka != nil {
+		e.kafka.Close()
+	}
+	return e.db.Close()
+}
+
+// Progress is how much input has been read.
+type Progress struct {
+	// Rows counts records since Open.
+	Rows int64
+	// Done and Total measure the bounded inputs now being read, in their own offsets.
+	Done, Total int64
+}
+
+// Progress returns how much input has been read.
+func (e *Engine) Progress() Progress {
+	counts, runs := e.totals()
+	progress := Progress{Rows: counts.In}
+	for _, run := range runs {
+		if stats := run.Stats(); stats.Bounded {
+			for _, p := range stats.Partitions {
+				progress.Done, progress.Total = progress.Done+p.Offset, progress.Total+p.End
+			}
+		}
+	}
+	return progress
+}
+
+// SetAside returns how many records all queries have set aside since Open.
+func (e *Engine) SetAside() int64 {
+	counts, _ := e.totals()
+	return counts.Rejected
+}
+
+func (e *Engine) totals() (state.Counts, []*exec.Query) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	counts := e.ended
+	var runs []*exec.Query
+	for t := range e.transients {
+		runs = append(runs, t.run)
+	}
+	for _, p := range e.persistents {
+		if p.run != nil {
+			runs = append(runs, p.run)
+		}
+	}
+	for _, run := range runs {
+		counts = counts.Plus(run.Counted())
+	}
+	return counts, runs
+}

@@ -1,0 +1,73 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/chronos-sql/chronos/exec"
+	"github.com/chronos-sql/chronos/internal/catalog"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
+)
+
+// Flush returns once every query, open cursors included, has processed, and every
+// sink has committed, all the input that exists now. It skips, with a notice, a query that
+// is paused or blocked by its client. If a query has failed, it flushes the rest and fails.
+func (s *Session) Flush(ctx context.Context) error {
+	e, snapshot := s.e, s.e.catalog.Load()
+	var failure error
+	note := func(name string, err error) {
+		if errors.Is(err, errPaused) || errors.Is(err, exec.ErrBlocked) {
+			s.notify(sqlerr.New(sqlerr.Success, "FLUSH skipped query %s: %v", name, err))
+		} else {
+			failure = cmp.Or(failure, err)
+		}
+	}
+	flushed := map[uint64]bool{}
+	// Any query may add to the rejects, so those that read them go last.
+	for _, ofRejects := range []bool{false, true} {
+		for _, q := range e.upstream(snapshot, e.targets(snapshot, ofRejects)...) {
+			if !flushed[q.ID] {
+				flushed[q.ID] = true
+				note(q.Name, e.flushPersistent(ctx, q))
+			}
+		}
+		for _, t := range e.liveTransients() {
+			if t.push && e.derivesFromRejects(snapshot, t.source) == ofRejects {
+				note(t.name, t.flush(ctx))
+			}
+		}
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return cmp.Or(failure, e.expire())
+}
+
+func (e *Engine) flushPersistent(ctx context.Context, q *catalog.Query) error {
+	p := e.persistent(q)
+	if p == nil {
+		return nil
+	}
+	err := p.flush(ctx)
+	if err == nil || errors.Is(err, errPaused) || ctx.Err() != nil {
+		return err
+	}
+	return fmt.Errorf("query %s failed: %w", q.Name, err)
+}
+
+// flush flushes a push query that is still running. One that has ended has told its own client why.
+func (t *transient) flush(ctx context.Context) error {
+	if !t.running() {
+		return nil
+	}
+	switch err := t.run.Flush(ctx, false); {
+	case err == nil || errors.Is(err, exec.ErrStopped):
+		return nil
+	case errors.Is(err, exec.ErrBlocked):
+		return err
+	default:
+		return fmt.Errorf("query %s failed: %w", t.name, err)
+	}
+}

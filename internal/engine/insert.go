@@ -1,0 +1,211 @@
+package engine
+
+import (
+	"context"
+	"io"
+	"iter"
+	"slices"
+
+	"github.com/chronos-sql/chronos/connectors/format"
+	"github.com/chronos-sql/chronos/connectors/native"
+	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/planner/plan"
+	"github.com/chronos-sql/chronos/sql/ast"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
+	"github.com/chronos-sql/chronos/sql/types"
+)
+
+// insertMemory is how much of an insert into a native stream stays in memory. The rest waits on disk.
+const insertMemory = 8 << 20
+
+// writes is rows that have been inserted but not committed.
+type writes struct {
+	streams []*streamWrites
+	// topicBytes is the size of the rows for topics, which wait in memory.
+	topicBytes int64
+}
+
+type streamWrites struct {
+	relation *plan.Relation
+	spool    *native.Spool
+	batches  []*batch.Batch
+}
+
+func (w *writes) discard() {
+	for _, stream := range w.streams {
+		if stream.spool != nil {
+			stream.spool.Discard()
+		}
+	}
+	*w = writes{}
+}
+
+func (e *Engine) addWrites(w *writes, r *plan.Relation, b *batch.Batch) error {
+	at := slices.IndexFunc(w.streams, func(stream *streamWrites) bool { return stream.relation.ID == r.ID })
+	if at < 0 {
+		at, w.streams = len(w.streams), append(w.streams, &streamWrites{relation: r})
+	}
+	stream, now := w.streams[at], e.config.Now().UnixMicro()
+	for _, row := range b.Sel {
+		if b.Time[row] == batch.NoTime {
+			b.Time[row] = now
+		}
+	}
+	if e.isLog(r) {
+		if stream.spool == nil {
+			stream.spool = e.store.NewSpool(insertMemory)
+		}
+		return stream.spool.Add(b)
+	}
+	for _, c := range b.Cols {
+		w.topicBytes += c.Bytes(b.Sel)
+	}
+	if most := e.config.MemoryLimit / 16; w.topicBytes > most {
+		return sqlerr.New(sqlerr.LimitExceeded, "one statement or transaction may write at most %d MiB to Kafka", most>>20).
+			WithHint("Write the rows in several parts, or raise --memory-limit.")
+	}
+	stream.batches = append(stream.batches, b.Clone())
+	return nil
+}
+
+// commitWrites stores inserted rows: those for native streams all at once, after those for topics.
+func (s *Session) commitWrites(ctx context.Context, w *writes) error {
+	var deliveries []native.Delivery
+	for _, stream := range w.streams {
+		r := stream.relation
+		if present := s.e.catalog.Load().Find(r.Name); present == nil || present.ID != r.ID {
+			return dropped(r)
+		}
+		if stream.spool == nil {
+			continue
+		}
+		log, err := s.e.store.Log(r.ID, r.Types())
+		if err != nil {
+			return err
+		}
+		deliveries = append(deliveries, native.Delivery{Spools: []*native.Spool{stream.spool}, Log: log})
+	}
+	for _, stream := range w.streams {
+		if stream.spool != nil {
+			continue
+		}
+		cluster, err := s.e.cluster()
+		if err != nil {
+			return err
+		}
+		if err := cluster.Produce(ctx, stream.relation, allOf(stream.batches)); err != nil {
+			return err
+		}
+	}
+	if len(deliveries) == 0 && len(s.unmarked) == 0 {
+		return nil
+	}
+	return s.commit(nil, deliveries...)
+}
+
+func dropped(r *plan.Relation) error {
+	return sqlerr.New(sqlerr.UndefinedTable, "%s %q was dropped", r.Kind, r.Name)
+}
+
+func allOf(batches []*batch.Batch) iter.Seq2[*batch.Batch, error] {
+	return func(yield func(*batch.Batch, error) bool) {
+		for _, b := range batches {
+			if !yield(b, nil) {
+				return
+			}
+		}
+	}
+}
+
+// insert stores rows, all or none, or adds them to the open transaction.
+func (s *Session) insert(ctx context.Context, r *plan.Relation, rows iter.Seq2[*batch.Batch, error]) (count int64, err error) {
+	w := &writes{}
+	if s.transaction != nil {
+		w = &s.transaction.writes
+	} else {
+		defer w.discard()
+	}
+	for b, err := range rows {
+		if err == nil {
+			err = context.Cause(ctx)
+		}
+		if err == nil {
+			err = s.e.addWrites(w, r, b)
+		}
+		if err != nil {
+			s.Fail()
+			return 0, err
+		}
+		count += int64(len(b.Sel))
+	}
+	if s.transaction != nil {
+		return count, nil
+	}
+	return count, s.commitWrites(ctx, w)
+}
+
+func (s *Session) insertValues(ctx context.Context, c *call, tree *ast.InsertValues) (*Result, error) {
+	r, batches, err := c.planner.InsertValues(tree)
+	if err != nil {
+		return nil, err
+	}
+	count, err := s.insert(ctx, r, allOf(batches))
+	return done("INSERT 0 %d", count), err
+}
+
+func (s *Session) copyTarget(statement *Statement) (*plan.Relation, []int, error) {
+	if err := s.checkTransaction(statement.AST); err != nil {
+		return nil, nil, err
+	}
+	tree := statement.AST.(*ast.CopyFrom)
+	return s.newCall(statement, nil).planner.Target(tree.Target, tree.Columns)
+}
+
+// CopyColumns checks the target of an *ast.CopyFrom, and returns how many columns each line has.
+func (s *Session) CopyColumns(statement *Statement) (int, error) {
+	_, positions, err := s.copyTarget(statement)
+	return len(positions), err
+}
+
+// CopyFrom runs an *ast.CopyFrom, storing all of its rows or none.
+func (s *Session) CopyFrom(ctx context.Context, statement *Statement, data io.Reader) (rows int64, err error) {
+	r, positions, err := s.copyTarget(statement)
+	if err != nil {
+		return 0, err
+	}
+	given := make([]types.Column, len(positions))
+	for i, position := range positions {
+		given[i] = r.Columns[position].Column
+	}
+	options := statement.AST.(*ast.CopyFrom).Options
+	layout := format.TextOptions{CSV: options.CSV, Delimiter: options.Delimiter, Null: options.Null, Header: options.Header}
+	absent := batch.New(r.Types()).Cols
+	return s.insert(ctx, r, func(yield func(*batch.Batch, error) bool) {
+		for b, err := range format.ReadText(data, layout, given) {
+			if err == nil {
+				b = widen(b, positions, absent)
+			}
+			if !yield(b, err) {
+				return
+			}
+		}
+	})
+}
+
+// widen returns b with its columns at the given positions, and nulls at the others.
+func widen(b *batch.Batch, positions []int, absent []*batch.Vector) *batch.Batch {
+	wide := *b
+	wide.Cols = slices.Clone(absent)
+	for i, position := range positions {
+		wide.Cols[position] = b.Cols[i]
+	}
+	for position, c := range wide.Cols {
+		if c == absent[position] {
+			c.Reset(b.Len)
+			for _, row := range b.Sel {
+				c.Nulls.Add(row)
+			}
+		}
+	}
+	return &wide
+}

@@ -1,0 +1,338 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/chronos-sql/chronos/connectors"
+	"github.com/chronos-sql/chronos/connectors/outbox"
+	"github.com/chronos-sql/chronos/exec"
+	"github.com/chronos-sql/chronos/internal/catalog"
+	"github.com/chronos-sql/chronos/sql"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
+	"github.com/chronos-sql/chronos/state"
+)
+
+// The states of a persistent query.
+const (
+	running  = "running"
+	paused   = "paused"
+	finished = "finished"
+	failed   = "failed"
+)
+
+// drainTimeout is how long a query that is being ended waits for its sink.
+const drainTimeout = 5 * time.Second
+
+// persistent is a query that outlives sessions and restarts. Its fields are
+// guarded by Engine.mu; activate and halt are called under Engine.ddl.
+type persistent struct {
+	e          *Engine
+	definition *catalog.Query
+	// run is nil while the query is not reading. Publisher, if it has a sink, goes on meanwhile.
+	run       *exec.Query
+	publisher *outbox.Publisher
+	// removed is true once it has been terminated.
+	finished, removed bool
+	// failure is what stopped it, and retrying what it will start again after by itself.
+	failure, retrying error
+	// changed is closed, and replaced, when any of the above changes.
+	changed chan struct{}
+
+	// stop and stopped belong to the goroutine that supervises the runs, if there is one.
+	stop    context.CancelFunc
+	stopped chan struct{}
+}
+
+func newPersistent(e *Engine, definition *catalog.Query) *persistent {
+	return &persistent{e: e, definition: definition, changed: make(chan struct{})}
+}
+
+func (e *Engine) persistent(q *catalog.Query) *persistent {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.persistents[q.ID]
+}
+
+// livePersistents returns the persistent queries, oldest first.
+func (e *Engine) livePersistents() []*persistent {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return slices.SortedFunc(maps.Values(e.persistents), func(a, b *persistent) int { return cmp.Compare(a.definition.ID, b.definition.ID) })
+}
+
+func (p *persistent) update(change func()) {
+	p.e.mu.Lock()
+	defer p.e.mu.Unlock()
+	change()
+	close(p.changed)
+	p.changed = make(chan struct{})
+}
+
+// status returns a copy of the query's fields.
+func (p *persistent) status() persistent {
+	p.e.mu.Lock()
+	defer p.e.mu.Unlock()
+	return *p
+}
+
+func (p *persistent) state() string {
+	switch {
+	case p.failure != nil:
+		return failed
+	case p.finished && (p.publisher == nil || p.publisher.Outage() == nil):
+		return finished
+	case p.definition.Paused:
+		return paused
+	default:
+		return running
+	}
+}
+
+// fail stops the query, which keeps what it has committed.
+func (p *persistent) fail(err error) {
+	var name string
+	p.update(func() {
+		if p.failure, name = cmp.Or(p.failure, err), p.definition.Name; p.stop != nil {
+			p.stop()
+		}
+	})
+	p.e.config.Log.Error("query failed", "query", name, "error", err.Error())
+}
+
+// activate starts what the catalog says should be running of a query that is halted.
+func (p *persistent) activate(acceptDuplicates bool) {
+	definition := p.e.catalog.Load().Query(p.status().definition.Name)
+	if p.status().failure != nil || acceptDuplicates {
+		p.closePublisher()
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	stopped := make(chan struct{})
+	p.update(func() {
+		p.definition, p.failure, p.retrying, p.finished, p.stop, p.stopped = definition, nil, nil, false, stop, stopped
+	})
+	if err := p.openPublisher(definition, acceptDuplicates); err != nil {
+		p.fail(err)
+		close(stopped)
+		return
+	}
+	// The first run starts here, so that the next statement finds it.
+	run, err := p.launch(definition)
+	go func() {
+		defer close(stopped)
+		p.supervise(ctx, definition, run, err)
+	}()
+}
+
+// halt commits what the query has processed, and stops it reading.
+func (p *persistent) halt() {
+	if status := p.status(); status.stop != nil {
+		status.stop()
+		<-status.stopped
+	}
+}
+
+// supervise waits for a run to end, and starts another after a failure that time may mend.
+func (p *persistent) supervise(ctx context.Context, definition *catalog.Query, run *exec.Query, err error) {
+	for failures := 0; ; failures++ {
+		if run != nil {
+			select {
+			case <-run.Done():
+			case <-ctx.Done():
+				run.Stop()
+			}
+			err = run.Wait()
+		}
+		transient := err != nil && (connectors.IsOutage(err) || sqlerr.From(err).Code == sqlerr.DiskFull)
+		if err != nil && !transient && !errors.Is(err, exec.ErrStopped) {
+			p.fail(err)
+		}
+		p.update(func() {
+			if run != nil {
+				p.e.ended, p.run, p.finished = p.e.ended.Plus(run.Counted()), nil, err == nil
+			}
+			if transient {
+				p.retrying = err
+			}
+		})
+		if !transient {
+			return
+		}
+		if failures == 0 {
+			p.e.config.Log.Warn("query will be retried", "query", definition.Name, "error", err.Error())
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(connectors.Backoff(failures + 2)):
+			run, err = p.launch(definition)
+		}
+	}
+}
+
+// launch starts a run from the last checkpoint, unless the query is paused or has finished.
+func (p *persistent) launch(definition *catalog.Query) (*exec.Query, error) {
+	e, snapshot := p.e, p.e.catalog.Load()
+	from, err := state.LoadCheckpoint(e.db, definition.ID)
+	if err != nil || from.Finished || definition.Paused {
+		p.update(func() { p.finished = from.Finished })
+		return nil, err
+	}
+	targets, err := e.targetsOf(definition, snapshot.Find(definition.Target))
+	if err != nil {
+		return nil, err
+	}
+	config, err := e.reading(snapshot, definition.Name, definition.Root)
+	if err != nil {
+		return nil, err
+	}
+	config.ID, config.From, config.Output = definition.ID, from, exec.Output{Targets: targets, Leaves: !definition.Owns}
+	if publisher := p.status().publisher; publisher != nil {
+		config.Output.Backlog = publisher.Backlog
+	}
+	if notify := e.config.Notify; notify != nil {
+		config.Notify = func(notice *sqlerr.Error) { notify(definition.Name, notice) }
+	}
+	run := e.runtime.Start(config)
+	p.update(func() { p.run = run })
+	return run, nil
+}
+
+// targetsOf returns the storage that a query's output is committed to.
+func (e *Engine) targetsOf(q *catalog.Query, r *catalog.Relation) (targets []exec.Target, err error) {
+	var logs []uint64
+	if e.isLog(&r.Relation) {
+		logs = append(logs, r.ID)
+	}
+	for _, id := range append(logs, r.Feed, q.Outbox) {
+		if id == 0 {
+			continue
+		}
+		log, err := e.store.Log(id, r.Types())
+		if err != nil {
+			return nil, err
+		}
+		targets = append(targets, exec.Target{Log: log, Writes: q.Carries})
+	}
+	if isStoredTable(&r.Relation) {
+		if len(targets) == 0 {
+			targets = append(targets, exec.Target{})
+		}
+		targets[0].Table, err = e.store.Table(&r.Relation)
+	}
+	return targets, err
+}
+
+func (p *persistent) openPublisher(q *catalog.Query, acceptDuplicates bool) error {
+	if q.Outbox == 0 || p.status().publisher != nil {
+		return nil
+	}
+	r := p.e.catalog.Load().Find(q.Target)
+	log, err := p.e.store.Log(q.Outbox, r.Types())
+	if err != nil {
+		return err
+	}
+	sink, err := p.e.openSink(&r.Relation, q.Writer)
+	if err != nil {
+		return err
+	}
+	publisher := outbox.Start(log, r.Types(), sink, outbox.Options{
+		Skip: q.Skip, AcceptAhead: acceptDuplicates, Log: p.e.config.Log.With("query", q.Name),
+		OnFailure: func(err error) { p.fail(withWayOn(err, q.Name)) },
+	})
+	p.update(func() { p.publisher = publisher })
+	return nil
+}
+
+// hinted is an error with the statement that gets past it.
+type hinted struct {
+	worded *sqlerr.Error
+	cause  error
+}
+
+func (h *hinted) Error() string { return h.worded.Message }
+
+func (h *hinted) Unwrap() []error { return []error{h.worded, h.cause} }
+
+// withWayOn adds to a sink's failure what the user can do about it.
+func withWayOn(err error, query string) error {
+	worded, name := sqlerr.From(err), sql.QuoteIdentifier(query)
+	if _, refused := errors.AsType[*connectors.RowError](err); refused {
+		worded.Hint = strings.TrimSpace(fmt.Sprintf("%s Once the sink accepts the row, run RESUME %s. To leave it out, run ALTER QUERY %s SKIP RECORD.", worded.Hint, name, name))
+	} else if errors.Is(err, outbox.ErrSinkAhead) {
+		worded.Code = sqlerr.ObjectNotInRequiredState
+		worded.Hint = fmt.Sprintf("Going on would send it some rows again. If that is acceptable, run ALTER QUERY %s ACCEPT DUPLICATES.", name)
+	}
+	return &hinted{worded, err}
+}
+
+func (p *persistent) closePublisher() {
+	var publisher *outbox.Publisher
+	p.update(func() { publisher, p.publisher = p.publisher, nil })
+	if publisher != nil {
+		publisher.Close()
+	}
+}
+
+// drain gives the sink a little while to take what is in the outbox.
+func (p *persistent) drain() error {
+	publisher := p.status().publisher
+	if publisher == nil || publisher.Backlog() == 0 {
+		return nil
+	}
+	if outage := publisher.Outage(); outage != nil {
+		return outage
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
+	defer cancel()
+	return publisher.Flush(ctx)
+}
+
+var errPaused = errors.New("it is paused")
+
+// flush waits until the query has processed, and its sink has committed, the input that exists now.
+func (p *persistent) flush(ctx context.Context) error {
+	for processed := false; ; {
+		status := p.status()
+		var err error
+		switch {
+		case status.failure != nil:
+			return status.failure
+		case status.removed:
+			return nil
+		case status.definition.Paused && !status.finished:
+			return errPaused
+		case processed || status.finished:
+			if status.definition.Outbox == 0 {
+				return nil
+			}
+			if status.publisher != nil {
+				if err = status.publisher.Flush(ctx); err == nil {
+					return nil
+				}
+			}
+		case status.run != nil:
+			if err = status.run.Flush(ctx, true); err == nil {
+				processed = true
+				continue
+			}
+			select {
+			case <-status.run.Done():
+			default:
+				return err
+			}
+		}
+		// The query is being stopped, restarted or failed: see how that turns out.
+		select {
+		case <-status.changed:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}

@@ -1,0 +1,120 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"math"
+	"time"
+
+	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/internal/catalog"
+	"github.com/chronos-sql/chronos/state"
+	"github.com/chronos-sql/chronos/window"
+)
+
+const (
+	expireEvery = 5 * time.Second
+	// rejectsBytes is how much of chronos.rejects is kept once persistent queries have read it.
+	rejectsBytes = 64 << 20
+)
+
+func (e *Engine) expireInBackground(context.Context) {
+	if err := e.expire(); err != nil {
+		e.config.Log.Error("cannot remove expired rows", "error", err.Error())
+	}
+}
+
+// expire removes the rows that are past their retention. It gives way to a change of the catalog.
+func (e *Engine) expire() error {
+	if !e.ddl.TryLock() {
+		return nil
+	}
+	defer e.ddl.Unlock()
+	snapshot := e.catalog.Load()
+	errs := []error{e.trimRejects(snapshot)}
+	for _, name := range snapshot.Names() {
+		switch r := snapshot.Find(name); {
+		case r.Retention == 0:
+		case e.isLog(&r.Relation):
+			errs = append(errs, e.expireLog(snapshot, r, r.ID, e.config.Now().UnixMicro()-r.Retention))
+		case isStoredTable(&r.Relation):
+			errs = append(errs, e.expireTable(snapshot, r))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// unread returns the first offset of a relation's log that some persistent query has yet to commit.
+func (e *Engine) unread(snapshot *catalog.Snapshot, name string) (int64, error) {
+	first := int64(math.MaxInt64)
+	for _, q := range snapshot.Queries() {
+		if q.Source != name {
+			continue
+		}
+		checkpoint, err := state.LoadCheckpoint(e.db, q.ID)
+		if err != nil || len(checkpoint.Partitions) == 0 {
+			return 0, err
+		}
+		first = min(first, checkpoint.Partitions[0].Position.Offset)
+	}
+	return first, nil
+}
+
+func (e *Engine) expireLog(snapshot *catalog.Snapshot, r *catalog.Relation, id uint64, before int64) error {
+	log, err := e.store.Log(id, r.Types())
+	if err != nil {
+		return err
+	}
+	keepFrom, err := e.unread(snapshot, r.Name)
+	if err != nil {
+		return err
+	}
+	// A push query that is merely behind keeps its rows too.
+	for _, t := range e.liveTransients() {
+		if partitions := t.run.Stats().Partitions; t.source == r.Name && t.running() {
+			if len(partitions) == 0 {
+				return nil
+			}
+			keepFrom = min(keepFrom, partitions[0].Offset)
+		}
+	}
+	return log.Expire(before, keepFrom)
+}
+
+// expireTable measures a windowed table's retention back from its query's watermark,
+// so that a backfill or an outage expires nothing that a live run would have kept.
+func (e *Engine) expireTable(snapshot *catalog.Snapshot, r *catalog.Relation) error {
+	owner := snapshot.Query(r.Name)
+	if owner == nil {
+		return nil
+	}
+	checkpoint, err := state.LoadCheckpoint(e.db, owner.ID)
+	watermark := checkpoint.Watermark()
+	if err != nil || watermark == batch.NoTime || watermark == batch.EndOfTime {
+		return err
+	}
+	table, err := e.store.Table(&r.Relation)
+	if err != nil {
+		return err
+	}
+	if err := table.Expire(watermark - r.Retention); err != nil || r.Feed == 0 {
+		return err
+	}
+	return e.expireLog(snapshot, r, r.Feed, watermark-r.Retention-window.TimeBeforeEnd)
+}
+
+func (e *Engine) trimRejects(snapshot *catalog.Snapshot) error {
+	excess := e.rejects.Bytes() - rejectsBytes
+	if excess <= 0 {
+		return nil
+	}
+	offset, err := e.rejects.Reach(excess)
+	if err != nil {
+		return err
+	}
+	keepFrom, err := e.unread(snapshot, rejectsName)
+	if err != nil {
+		return err
+	}
+	return e.rejects.TrimTo(min(offset, keepFrom))
+}

@@ -1,0 +1,299 @@
+package engine
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"strings"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/chronos-sql/chronos/connectors/native"
+	"github.com/chronos-sql/chronos/internal/catalog"
+	"github.com/chronos-sql/chronos/planner"
+	"github.com/chronos-sql/chronos/sql"
+	"github.com/chronos-sql/chronos/sql/ast"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
+	"github.com/chronos-sql/chronos/sql/types"
+)
+
+// SessionOptions configures a Session.
+type SessionOptions struct {
+	User, Database string
+	// Notify takes notices, on the goroutine that is calling the session or one of
+	// its results. Those with the code Success are for information, and the rest are warnings.
+	Notify func(*sqlerr.Error)
+	// EndWhenCaughtUp ends a push query once it has caught up, if nobody outside this process can add to its input.
+	EndWhenCaughtUp bool
+}
+
+// Session is one client's settings, cursors and transaction.
+type Session struct {
+	e           *Engine
+	options     SessionOptions
+	settings    map[string]string
+	cursors     map[string]*cursor
+	transaction *transaction
+	// unmarked holds the start-up statements whose effect is yet to be committed.
+	unmarked [][]byte
+}
+
+// NewSession returns a session, which must be closed before the engine is.
+func (e *Engine) NewSession(options SessionOptions) *Session {
+	return &Session{e: e, options: options, settings: map[string]string{}, cursors: map[string]*cursor{}}
+}
+
+// Close closes the session's cursors and rolls back its transaction.
+func (s *Session) Close() {
+	s.endTransaction()
+	s.closeCursors(func(*cursor) bool { return true })
+}
+
+func (s *Session) notify(notice *sqlerr.Error) {
+	least := s.settings["client_min_messages"]
+	if s.options.Notify != nil && least != "error" && (least != "warning" || notice.Code != sqlerr.Success) {
+		s.options.Notify(notice)
+	}
+}
+
+// Statement is a parsed statement. It may be executed many times.
+type Statement struct {
+	AST    ast.Statement
+	source sql.Statement
+}
+
+// Parse parses a statement under the session's settings.
+func (s *Session) Parse(source sql.Statement) (*Statement, error) {
+	tree, err := sql.Parse(source, sql.Options{UpperCase: s.upperCase()})
+	if err != nil {
+		return nil, err
+	}
+	return &Statement{AST: tree, source: source}, nil
+}
+
+// textFrom returns the statement's text from a position on.
+func (s *Statement) textFrom(pos sqlerr.Pos) string {
+	return s.source.Text[int(pos)-1-s.source.Offset:]
+}
+
+// call is one execution of a statement, against one snapshot of the catalog.
+type call struct {
+	*Statement
+	snapshot *catalog.Snapshot
+	planner  *planner.Planner
+}
+
+func (s *Session) newCall(statement *Statement, params []types.Value) *call {
+	snapshot := s.e.catalog.Load()
+	return &call{Statement: statement, snapshot: snapshot, planner: &planner.Planner{
+		Catalog: snapshot, Now: s.e.config.Now(), Params: params, UpperCase: s.upperCase(),
+		Version: fmt.Sprintf("PostgreSQL %s (Chronos %s)", serverVersion, s.e.config.Version), User: s.options.User, Database: s.options.Database,
+	}}
+}
+
+// Describe returns the types of a statement's parameters, and its columns if it
+// returns rows. A parameter whose type is missing or Unknown takes one from its use.
+func (s *Session) Describe(statement *Statement, given []types.Type) (params []types.Type, columns []types.Column, err error) {
+	values := make([]types.Value, len(given))
+	for i, t := range given {
+		values[i] = types.NullOf(t)
+	}
+	c := s.newCall(statement, values)
+	switch tree := statement.AST.(type) {
+	case *ast.Select:
+		var q *planner.Query
+		if q, err = c.planner.Query(tree); err == nil {
+			columns = outputColumns(q)
+		}
+	case *ast.Declare:
+		_, err = c.planner.Query(tree.Query)
+	case *ast.CopyTo:
+		_, err = c.planner.Query(tree.Query)
+	case *ast.InsertValues:
+		_, _, err = c.planner.InsertValues(tree)
+	case *ast.CreateAs:
+		_, _, err = c.planner.CreateAs(tree)
+	case *ast.InsertQuery:
+		_, _, err = c.planner.InsertQuery(tree)
+	case *ast.Explain:
+		if columns = planColumns; tree.Statement != nil {
+			_, _, err = c.plan(tree.Statement)
+		}
+	case *ast.Fetch:
+		var named *cursor
+		if named, err = s.cursor(tree.Cursor); err == nil {
+			columns = named.columns
+		}
+	default:
+		columns = reportColumns(tree)
+	}
+	return c.planner.ParamTypes(), columns, err
+}
+
+// Execute runs a statement. ctx covers this call only, and not the rows of its result.
+func (s *Session) Execute(ctx context.Context, statement *Statement, params []types.Value) (*Result, error) {
+	if err := s.checkTransaction(statement.AST); err != nil {
+		return nil, err
+	}
+	if changesCatalog(statement.AST) {
+		s.e.ddl.Lock()
+		defer s.e.ddl.Unlock()
+		if s.transaction != nil {
+			s.transaction.changedCatalog = true
+		}
+	}
+	r, err := s.dispatch(ctx, s.newCall(statement, params))
+	if err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func changesCatalog(statement ast.Statement) bool {
+	switch statement.(type) {
+	case *ast.CreateStream, *ast.CreateAs, *ast.InsertQuery, *ast.Drop, *ast.ControlQuery, *ast.ResetQuery,
+		*ast.SkipRecord, *ast.AcceptDuplicates, *ast.AdvanceWatermark, *ast.DropBackupSchedule:
+		return true
+	}
+	return false
+}
+
+func (s *Session) dispatch(ctx context.Context, c *call) (*Result, error) {
+	switch tree := c.AST.(type) {
+	case *ast.Select:
+		return s.selectRows(ctx, c, tree, "SELECT")
+	case *ast.CopyTo:
+		return s.selectRows(ctx, c, tree.Query, "COPY")
+	case *ast.Declare:
+		return s.declare(ctx, c, tree)
+	case *ast.Fetch:
+		return s.fetch(ctx, tree)
+	case *ast.Close:
+		return s.closeCursor(tree.Cursor)
+	case *ast.InsertValues:
+		return s.insertValues(ctx, c, tree)
+	case *ast.Flush:
+		return done("FLUSH"), s.Flush(ctx)
+
+	case *ast.CreateStream:
+		return s.createStream(ctx, c, tree)
+	case *ast.CreateAs:
+		return s.createAs(ctx, c, tree)
+	case *ast.InsertQuery:
+		return s.insertQuery(ctx, c, tree)
+	case *ast.Drop:
+		return s.drop(c, tree)
+	case *ast.ControlQuery:
+		return s.control(c, tree)
+	case *ast.ResetQuery:
+		return s.resetQuery(ctx, c, tree)
+	case *ast.SkipRecord:
+		return s.skipRecord(c, tree)
+	case *ast.AcceptDuplicates:
+		return s.acceptDuplicates(c, tree)
+	case *ast.AdvanceWatermark:
+		return s.advanceWatermark(ctx, c, tree)
+	case *ast.Backup:
+		return s.backUp(ctx, tree)
+	case *ast.DropBackupSchedule:
+		return s.dropBackupSchedule()
+
+	case *ast.Show:
+		return s.show(ctx, c, tree)
+	case *ast.Describe:
+		return s.describe(c, tree)
+	case *ast.Explain:
+		return s.explain(c, tree)
+	case *ast.ShowSetting:
+		return s.showSetting(tree.Name)
+	case *ast.Set:
+		return s.set(tree)
+	case *ast.Reset:
+		return s.reset(tree.Name)
+
+	case *ast.Begin:
+		return s.begin(), nil
+	case *ast.Commit:
+		return s.commitTransaction(ctx)
+	case *ast.Rollback:
+		return s.rollBack(), nil
+	case *ast.Deallocate:
+		return done("DEALLOCATE"), nil
+	case *ast.DiscardAll:
+		s.Close()
+		clear(s.settings)
+		return done("DISCARD ALL"), nil
+	default:
+		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "COPY FROM STDIN needs a client that sends the rows").WithHint(`Use psql's \copy.`)
+	}
+}
+
+func (s *Session) selectRows(ctx context.Context, c *call, tree *ast.Select, command string) (*Result, error) {
+	q, err := c.planner.Query(tree)
+	if err != nil {
+		return nil, err
+	}
+	r, err := s.query(ctx, c.snapshot, q)
+	if err == nil {
+		r.command = command
+	}
+	return r, err
+}
+
+// ExecuteOnce is Execute for start-up scripts. A statement that changes what is stored
+// runs once in the life of the data directory. It is known by its text, spacing aside,
+// and by how many identical statements came before it.
+func (s *Session) ExecuteOnce(ctx context.Context, statement *Statement, occurrence int) (*Result, error) {
+	switch statement.AST.(type) {
+	case *ast.InsertValues, *ast.Backup:
+	default:
+		if !changesCatalog(statement.AST) {
+			return s.Execute(ctx, statement, nil)
+		}
+	}
+	digest := sha256.Sum256(fmt.Appendf(nil, "%d %s", occurrence, strings.Join(strings.Fields(statement.source.Text), " ")))
+	if ran, err := catalog.HasRun(s.e.db, digest[:]); ran || err != nil {
+		return done("SKIPPED"), err
+	}
+	s.unmarked = append(s.unmarked, digest[:])
+	r, err := s.Execute(ctx, statement, nil)
+	if err != nil {
+		s.unmarked = nil
+	} else if len(s.unmarked) > 0 && s.transaction == nil {
+		err = s.commit(nil)
+	}
+	return r, err
+}
+
+// commit makes a batch, which may be nil, and some rows durable, along with the marks of start-up statements.
+func (s *Session) commit(b *pebble.Batch, deliveries ...native.Delivery) error {
+	if b == nil && len(s.unmarked) > 0 {
+		b = s.e.db.NewBatch()
+		defer b.Close()
+	}
+	for _, digest := range s.unmarked {
+		if err := catalog.MarkRun(b, digest); err != nil {
+			return err
+		}
+	}
+	s.unmarked = nil
+	return s.e.store.Commit(b, deliveries...)
+}
+
+// editCatalog commits a change to the catalog, and whatever else change adds to its batch. The caller holds Engine.ddl.
+func (s *Session) editCatalog(change func(*catalog.Edit)) error {
+	// Dropping storage takes effect in memory at once, so a full disk must be found first.
+	if err := s.e.db.CheckSpace(0); err != nil {
+		return err
+	}
+	edit := s.e.catalog.Load().Edit(s.e.db.NewBatch())
+	defer edit.Batch.Close()
+	if change(edit); edit.Err != nil {
+		return edit.Err
+	}
+	if err := s.commit(edit.Batch); err != nil {
+		return err
+	}
+	s.e.catalog.Store(edit.Snapshot)
+	return nil
+}

@@ -1,0 +1,172 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/chronos-sql/chronos/connectors/fixed"
+	"github.com/chronos-sql/chronos/exec/expr"
+	"github.com/chronos-sql/chronos/sql/ast"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
+)
+
+const (
+	offsetResetSetting    = "auto.offset.reset"
+	identifierCaseSetting = "identifier_case"
+	timeZoneSetting       = "TimeZone"
+	// serverVersion is the PostgreSQL release whose behaviour clients may count on.
+	serverVersion = "16.0"
+)
+
+// setting is one row of the table of session settings.
+type setting struct {
+	name, initial, summary string
+	// accept returns the value to keep, or false. Nil makes the setting read-only.
+	accept func(value string) (string, bool)
+	// allowed describes the values, for errors.
+	allowed string
+	// reported settings are sent to clients whenever they change.
+	reported bool
+}
+
+func anything(value string) (string, bool) { return value, true }
+
+func choice(name, summary string, values ...string) setting {
+	return setting{name: name, initial: values[0], summary: summary, allowed: strings.Join(values, ", "), accept: func(value string) (string, bool) {
+		at := slices.IndexFunc(values, func(known string) bool { return strings.EqualFold(known, value) })
+		return values[max(at, 0)], at >= 0
+	}}
+}
+
+func reported(s setting) setting {
+	s.reported = true
+	return s
+}
+
+var settings = []setting{
+	reported(setting{name: "application_name", summary: "The client's name for itself.", accept: anything}),
+	choice(offsetResetSetting, "Where new push and persistent queries start in a stream.", "earliest", "latest"),
+	choice("bytea_output", "The text form of BYTES.", "hex"),
+	reported(setting{name: "client_encoding", initial: "UTF8", summary: "The client's character set.", allowed: "UTF8", accept: func(value string) (string, bool) {
+		// Neither of these asks for any conversion.
+		return "UTF8", slices.Contains([]string{"utf8", "utf-8", "'utf-8'", "unicode", "sql_ascii"}, strings.ToLower(value))
+	}}),
+	choice("client_min_messages", "The least severe notices to send.", "notice", "warning", "error"),
+	reported(setting{name: "DateStyle", initial: "ISO, MDY", summary: "The text form of dates.", allowed: "ISO", accept: func(value string) (string, bool) {
+		return "ISO, MDY", strings.HasPrefix(strings.ToUpper(value), "ISO")
+	}}),
+	choice("extra_float_digits", "Doubles are always written in their shortest exact form.", "1", "2", "3"),
+	choice(identifierCaseSetting, "The case to which unquoted names fold.", "lower", "upper"),
+	reported(setting{name: "integer_datetimes", initial: "on", summary: "Times are whole microseconds."}),
+	reported(choice("IntervalStyle", "The text form of intervals.", "postgres")),
+	choice("psql_streaming", "Whether psql gets endless results in a form that it prints as they come.", "on", "off"),
+	{name: "search_path", initial: "public", summary: "There is one schema, public.", accept: anything},
+	reported(setting{name: "server_encoding", initial: "UTF8", summary: "The character set of stored text."}),
+	reported(setting{name: "server_version", initial: serverVersion, summary: "The PostgreSQL release that clients should assume."}),
+	reported(choice("standard_conforming_strings", "A backslash in a string is an ordinary character.", "on")),
+	// Drivers send their machine's zone unasked. Timestamps carry their offset, so UTC is right for any.
+	reported(setting{name: timeZoneSetting, initial: "UTC", summary: "Timestamps are read and written in UTC.", accept: func(string) (string, bool) { return "UTC", true }}),
+	choice("transaction_isolation", "Each statement sees what was committed when it began.", "read committed"),
+}
+
+func findSetting(name ast.Name) (*setting, error) {
+	if at := slices.IndexFunc(settings, func(s setting) bool { return strings.EqualFold(s.name, name.Text) }); at >= 0 {
+		return &settings[at], nil
+	}
+	names := make([]string, len(settings))
+	for i, known := range settings {
+		names[i] = known.name
+	}
+	err := sqlerr.New(sqlerr.UndefinedObject, "unrecognized configuration parameter %q", name.Text).At(name.Pos)
+	if near := expr.Suggest(name.Text, names); near != "" {
+		return nil, err.WithHint("Did you mean %q?", near)
+	}
+	return nil, err.WithHint("SHOW ALL lists the settings.")
+}
+
+// Set changes a setting.
+func (s *Session) Set(name, value string) error {
+	_, err := s.change(&ast.Set{Name: ast.Name{Text: name}, Value: value})
+	return err
+}
+
+func (s *Session) change(tree *ast.Set) (*setting, error) {
+	known, err := findSetting(tree.Name)
+	if err != nil {
+		return nil, err
+	}
+	if known.accept == nil {
+		return nil, sqlerr.New(sqlerr.ObjectNotInRequiredState, "parameter %q cannot be changed", known.name).At(tree.Name.Pos)
+	}
+	value, ok := known.accept(tree.Value)
+	if !ok {
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "invalid value for parameter %q: %q", known.name, tree.Value).
+			At(tree.ValuePos).WithHint("Available values: %s.", known.allowed)
+	}
+	s.settings[known.name] = value
+	return known, nil
+}
+
+func (s *Session) set(tree *ast.Set) (*Result, error) {
+	known, err := s.change(tree)
+	if err == nil && known.name == timeZoneSetting && !slices.Contains([]string{"utc", "gmt", "etc/utc", "0"}, strings.ToLower(tree.Value)) {
+		s.notify(sqlerr.New(sqlerr.Warning, "the time zone stays UTC").WithHint("A window takes TIME ZONE, and a timestamp may carry an offset."))
+	}
+	return done("SET"), err
+}
+
+func (s *Session) reset(name ast.Name) (*Result, error) {
+	if name.Text == "" {
+		clear(s.settings)
+		return done("RESET"), nil
+	}
+	known, err := findSetting(name)
+	if err == nil {
+		delete(s.settings, known.name)
+	}
+	return done("RESET"), err
+}
+
+// Setting returns a setting's value, or "" if there is no such setting.
+func (s *Session) Setting(name string) string {
+	if known, err := findSetting(ast.Name{Text: name}); err == nil {
+		return s.valueOf(known)
+	}
+	return ""
+}
+
+func (s *Session) valueOf(known *setting) string {
+	return cmp.Or(s.settings[known.name], known.initial)
+}
+
+func (s *Session) upperCase() bool { return s.settings[identifierCaseSetting] == "upper" }
+
+// Setting is a setting's name and value.
+type Setting struct{ Name, Value string }
+
+// ReportedSettings returns the settings that clients expect to be kept told of.
+func (s *Session) ReportedSettings() (list []Setting) {
+	for i := range settings {
+		if known := &settings[i]; known.reported {
+			list = append(list, Setting{known.name, s.valueOf(known)})
+		}
+	}
+	return list
+}
+
+func (s *Session) showSetting(name ast.Name) (*Result, error) {
+	known, err := findSetting(name)
+	if err != nil {
+		return nil, err
+	}
+	rows := &fixed.Rows{Columns: textColumns(known.name)}
+	rows.Add(text(s.valueOf(known)))
+	return rowsResult("SHOW", rows), nil
+}
+
+func (s *Session) listSettings(rows *fixed.Rows) {
+	for i := range settings {
+		rows.Add(text(settings[i].name), text(s.valueOf(&settings[i])), text(settings[i].summary))
+	}
+}

@@ -1,0 +1,192 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/chronos-sql/chronos/connectors/fixed"
+	"github.com/chronos-sql/chronos/connectors/postgres"
+	"github.com/chronos-sql/chronos/exec/agg"
+	"github.com/chronos-sql/chronos/exec/expr"
+	"github.com/chronos-sql/chronos/internal/catalog"
+	"github.com/chronos-sql/chronos/planner"
+	"github.com/chronos-sql/chronos/planner/plan"
+	"github.com/chronos-sql/chronos/sql/ast"
+	"github.com/chronos-sql/chronos/sql/types"
+)
+
+func textColumns(names ...string) []types.Column {
+	columns := make([]types.Column, len(names))
+	for i, name := range names {
+		columns[i] = textColumn(name)
+	}
+	return columns
+}
+
+var (
+	planColumns     = textColumns("QUERY PLAN")
+	describeColumns = textColumns("column", "type", "role")
+	relationColumns = textColumns("name", "connector", "location", "format")
+	listingColumns  = map[ast.Listing][]types.Column{
+		ast.Streams:   relationColumns,
+		ast.Tables:    relationColumns,
+		ast.Queries:   textColumns("name", "state", "source", "target", "error"),
+		ast.Functions: textColumns("name", "kind", "signature", "summary"),
+		ast.Settings:  textColumns("name", "setting", "description"),
+		ast.Backups:   backupColumns,
+	}
+)
+
+// reportColumns returns the columns of a statement that reports on the engine, or nil.
+func reportColumns(statement ast.Statement) []types.Column {
+	switch tree := statement.(type) {
+	case *ast.Show:
+		return listingColumns[tree.What]
+	case *ast.ShowSetting:
+		if known, err := findSetting(tree.Name); err == nil {
+			return textColumns(known.name)
+		}
+	case *ast.Describe:
+		return describeColumns
+	case *ast.Backup:
+		return backupColumns
+	}
+	return nil
+}
+
+func (s *Session) show(ctx context.Context, c *call, tree *ast.Show) (_ *Result, err error) {
+	rows := &fixed.Rows{Columns: listingColumns[tree.What]}
+	switch tree.What {
+	case ast.Streams:
+		listRelations(rows, c.snapshot, plan.Stream)
+	case ast.Tables:
+		listRelations(rows, c.snapshot, plan.Table)
+	case ast.Queries:
+		err = s.e.summarizeQueries(rows)
+	case ast.Functions:
+		listFunctions(rows)
+	case ast.Settings:
+		s.listSettings(rows)
+	case ast.Backups:
+		err = s.listBackups(ctx, rows)
+	}
+	return rowsResult("SHOW", rows), err
+}
+
+// summarizeQueries gives the columns of chronos.queries that SHOW QUERIES has.
+func (e *Engine) summarizeQueries(rows *fixed.Rows) error {
+	all, err := e.view(queriesName)
+	for _, row := range all.Values {
+		var some []types.Value
+		for _, wanted := range rows.Columns {
+			some = append(some, row[slices.Index(all.Columns, wanted)])
+		}
+		rows.Add(some...)
+	}
+	return err
+}
+
+func listRelations(rows *fixed.Rows, snapshot *catalog.Snapshot, kind plan.RelationKind) {
+	for _, name := range snapshot.Names() {
+		if r := snapshot.Find(name); r.Kind == kind && r.ID >= catalog.FirstID {
+			location, format := whereAndHow(r.Connector)
+			rows.Add(text(r.Name), text(string(r.Connector.Kind)), optionalText(location), optionalText(format))
+		}
+	}
+}
+
+// whereAndHow describes a connector, without its secrets.
+func whereAndHow(c plan.Connector) (location, format string) {
+	switch c.Kind {
+	case plan.Kafka:
+		return c.Kafka.Topic, fmt.Sprintf("key %s, value %s", c.Kafka.KeyFormat, c.Kafka.ValueFormat)
+	case plan.File:
+		return c.File.Path, string(c.File.Format)
+	case plan.Postgres:
+		return c.Postgres.Table + " at " + postgres.Redact(c.Postgres.URL), ""
+	default:
+		return "", ""
+	}
+}
+
+func listFunctions(rows *fixed.Rows) {
+	for kind, docs := range map[string][]expr.Doc{"scalar": expr.Functions(), "aggregate": agg.Functions()} {
+		for _, doc := range docs {
+			rows.Add(text(doc.Name), text(kind), text(doc.Signature), text(doc.Summary))
+		}
+	}
+	slices.SortFunc(rows.Values, func(a, b []types.Value) int {
+		return cmp.Or(strings.Compare(a[0].Str, b[0].Str), strings.Compare(a[1].Str, b[1].Str))
+	})
+}
+
+func (s *Session) describe(c *call, tree *ast.Describe) (*Result, error) {
+	r, err := c.planner.Relation(tree.Name)
+	if err != nil {
+		return nil, err
+	}
+	rows := &fixed.Rows{Columns: describeColumns}
+	for position, col := range r.Columns {
+		var roles []string
+		if slices.Contains(r.Key, position) {
+			roles = append(roles, "key")
+		}
+		if col.Name == r.TimeColumn {
+			roles = append(roles, "event time")
+		}
+		if col.Name == r.TimeColumn && r.HasWatermark {
+			roles = append(roles, fmt.Sprintf("watermark delay %s", types.IntValue(types.Interval, r.Delay)))
+		}
+		if !col.Hidden {
+			rows.Add(text(col.Name), text(col.Type.String()), optionalText(strings.Join(roles, ", ")))
+		}
+	}
+	return rowsResult("DESCRIBE", rows), nil
+}
+
+// plan plans a statement that EXPLAIN accepts. The relation is what it would write, if anything.
+func (c *call) plan(statement ast.Statement) (*plan.Relation, *planner.Query, error) {
+	switch tree := statement.(type) {
+	case *ast.CreateAs:
+		return c.planner.CreateAs(tree)
+	case *ast.InsertQuery:
+		return c.planner.InsertQuery(tree)
+	default:
+		q, err := c.planner.Query(statement.(*ast.Select))
+		return nil, q, err
+	}
+}
+
+func (c *call) storedPlan(name ast.Name) (*plan.Relation, *planner.Query, error) {
+	stored, err := c.query(name)
+	if err != nil {
+		return nil, nil, err
+	}
+	source, _ := c.snapshot.Relation(stored.Source)
+	target, _ := c.snapshot.Relation(stored.Target)
+	return target, &planner.Query{Root: stored.Root, Source: source, Push: true}, nil
+}
+
+func (s *Session) explain(c *call, tree *ast.Explain) (*Result, error) {
+	find := func() (*plan.Relation, *planner.Query, error) { return c.storedPlan(tree.Query) }
+	if tree.Statement != nil {
+		find = func() (*plan.Relation, *planner.Query, error) { return c.plan(tree.Statement) }
+	}
+	target, q, err := find()
+	if err != nil {
+		return nil, err
+	}
+	rows, indent := &fixed.Rows{Columns: planColumns}, ""
+	if target != nil {
+		location, _ := whereAndHow(target.Connector)
+		rows.Add(text(fmt.Sprintf("Write %s %s (%s)", target.Kind, target.Name, strings.TrimSpace(string(target.Connector.Kind)+" "+location))))
+		indent = "  "
+	}
+	for _, line := range planner.Explain(q) {
+		rows.Add(text(indent + line))
+	}
+	return rowsResult("EXPLAIN", rows), nil
+}

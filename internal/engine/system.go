@@ -1,0 +1,151 @@
+package engine
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/chronos-sql/chronos/connectors/fixed"
+	"github.com/chronos-sql/chronos/exec"
+	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/internal/catalog"
+	"github.com/chronos-sql/chronos/planner/plan"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
+	"github.com/chronos-sql/chronos/sql/types"
+	"github.com/chronos-sql/chronos/state"
+)
+
+// The system relations. The rejects' id is stored.
+const (
+	rejectsID      = 1
+	rejectsName    = "chronos.rejects"
+	queriesName    = "chronos.queries"
+	watermarksName = "chronos.watermarks"
+)
+
+var (
+	queryColumns = []types.Column{
+		textColumn("name"), textColumn("state"), textColumn("error"),
+		column("rows_in", types.BigInt), column("rows_out", types.BigInt), column("rows_rejected", types.BigInt),
+		column("state_bytes", types.BigInt), column("backlog_bytes", types.BigInt),
+		textColumn("source"), textColumn("target"), textColumn("sql"),
+	}
+	watermarkColumns = []types.Column{
+		textColumn("query"), textColumn("source"), textColumn("partition"), column("watermark", types.Timestamp),
+		column("lag", types.BigInt), column("idle", types.Bool), column("blocking", types.Bool), column("position", types.BigInt),
+	}
+)
+
+func systemRelations() []*catalog.Relation {
+	relation := func(id uint64, name string, kind plan.RelationKind, columns []types.Column) *catalog.Relation {
+		r := &catalog.Relation{Relation: plan.Relation{ID: id, Name: name, Kind: kind, Connector: plan.Connector{Kind: plan.Native}}}
+		for _, c := range columns {
+			r.Columns = append(r.Columns, plan.Column{Column: c})
+		}
+		return r
+	}
+	return []*catalog.Relation{
+		relation(rejectsID, rejectsName, plan.Stream, exec.RejectColumns),
+		relation(0, queriesName, plan.View, queryColumns),
+		relation(0, watermarksName, plan.View, watermarkColumns),
+	}
+}
+
+func (e *Engine) view(name string) (*fixed.Rows, error) {
+	if name == queriesName {
+		rows := &fixed.Rows{Columns: queryColumns}
+		return rows, e.listQueries(rows)
+	}
+	rows := &fixed.Rows{Columns: watermarkColumns}
+	return rows, e.listWatermarks(rows)
+}
+
+// stats returns a run's progress or, without one, that of the query's last commit.
+func (e *Engine) stats(run *exec.Query, id uint64) (exec.Stats, error) {
+	if run != nil {
+		return run.Stats(), nil
+	}
+	checkpoint, err := state.LoadCheckpoint(e.db, id)
+	return exec.StatsOf(checkpoint), err
+}
+
+func (e *Engine) listQueries(rows *fixed.Rows) error {
+	for _, p := range e.livePersistents() {
+		status := p.status()
+		q := status.definition
+		stats, err := e.stats(status.run, q.ID)
+		if err != nil {
+			return err
+		}
+		stored, err := state.DiskBytes(e.db, q.ID)
+		if err != nil {
+			return err
+		}
+		if status.finished {
+			stored = 0
+		}
+		var backlog int64
+		trouble := cmp.Or(status.failure, stats.Outage)
+		if status.run == nil || status.run.Commits() == 0 {
+			trouble = cmp.Or(trouble, status.retrying)
+		}
+		if status.publisher != nil {
+			trouble, backlog = cmp.Or(trouble, status.publisher.Outage()), status.publisher.Backlog()
+		}
+		rows.Add(text(q.Name), text(status.state()), errorText(trouble),
+			bigint(stats.Counts.In), bigint(stats.Counts.Out), bigint(stats.Counts.Rejected),
+			bigint(max(stats.MemoryBytes, stored)), bigint(backlog), optionalText(q.Source), text(q.Target), text(q.SQL))
+	}
+	return nil
+}
+
+func (e *Engine) listWatermarks(rows *fixed.Rows) error {
+	for _, r := range e.readers() {
+		stats, err := e.stats(r.run, r.id)
+		if err != nil {
+			return err
+		}
+		for _, p := range stats.Partitions {
+			watermark, lag := timestamp(p.Watermark), bigint(p.End-p.Offset)
+			watermark.Null = p.Watermark == batch.NoTime || p.Watermark == batch.EndOfTime
+			lag.Null = r.run == nil && p.Watermark != batch.EndOfTime
+			rows.Add(text(r.name), text(r.source), text(p.Name), watermark, lag, boolean(p.Idle), boolean(p.Blocking), bigint(p.Offset))
+		}
+	}
+	return nil
+}
+
+func column(name string, kind types.Kind) types.Column {
+	return types.Column{Name: name, Type: types.Of(kind)}
+}
+
+func textColumn(name string) types.Column { return column(name, types.String) }
+
+func text(s string) types.Value { return types.StringValue(strings.ToValidUTF8(s, "\uFFFD")) }
+
+func optionalText(s string) types.Value {
+	value := text(s)
+	value.Null = s == ""
+	return value
+}
+
+func errorText(err error) types.Value {
+	if err == nil {
+		return optionalText("")
+	}
+	worded := sqlerr.From(err)
+	if worded.Hint != "" {
+		return text(worded.Message + ". " + worded.Hint)
+	}
+	return text(worded.Message)
+}
+
+func bigint(n int64) types.Value { return types.IntValue(types.BigInt, n) }
+
+func timestamp(micros int64) types.Value { return types.IntValue(types.Timestamp, micros) }
+
+func boolean(b bool) types.Value {
+	if b {
+		return types.IntValue(types.Bool, 1)
+	}
+	return types.IntValue(types.Bool, 0)
+}

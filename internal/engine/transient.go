@@ -1,0 +1,162 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/chronos-sql/chronos/exec"
+	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/exec/operator"
+	"github.com/chronos-sql/chronos/internal/catalog"
+	"github.com/chronos-sql/chronos/planner"
+	"github.com/chronos-sql/chronos/planner/plan"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
+	"github.com/chronos-sql/chronos/sql/types"
+	"github.com/chronos-sql/chronos/state"
+)
+
+// transient is a query that runs for one client.
+type transient struct {
+	e       *Engine
+	id      int
+	name    string
+	source  string
+	push    bool
+	run     *exec.Query
+	results *exec.Results
+	// live is true if its source has no end.
+	live bool
+	// reported is true once the client has had the total of rejects.
+	reported bool
+}
+
+// outputColumns returns what a client of a query gets.
+func outputColumns(q *planner.Query) []types.Column {
+	if q.Root.Changes >= plan.Deletes {
+		return append(slices.Clip(q.Root.Columns), operator.OpColumn)
+	}
+	return q.Root.Columns
+}
+
+// startTransient starts a query. Without a name, it is numbered.
+func (s *Session) startTransient(ctx context.Context, snapshot *catalog.Snapshot, q *planner.Query, name string) (*transient, error) {
+	e := s.e
+	t := &transient{e: e, name: name, source: q.Root.Leaf().Scan.Relation, push: q.Push, results: exec.NewResults()}
+	from, err := s.startingPoint(ctx, snapshot, q)
+	if err != nil {
+		return nil, err
+	}
+	if t.push {
+		e.mu.Lock()
+		e.transientID++
+		t.id, t.name = e.transientID, cmp.Or(name, fmt.Sprintf("push_%d", e.transientID))
+		e.mu.Unlock()
+	}
+	config, err := e.reading(snapshot, t.name, q.Root)
+	if err != nil {
+		return nil, err
+	}
+	config.From, config.Output, config.Notify = from, exec.Output{Results: t.results}, t.results.Notify
+	t.live = q.Push && !config.Source.Bounded()
+	t.run = e.runtime.Start(config)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.transients[t] = struct{}{}
+	return t, nil
+}
+
+// startingPoint returns where a new query begins.
+func (s *Session) startingPoint(ctx context.Context, snapshot *catalog.Snapshot, q *planner.Query) (state.Checkpoint, error) {
+	if !q.Push || q.Source == nil || q.Source.Kind != plan.Stream || s.Setting(offsetResetSetting) != "latest" {
+		return state.Checkpoint{}, nil
+	}
+	return s.e.presentEnd(ctx, snapshot.Find(q.Source.Name))
+}
+
+// liveTransients returns the transient queries, push queries last and oldest first.
+func (e *Engine) liveTransients() []*transient {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return slices.SortedFunc(maps.Keys(e.transients), func(a, b *transient) int { return cmp.Compare(a.id, b.id) })
+}
+
+func (t *transient) running() bool {
+	select {
+	case <-t.run.Done():
+		return false
+	default:
+		return true
+	}
+}
+
+func (t *transient) close() {
+	t.run.Cancel(exec.ErrStopped)
+	t.e.mu.Lock()
+	defer t.e.mu.Unlock()
+	if _, open := t.e.transients[t]; open {
+		t.e.ended = t.e.ended.Plus(t.run.Counted())
+		delete(t.e.transients, t)
+	}
+}
+
+// poll returns the next rows if any are ready, and passes notices on.
+func (t *transient) poll(notify func(*sqlerr.Error)) (*batch.Batch, error) {
+	b, notices, err := t.results.Poll()
+	for _, notice := range notices {
+		notify(notice)
+	}
+	if rejected := t.run.Counted().Rejected; err != nil && rejected > exec.FirstNotices && !t.reported {
+		t.reported = true
+		notify(sqlerr.New(sqlerr.Warning, "%d records were set aside in all", rejected))
+	}
+	return b, err
+}
+
+// catchUp waits until the query has processed all that this process has put its way.
+func (t *transient) catchUp(ctx context.Context, patient bool) error {
+	for _, q := range t.e.feeders(t.e.catalog.Load(), t.source) {
+		if err := t.e.flushPersistent(ctx, q); err != nil && !errors.Is(err, errPaused) {
+			return err
+		}
+	}
+	return t.run.Flush(ctx, patient)
+}
+
+// endWhenCaughtUp ends the query once nothing more can come, saying what it leaves open.
+func (t *transient) endWhenCaughtUp(ctx context.Context) {
+	err := t.catchUp(ctx, true)
+	if waiting := t.run.Waiting(); err == nil && waiting != nil {
+		t.results.Notify(waiting)
+	}
+	t.run.Cancel(err)
+}
+
+// query runs a SELECT.
+func (s *Session) query(ctx context.Context, snapshot *catalog.Snapshot, q *planner.Query) (*Result, error) {
+	t, err := s.startTransient(ctx, snapshot, q, "")
+	if err != nil {
+		return nil, err
+	}
+	r := &Result{Columns: outputColumns(q), Live: t.live, command: "SELECT", counted: true, arrived: t.results.Arrived(), close: t.close}
+	r.poll = func() (*batch.Batch, error) { return t.poll(s.notify) }
+	if t.live && s.options.EndWhenCaughtUp && s.e.closedInput(snapshot, t.source) {
+		r.Live = false
+		watch, stop := context.WithCancel(context.Background())
+		done := make(chan struct{})
+		go func() {
+			defer close(done)
+			t.endWhenCaughtUp(watch)
+		}()
+		r.close = func() {
+			t.close()
+			stop()
+			<-done
+		}
+	}
+	r.Endless = r.Live && (q.Root.Limit == nil || q.Root.Limit.Count < 0)
+	return r, nil
+}
