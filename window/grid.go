@@ -117,13 +117,17 @@ func (g *Grid) instant(position int64) int64 {
 	for period := time.UnixMicro(shown - day).In(g.zone); ; {
 		t := max(shown-utcOffset(period), period.UnixMicro())
 		_, next := period.ZoneBounds()
-		if next.IsZero() || t < next.UnixMicro() {
+		if next.IsZero() {
 			return t
 		}
-		// Past its table of changes, Go may end a period at or before the time asked about.
-		if period = period.Add(time.Second); next.After(period) {
-			period = next
+		if !next.After(period) {
+			// Past its table of changes, Go ends a leap year's last period a day early.
+			next = period.Truncate(24 * time.Hour).Add(24 * time.Hour)
 		}
+		if t < next.UnixMicro() {
+			return t
+		}
+		period = next
 	}
 }
 
