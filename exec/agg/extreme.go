@@ -14,7 +14,7 @@ const (
 	greatest direction = true
 )
 
-// optional is a value that may not be there yet.
+// optional is a value that may not be there yet. It is stored as a byte 0, or a byte 1 and the value.
 type optional[T any] struct {
 	value T
 	set   bool

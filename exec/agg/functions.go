@@ -41,7 +41,7 @@ var functions = []function{
 	{
 		Doc: expr.Doc{
 			Name: "approx_percentile", Signature: "approx_percentile(number, fraction)",
-			Summary: "A DOUBLE within 1% of percentile_disc, in about 1.4 KiB for each factor of ten that the values cover.",
+			Summary: "A DOUBLE within 1% of percentile_disc, in under 3 KiB for each factor of ten that the values cover.",
 		},
 		result: only(types.Double), build: newApproxPercentile, wantsDouble: true, takesFraction: true,
 	},

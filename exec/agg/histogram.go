@@ -87,8 +87,16 @@ func (h *histogram) cover(low, high float64, count int64) {
 func (h *histogram) add(x float64) {
 	h.cover(x, x, 1)
 	key := bucketKey(x)
-	at, _ := slices.BinarySearch(h.keys, key)
-	h.count(at, key, 1)
+	h.count(h.place(key), key, 1)
+}
+
+// place is a binary search with no branch on the keys, which would be mispredicted half the time.
+func (h *histogram) place(key int32) (at int) {
+	for n := len(h.keys); n > 0; n /= 2 {
+		below := int(h.keys[at+n/2]-key) >> 31
+		at += (n - n/2) & below
+	}
+	return at
 }
 
 // count adds to the bucket of key, which is or belongs at the given place.

@@ -1,6 +1,7 @@
 package agg
 
 import (
+	"cmp"
 	"encoding/binary"
 	"slices"
 	"unsafe"
@@ -150,11 +151,10 @@ type arrivals[T any] struct {
 }
 
 func (p *picker[T]) offerArrival(state *arrivals[T], a arrival[T]) {
-	at := 0
-	for at < len(state.list) && state.list[at].partition < a.partition {
-		at++
-	}
-	if at == len(state.list) || state.list[at].partition != a.partition {
+	at, found := slices.BinarySearchFunc(state.list, a.partition, func(kept arrival[T], partition int64) int {
+		return cmp.Compare(kept.partition, partition)
+	})
+	if !found {
 		state.list = slices.Insert(state.list, at, arrival[T]{})
 	} else if !p.supersedes(a, state.list[at]) {
 		return

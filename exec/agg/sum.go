@@ -101,6 +101,7 @@ func setExact(out *batch.Vector, row int32, value types.Int128, t types.Type) er
 }
 
 // exactSum totals integers or decimals. Its count is negative once the total has wrapped.
+// Like doubleSum, it is stored as the count and then the total.
 type exactSum struct {
 	total types.Int128
 	count int64
