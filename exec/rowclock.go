@@ -36,7 +36,7 @@ func (c *rowClock) compile() (err error) {
 		}
 	}
 	if q.scan.EventTime != nil && !q.scan.ProcessingTime {
-		c.eventTime, err = expr.Compile(q.scan.EventTime)
+		c.eventTime, err = expr.Compile(q.scan.EventTime, c.source.Now)
 	}
 	return err
 }

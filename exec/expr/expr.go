@@ -30,12 +30,12 @@ func Column(index int, t types.Type) *plan.Expr {
 	return &plan.Expr{Kind: plan.ColumnRef, Type: t, Column: index}
 }
 
-// Evaluate computes an expression that reads no column.
+// Evaluate computes an expression that reads neither a row nor the clock.
 func Evaluate(e *plan.Expr) (types.Value, error) {
 	if e.Kind == plan.Constant {
 		return *e.Value, nil
 	}
-	program, err := Compile(e)
+	program, err := Compile(e, nil)
 	if err != nil {
 		return types.Value{}, err
 	}

@@ -21,6 +21,8 @@ func Format(e *plan.Expr, columns []types.Column) string {
 		return formatValue(*e.Value)
 	case plan.RowTime:
 		return "event_time"
+	case plan.Clock:
+		return "proctime()"
 	case plan.RowPosition:
 		return "position"
 	case plan.RowPartition:

@@ -34,18 +34,19 @@ type Program struct {
 }
 
 // Compile prepares an expression that Bind, Cast or Assign has typed.
-func Compile(e *plan.Expr) (*Program, error) {
+// If it reads the clock, now is asked for the time in microseconds, once in each Eval.
+func Compile(e *plan.Expr, now func() int64) (*Program, error) {
 	root, err := compile(e)
 	if err != nil {
 		return nil, err
 	}
-	return &Program{root: root}, nil
+	return &Program{root: root, frame: frame{now: now}}, nil
 }
 
 // Eval computes the given rows of in. The result is in.Len long, holds anything
 // at other rows, and is borrowed until the next call or until in changes.
 func (p *Program) Eval(in *batch.Batch, rows []int32, failed *Failures) *batch.Vector {
-	p.frame.in, p.frame.report = in, failed
+	p.frame.in, p.frame.report, p.frame.time = in, failed, batch.NoTime
 	p.frame.failed.Reset()
 	out := p.root(&p.frame, rows)
 	if p.frame.failed.Any() {
@@ -79,6 +80,9 @@ type frame struct {
 	report *Failures
 	// failed holds this program's own failures, where report may hold others'.
 	failed batch.Bitmap
+	now    func() int64
+	// time is what now returned, once it has been asked.
+	time int64
 }
 
 // node computes one subexpression at rows. Its result follows the rules of Eval.
@@ -92,6 +96,8 @@ func compile(e *plan.Expr) (node, error) {
 		return constant(e), nil
 	case plan.RowTime:
 		return rowTime(), nil
+	case plan.Clock:
+		return clock(), nil
 	case plan.RowPosition:
 		return rowOrigin(e.Type, func(out *batch.Vector, from *batch.Origin, row int32) { out.Ints[row] = from.Positions[row] }), nil
 	case plan.RowPartition:
@@ -177,6 +183,20 @@ func rowOrigin(t types.Type, read func(out *batch.Vector, from *batch.Origin, ro
 			} else {
 				read(out, &f.in.Origin, row)
 			}
+		}
+		return out
+	}
+}
+
+func clock() node {
+	out := batch.NewVector(types.Of(types.Timestamp))
+	return func(f *frame, rows []int32) *batch.Vector {
+		if f.time == batch.NoTime {
+			f.time = f.now()
+		}
+		out.Reset(f.in.Len)
+		for _, row := range rows {
+			out.Ints[row] = f.time
 		}
 		return out
 	}

@@ -217,7 +217,7 @@ func bind(t testing.TB, name string, args ...*plan.Expr) *plan.Expr {
 
 func mustCompile(t testing.TB, e *plan.Expr) *Program {
 	t.Helper()
-	program, err := Compile(e)
+	program, err := Compile(e, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -259,7 +259,7 @@ func TestLikeDoesNotBacktrack(t *testing.T) {
 
 func TestCompileRefusesUnknownCalls(t *testing.T) {
 	for _, name := range []string{"newer", "lower"} {
-		if _, err := Compile(&plan.Expr{Kind: plan.Call, Func: name, Args: []*plan.Expr{bigConst(1)}}); err == nil {
+		if _, err := Compile(&plan.Expr{Kind: plan.Call, Func: name, Args: []*plan.Expr{bigConst(1)}}, nil); err == nil {
 			t.Errorf("compiled %s(BIGINT)", name)
 		}
 	}

@@ -67,7 +67,7 @@ func newFirer(base *keyed, node *plan.Node) (*firer, error) {
 	f.byRows = f.trigger.Has(window.EveryRows) || f.trigger.Has(window.When)
 	f.byEnd = f.trigger.Has(window.OnWatermark)
 	f.remembers = !spec.Discarding && (spec.EmitReplaced || isSession(spec))
-	conditions, err := newEvaluator(spec.Conditions)
+	conditions, err := newEvaluator(base.env, spec.Conditions)
 	if err != nil {
 		return nil, err
 	}

@@ -47,7 +47,7 @@ func NewKeyer(env *Env, spec *plan.Aggregate, combine bool, next Operator) (Oper
 	}
 	k := &keyer{Operator: next, env: env, spec: spec, cols: batch.New(keyedTypes()).Cols}
 	var err error
-	if k.exprs, err = newEvaluator(exprs); err != nil {
+	if k.exprs, err = newEvaluator(env, exprs); err != nil {
 		return nil, err
 	}
 	if spec.Window != nil {

@@ -17,7 +17,7 @@ type filter struct {
 
 // NewFilter returns an operator that keeps the rows of which predicate is true.
 func NewFilter(env *Env, predicate *plan.Expr, next Operator) (Operator, error) {
-	program, err := expr.Compile(predicate)
+	program, err := expr.Compile(predicate, env.Now)
 	return &filter{Operator: next, env: env, predicate: program}, err
 }
 
@@ -39,11 +39,11 @@ type evaluator struct {
 	failed   failures
 }
 
-func newEvaluator(exprs []*plan.Expr) (*evaluator, error) {
+func newEvaluator(env *Env, exprs []*plan.Expr) (*evaluator, error) {
 	e := &evaluator{programs: make([]*expr.Program, len(exprs)), results: make([]*batch.Vector, len(exprs))}
 	for i, x := range exprs {
 		var err error
-		if e.programs[i], err = expr.Compile(x); err != nil {
+		if e.programs[i], err = expr.Compile(x, env.Now); err != nil {
 			return nil, err
 		}
 	}
@@ -67,7 +67,7 @@ type project struct {
 
 // NewProject returns an operator that computes a column for each expression.
 func NewProject(env *Env, exprs []*plan.Expr, next Operator) (Operator, error) {
-	e, err := newEvaluator(exprs)
+	e, err := newEvaluator(env, exprs)
 	return &project{Operator: next, env: env, exprs: e}, err
 }
 

@@ -146,6 +146,7 @@ const (
 	RowTime                      // the row's event time, a TIMESTAMP
 	RowPosition                  // the row's offset or line number, a BIGINT; NULL once rows no longer stand for records
 	RowPartition                 // the name of the partition that RowPosition counts in, a VARCHAR; NULL likewise
+	Clock                        // the wall clock when the row is processed, a TIMESTAMP
 )
 
 // Expr is a typed scalar expression over a node's input.

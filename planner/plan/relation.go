@@ -36,7 +36,15 @@ type Relation struct {
 	// TimeColumn names the event-time column: a TIMESTAMP, epoch milliseconds
 	// or ISO 8601 text. If it is empty, the record's own time is used.
 	TimeColumn string `json:",omitempty"`
+	// ProcessingTime gives rows the wall clock's time instead.
+	ProcessingTime bool `json:",omitempty"`
+	// ClockColumn names the column declared AS PROCTIME(). It is computed, and so is not among Columns.
+	ClockColumn string `json:",omitempty"`
+	// RowWindow is set if each row belongs to one of these windows, and has its window_time as its
+	// time. Grace is how far past the window's end the watermark may be when a row comes.
+	RowWindow *window.Spec `json:",omitempty"`
 	// HasWatermark is true if the stream, or the one that it derives from, declares a WATERMARK.
+	// It is also true of what derives from processing time.
 	HasWatermark bool `json:",omitempty"`
 	// Delay is the declared watermark delay in microseconds.
 	Delay int64 `json:",omitempty"`
@@ -60,7 +68,18 @@ type Column struct {
 	types.Column
 	// Hidden columns complete a table's key. SELECT * leaves them out.
 	Hidden bool `json:",omitempty"`
+	Role   Role `json:",omitempty"`
 }
+
+// Role is what a derived column is known to hold, under whatever name.
+type Role string
+
+// The roles. The bounds are those of the relation's RowWindow.
+const (
+	EventTime   Role = "time"
+	WindowStart Role = "start"
+	WindowEnd   Role = "end"
+)
 
 // Types returns the type of every column, hidden ones included.
 func (r *Relation) Types() []types.Type {
