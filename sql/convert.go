@@ -292,8 +292,21 @@ func (c *converter) call(n *mysql.FuncCallExpr) ast.Expr {
 		if opening.filtered {
 			e.Args, e.Filter = args[:len(args)-1], args[len(args)-1]
 		}
+		if opening.ordered {
+			c.orderedSet(e, opening.descending)
+		}
 	}
 	return opening.expr
+}
+
+// orderedSet turns the fraction and the sort key into the arguments of a plain aggregate.
+func (c *converter) orderedSet(call *ast.Call, descending bool) {
+	if len(call.Args) != 2 {
+		c.fail(sqlerr.New(sqlerr.UndefinedFunction, "%s takes only a fraction before WITHIN GROUP", call.Name).At(call.Pos))
+	}
+	if slices.Reverse(call.Args); descending {
+		call.Args = append(call.Args, &ast.Literal{At: call.At, Kind: ast.Bool, Text: "true"})
+	}
 }
 
 func (c *converter) caseExpr(n *mysql.CaseExpr) ast.Expr {

@@ -65,8 +65,11 @@ func (p *parser) columnDef() ast.ColumnDef {
 		p.refuse(refusedColumnOptions)
 	}
 	column := ast.ColumnDef{Name: p.name()}
+	if column.ProcessingTime = p.accept("as proctime ( )"); column.ProcessingTime {
+		return column
+	}
 	if p.sees("as") {
-		p.unsupported("a computed column")
+		p.unsupported("a computed column other than PROCTIME()")
 	}
 	column.Type = p.typeName()
 	column.Key = p.accept("key")

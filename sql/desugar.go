@@ -34,6 +34,8 @@ type piece struct {
 	negated bool
 	// filtered marks a call whose last argument is its FILTER.
 	filtered bool
+	// ordered marks a call whose last argument but for that is what WITHIN GROUP sorts by.
+	ordered, descending bool
 	// expr is a leaf's value, or the Cast or Call that still lacks its arguments.
 	expr ast.Expr
 }
@@ -77,9 +79,9 @@ var infixes = func() map[string][]infix {
 }()
 
 var refusedOperands = []refusal{
-	{"( select", "a subquery"},
-	{"( with", "a subquery"},
-	{"exists (", "a subquery"},
+	{"( select", "a subquery outside FROM"},
+	{"( with", "a subquery outside FROM"},
+	{"exists (", "a subquery outside FROM"},
 	{"any (", "ANY"},
 	{"some (", "SOME"},
 	{"all (", "ALL"},
@@ -95,7 +97,6 @@ var refusedOperands = []refusal{
 
 var refusedInfixes = []refusal{
 	{"over (", "OVER (a window function)"},
-	{"within group", "WITHIN GROUP"},
 	{"[", "a subscript"},
 	{"->", "the operator ->"},
 	{"=>", "a lambda or named argument"},
@@ -145,12 +146,12 @@ func tooDeep(pos sqlerr.Pos) *sqlerr.Error {
 	return sqlerr.New(sqlerr.StatementTooComplex, "expression is nested more than %d levels deep", MaxDepth).At(pos)
 }
 
-// innermost returns the Call or Cast whose parenthesis is the last one open, if any.
-func (d *desugarer) innermost() ast.Expr {
+// opening returns the piece whose parenthesis is the last one open or, failing that, the SELECT.
+func (d *desugarer) opening() *piece {
 	if len(d.open) == 0 {
-		return nil
+		return &d.pieces[0]
 	}
-	return d.pieces[d.open[len(d.open)-1]].expr
+	return &d.pieces[d.open[len(d.open)-1]]
 }
 
 // expression desugars up to the first token that cannot continue an expression.
@@ -214,8 +215,10 @@ func (d *desugarer) constant() ast.Expr {
 		return &ast.Literal{At: at, Kind: ast.Null}
 	case d.sees("true"), d.sees("false"):
 		return &ast.Literal{At: at, Kind: ast.Bool, Text: d.advance().key}
-	case !d.sees("current_timestamp (") && d.accept("current_timestamp"):
-		return &ast.Call{At: at, Name: "current_timestamp"}
+	case d.sees("current_timestamp"), d.sees("current_user"), d.sees("current_schema"):
+		call := &ast.Call{At: at, Name: d.advance().key}
+		d.accept("( )")
+		return call
 	case d.sees("interval") && (d.peek().kind == stringToken || d.peek().kind == numberToken):
 		d.advance()
 		text := &ast.Literal{At: ast.At{Pos: d.here()}, Kind: ast.String, Text: d.intervalText()}
@@ -279,7 +282,7 @@ func (d *desugarer) operators() bool {
 			return false
 		}
 		d.refuse(refusedInfixes)
-		cast, inCast := d.innermost().(*ast.Cast)
+		cast, inCast := d.opening().expr.(*ast.Cast)
 		switch {
 		case d.accept("::"):
 			d.emit(piece{carrier: castCarrier, source: source, expr: &ast.Cast{At: ast.At{Pos: d.pos(source.start)}, Type: d.typeName()}})
@@ -290,8 +293,13 @@ func (d *desugarer) operators() bool {
 		case d.sees(") filter ("):
 			d.startFilter()
 			return true
-		case d.sees(",") && d.inFilter():
+		case d.sees(") within group"):
+			d.startOrdering()
+			return true
+		case d.sees(",") && (d.opening().filtered || d.opening().ordered):
 			d.expect(")")
+		case d.opening().ordered && !d.opening().filtered && (d.sees("asc") || d.sees("desc") || d.sees("nulls")):
+			d.endOrdering()
 		case d.sees(")"):
 			d.closeParenthesis()
 		default:
@@ -317,16 +325,34 @@ func (d *desugarer) closeParenthesis() {
 // startFilter carries f(a) FILTER (WHERE b) as f(a, b), and marks the call so that b is taken off again.
 func (d *desugarer) startFilter() {
 	d.advance()
-	if _, inCall := d.innermost().(*ast.Call); !inCall || d.inFilter() {
+	if _, inCall := d.opening().expr.(*ast.Call); !inCall || d.opening().filtered {
 		d.fail(d.syntaxError(d.token).WithHint("FILTER follows a call of an aggregate function."))
 	}
-	d.pieces[d.open[len(d.open)-1]].filtered = true
+	d.opening().filtered = true
 	d.emit(piece{carrier: ",", source: d.token})
 	d.expect("filter ( where")
 }
 
-func (d *desugarer) inFilter() bool {
-	return len(d.open) > 0 && d.pieces[d.open[len(d.open)-1]].filtered
+var orderedSetFunctions = wordSet("percentile_cont percentile_disc")
+
+// startOrdering carries f(a) WITHIN GROUP (ORDER BY b) as f(a, b).
+func (d *desugarer) startOrdering() {
+	d.advance()
+	opening := d.opening()
+	if call, inCall := opening.expr.(*ast.Call); !inCall || !orderedSetFunctions[call.Name] || opening.ordered || opening.filtered {
+		d.fail(d.syntaxError(d.token).WithHint("WITHIN GROUP directly follows a call of percentile_cont or percentile_disc."))
+	}
+	opening.ordered = true
+	d.emit(piece{carrier: ",", source: d.token})
+	d.expect("within group ( order by")
+}
+
+// endOrdering reads the direction. Nulls are skipped, so their place does not matter.
+func (d *desugarer) endOrdering() {
+	d.opening().descending = !d.accept("asc") && d.accept("desc")
+	if d.accept("nulls first", "nulls last"); !d.sees(")") {
+		d.expected(`")"`)
+	}
 }
 
 func (d *desugarer) infix() (infix, bool) {

@@ -10,8 +10,8 @@ import (
 
 // reserved holds the words that name a column or relation only if quoted. Every
 // other keyword is one only where a name could not stand.
-var reserved = wordSet(`all and as case create current_timestamp distinct else end false from group
-	having in is like not null or order select then true union when where with`)
+var reserved = wordSet(`all and as case create current_schema current_timestamp current_user distinct else
+	end false from group having in is like not null or order select then true union when where with`)
 
 func wordSet(words string) map[string]bool {
 	set := map[string]bool{}
@@ -27,6 +27,8 @@ type parser struct {
 	lexer
 	options Options
 	token   token
+	// nesting counts the subqueries around the token.
+	nesting int
 }
 
 func (p *parser) advance() token {
@@ -191,7 +193,7 @@ func (p *parser) list(item func()) {
 }
 
 func (p *parser) optionalColumnList() (columns []ast.Name) {
-	if p.sees("(") && !p.sees("( select") {
+	if p.sees("(") && !p.sees("( select") && !p.sees("( with") {
 		p.list(func() { columns = append(columns, p.name()) })
 	}
 	return columns

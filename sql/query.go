@@ -6,7 +6,6 @@ import (
 
 	"github.com/chronos-sql/chronos/sql/ast"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
-	"github.com/chronos-sql/chronos/window"
 )
 
 // clause desugars one clause of a query from just after its phrase. What the
@@ -54,8 +53,9 @@ func (p *parser) query() *ast.Select {
 	for p.accept("(") {
 		parentheses++
 	}
+	with := p.commonTables()
 	p.refuse(refusedStatements)
-	d := &queryDesugarer{desugarer{parser: p}, &ast.Select{Pos: p.here()}}
+	d := &queryDesugarer{desugarer{parser: p}, &ast.Select{Pos: p.here(), With: with}}
 	if !d.pass("select") {
 		p.expected("SELECT")
 	}
@@ -135,23 +135,6 @@ func (d *queryDesugarer) checkEnd() {
 	}
 }
 
-func (d *queryDesugarer) from(sqlerr.Pos) {
-	d.refuse([]refusal{{"(", "a subquery"}, {"lateral", "LATERAL"}})
-	d.emit(piece{carrier: leafCarrier, source: d.token})
-	from := &ast.From{Relation: d.relationName()}
-	if d.sees("(") {
-		d.fail(notSupported("a table function", from.Relation.Pos).
-			WithHint("For windows, write FROM stream WINDOW TUMBLING (SIZE 1 MINUTE)."))
-	}
-	if !d.sees("tumbling (") && !d.sees("hopping (") && !d.sees("session (") {
-		from.Alias = d.alias()
-	}
-	if d.sees(",") {
-		d.unsupported("JOIN")
-	}
-	d.query.From = from
-}
-
 func (d *queryDesugarer) condition(sqlerr.Pos) { d.expression() }
 
 func (d *queryDesugarer) groupBy(sqlerr.Pos) {
@@ -181,67 +164,4 @@ func (d *queryDesugarer) limit(sqlerr.Pos) {
 func (d *queryDesugarer) offset(sqlerr.Pos) {
 	d.query.Offset = (&desugarer{parser: d.parser}).value()
 	d.accept("rows", "row")
-}
-
-var refusedEmitOptions = []refusal{
-	{"every", "an EMIT trigger"}, {"when", "an EMIT trigger"}, {"on watermark", "an EMIT trigger"},
-	{"discarding", "EMIT … DISCARDING"}, {"retracting", "EMIT … RETRACTING"},
-}
-
-func (d *queryDesugarer) emitMode(pos sqlerr.Pos) {
-	d.query.EmitPos = pos
-	switch {
-	case d.accept("changes"):
-		d.query.Emit = ast.EmitChanges
-	case d.accept("final"):
-		d.query.Emit = ast.EmitFinal
-	default:
-		d.expected("CHANGES or FINAL")
-	}
-	d.refuse(refusedEmitOptions)
-}
-
-var refusedWindowOptions = []refusal{
-	{"offset", "a window's OFFSET"}, {"time zone", "a window's TIME ZONE"}, {"max duration", "a session's MAX DURATION"},
-}
-
-func (d *queryDesugarer) window(pos sqlerr.Pos) {
-	w := &ast.Window{Pos: pos}
-	options := map[string]**ast.Duration{"grace period": &w.Grace, "retention": &w.Retention}
-	switch {
-	case d.accept("tumbling"):
-		w.Kind = window.Tumbling
-		d.expect("( size")
-	case d.accept("hopping"):
-		w.Kind, options["advance by"] = window.Hopping, &w.Advance
-		d.expect("( size")
-	case d.accept("session"):
-		w.Kind = window.Session
-		d.expect("(")
-	default:
-		d.expected("TUMBLING, HOPPING or SESSION")
-	}
-	w.Size = d.duration()
-	for d.accept(",") {
-		d.refuse(refusedWindowOptions)
-		d.windowOption(options)
-	}
-	if w.Kind == window.Hopping && w.Advance == nil {
-		d.expected(", ADVANCE BY and a length of time")
-	}
-	if !d.accept(")") {
-		d.expected(`"," or ")"`)
-	}
-	d.query.Window = w
-}
-
-func (d *queryDesugarer) windowOption(options map[string]**ast.Duration) {
-	for phrase, option := range options {
-		if *option == nil && d.accept(phrase) {
-			length := d.duration()
-			*option = &length
-			return
-		}
-	}
-	d.expected("GRACE PERIOD, RETENTION or, for HOPPING, ADVANCE BY, each at most once")
 }

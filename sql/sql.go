@@ -23,6 +23,8 @@ const (
 	MaxQueryTokens = 500_000
 	// MaxDepth bounds the nesting of an expression. A chain of ANDs or of ORs is one level.
 	MaxDepth = 500
+	// MaxNesting bounds the depth of subqueries.
+	MaxNesting = 100
 	// MaxNameBytes bounds an identifier.
 	MaxNameBytes = 255
 	// MaxParams is the highest $n, which is what the wire protocol can bind.

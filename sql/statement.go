@@ -26,7 +26,7 @@ var statementRules = map[string]func(*parser) ast.Statement{
 	"pause":      func(p *parser) ast.Statement { return p.controlQuery(ast.Pause) },
 	"resume":     func(p *parser) ast.Statement { return p.controlQuery(ast.Resume) },
 	"terminate":  func(p *parser) ast.Statement { return p.controlQuery(ast.Terminate) },
-	"alter":      (*parser).alterQuery,
+	"alter":      (*parser).alter,
 	"backup":     (*parser).backup,
 	"declare":    (*parser).declare,
 	"fetch":      (*parser).fetch,
@@ -42,7 +42,6 @@ var statementRules = map[string]func(*parser) ast.Statement{
 }
 
 var refusedStatements = []refusal{
-	{"with", "WITH (a common table expression)"},
 	{"values", "VALUES outside INSERT"},
 	{"update", "UPDATE"},
 	{"delete", "DELETE"},
@@ -55,7 +54,6 @@ var refusedStatements = []refusal{
 	{"release", "SAVEPOINT"},
 	{"rollback to", "SAVEPOINT"},
 	{"print", "PRINT"},
-	{"alter stream", "ALTER STREAM"},
 	{"alter table", "ALTER TABLE"},
 	{"create or replace", "CREATE OR REPLACE"},
 	{"explain analyze", "EXPLAIN ANALYZE"},
@@ -65,7 +63,7 @@ var refusedStatements = []refusal{
 
 func (p *parser) statement() ast.Statement {
 	p.refuse(refusedStatements)
-	if p.sees("select") || p.sees("(") {
+	if p.sees("select") || p.sees("with") || p.sees("(") {
 		return p.query()
 	}
 	rule, known := statementRules[p.token.key]
@@ -133,12 +131,40 @@ func (p *parser) controlQuery(action ast.Action) ast.Statement {
 	return &ast.ControlQuery{Action: action, Query: p.relationName()}
 }
 
+func (p *parser) alter() ast.Statement {
+	if p.accept("stream") {
+		return p.alterStream()
+	}
+	if !p.accept("query") {
+		p.expected("QUERY or STREAM")
+	}
+	return p.alterQuery()
+}
+
+func (p *parser) alterStream() ast.Statement {
+	s := &ast.AdvanceWatermark{Stream: p.relationName()}
+	if p.sees("add") {
+		p.unsupported("ALTER STREAM … ADD COLUMN")
+	}
+	p.expect("advance watermark to")
+	p.accept("timestamp", "timestamptz")
+	pos := p.here()
+	s.To = p.parseAs(types.Timestamp, p.stringValue(), pos)
+	return s
+}
+
 func (p *parser) alterQuery() ast.Statement {
-	p.expect("query")
 	query := p.relationName()
+	if p.accept("accept") {
+		p.expect("duplicates")
+		return &ast.AcceptDuplicates{Query: query}
+	}
 	if p.accept("skip") {
 		p.expect("record")
 		return &ast.SkipRecord{Query: query}
+	}
+	if !p.sees("reset") {
+		p.expected("RESET TO, SKIP RECORD or ACCEPT DUPLICATES")
 	}
 	p.expect("reset to")
 	s := &ast.ResetQuery{Query: query}
@@ -236,19 +262,32 @@ func (p *parser) fetchTimeout(s *ast.Fetch) {
 	}
 }
 
-var transactionModes = []string{
-	"isolation level serializable", "isolation level repeatable read", "isolation level read committed",
-	"isolation level read uncommitted", "read only", "read write", "deferrable", "not deferrable",
+var (
+	// keptModes ask for no more isolation than there is.
+	keptModes = []string{
+		"isolation level read committed", "isolation level read uncommitted", "read only", "read write", "deferrable", "not deferrable",
+	}
+	strongModes = []string{"isolation level serializable", "isolation level repeatable read"}
+)
+
+// transactionModes reads a list of modes, and returns the place of one that asks for more than READ COMMITTED.
+func (p *parser) transactionModes(required bool) (strong sqlerr.Pos) {
+	for {
+		if pos := p.here(); p.accept(strongModes...) {
+			strong = pos
+		} else if !p.accept(keptModes...) {
+			if required {
+				p.expected("a transaction mode")
+			}
+			return strong
+		}
+		required = p.accept(",")
+	}
 }
 
 func (p *parser) begin() ast.Statement {
 	p.accept("work", "transaction")
-	for more := p.accept(transactionModes...); more; {
-		comma := p.accept(",")
-		if more = p.accept(transactionModes...); comma && !more {
-			p.expected("a transaction mode")
-		}
-	}
+	p.transactionModes(false)
 	return &ast.Begin{}
 }
 
@@ -304,9 +343,13 @@ func (p *parser) settingName() ast.Name {
 }
 
 func (p *parser) set() ast.Statement {
-	p.refuse([]refusal{
-		{"local", "SET LOCAL"}, {"transaction", "SET TRANSACTION"}, {"session characteristics", "SET SESSION CHARACTERISTICS"},
-	})
+	p.refuse([]refusal{{"local", "SET LOCAL"}})
+	if pos := p.here(); p.accept("transaction", "session characteristics as transaction") {
+		if strong := p.transactionModes(true); strong != 0 {
+			p.fail(notSupported("this isolation level", strong).WithHint("Each statement runs at READ COMMITTED."))
+		}
+		return &ast.Set{Name: ast.Name{Text: "transaction_isolation", Pos: pos}, Value: "read committed", ValuePos: pos}
+	}
 	p.accept("session")
 	zone := p.sees("time zone")
 	name := p.settingName()

@@ -114,12 +114,23 @@ func (p *parser) intervalText() string {
 	return amount.text + " " + unit
 }
 
-func (p *parser) duration() ast.Duration {
+func (p *parser) signedDuration() ast.Duration {
 	pos := p.here()
-	p.accept("interval")
+	negative := p.accept("-")
+	if p.accept("interval") && p.accept("-") {
+		negative = !negative
+	}
 	micros := p.parseAs(types.Interval, p.intervalText(), pos)
-	if micros < 0 {
-		p.fail(sqlerr.New(sqlerr.InvalidParameterValue, "this length of time cannot be negative").At(pos))
+	if negative {
+		micros = -micros
 	}
 	return ast.Duration{Micros: micros, Pos: pos}
+}
+
+func (p *parser) duration() ast.Duration {
+	d := p.signedDuration()
+	if d.Micros < 0 {
+		p.fail(sqlerr.New(sqlerr.InvalidParameterValue, "this length of time cannot be negative").At(d.Pos))
+	}
+	return d
 }
