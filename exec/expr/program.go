@@ -97,7 +97,7 @@ func compile(e *plan.Expr) (node, error) {
 	case plan.RowTime:
 		return rowTime(), nil
 	case plan.Clock:
-		return clock(), nil
+		return wallClock(), nil
 	case plan.RowPosition:
 		return rowOrigin(e.Type, func(out *batch.Vector, from *batch.Origin, row int32) { out.Ints[row] = from.Positions[row] }), nil
 	case plan.RowPartition:
@@ -188,7 +188,7 @@ func rowOrigin(t types.Type, read func(out *batch.Vector, from *batch.Origin, ro
 	}
 }
 
-func clock() node {
+func wallClock() node {
 	out := batch.NewVector(types.Of(types.Timestamp))
 	return func(f *frame, rows []int32) *batch.Vector {
 		if f.time == batch.NoTime {
