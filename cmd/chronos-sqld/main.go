@@ -1,0 +1,91 @@
+// Chronos-sqld is the Chronos streaming SQL engine: a server, a runner of scripts and
+// of golden tests, and a demo. This package holds only flags and wiring.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/chronos-sql/chronos/internal/script"
+)
+
+const program = "chronos-sqld"
+
+// exitStatus is an error that has been reported already, or needs no words.
+type exitStatus int
+
+const (
+	exitFailure  exitStatus = 1
+	exitUsage    exitStatus = 2
+	exitSetAside exitStatus = 3
+)
+
+func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
+
+type commands struct {
+	Serve serveCommand `cmd:"" help:"Run the server, for psql and any PostgreSQL driver."`
+	Run   runCommand   `cmd:"" help:"Run SQL scripts with no server, and exit."`
+	Test  testCommand  `cmd:"" help:"Check SQL scripts against their expected output."`
+	Demo  demoCommand  `cmd:"" help:"Watch live windowed results over generated traffic."`
+
+	Version kong.VersionFlag `env:"-" help:"Show the version."`
+}
+
+const description = `Chronos is a streaming SQL engine: windowed queries over Kafka and files, with exactly-once results.
+
+New here? Start with: chronos-sqld demo`
+
+func main() {
+	parser := kong.Must(&commands{},
+		kong.Name(program),
+		kong.Description(description),
+		kong.DefaultEnvars("CHRONOS"),
+		kong.Vars{
+			"address": defaultAddress,
+			"timeout": script.DefaultTimeout.String(),
+			"version": fmt.Sprintf("%s %s (%s, %s/%s)", program, version(), runtime.Version(), runtime.GOOS, runtime.GOARCH),
+		},
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, FlagsLast: true, WrapUpperBound: 100}),
+	)
+	command, err := parser.Parse(os.Args[1:])
+	if err != nil {
+		reportUsage(parser, err)
+		os.Exit(int(exitUsage))
+	}
+	if err := command.Run(); err != nil {
+		status, reported := errors.AsType[exitStatus](err)
+		if !reported {
+			fmt.Fprintln(os.Stderr, script.Describe(err))
+			status = exitFailure
+		}
+		os.Exit(int(status))
+	}
+}
+
+func reportUsage(parser *kong.Kong, err error) {
+	failed, _ := errors.AsType[*kong.ParseError](err)
+	if failed != nil && len(os.Args) == 1 {
+		parser.Stdout = parser.Stderr
+		_ = failed.Context.PrintUsage(false)
+		return
+	}
+	command := program
+	if failed != nil && failed.Context.Selected() != nil {
+		command += " " + failed.Context.Selected().Name
+	}
+	parser.Errorf("%v", err)
+	fmt.Fprintf(parser.Stderr, "Run \"%s --help\" for usage.\n", command)
+}
+
+// version is the module's version, which the go command derives from the commit, or "devel" where it has none.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+		return info.Main.Version
+	}
+	return "devel"
+}

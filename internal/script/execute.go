@@ -1,0 +1,108 @@
+package script
+
+import (
+	"context"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/internal/engine"
+	"github.com/chronos-sql/chronos/sql/ast"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
+)
+
+// The directives that only a golden test has.
+const (
+	clockDirective   = `\clock`
+	restartDirective = `\restart`
+)
+
+// User is the name of the first user, as whom scripts run.
+const User = "chronos"
+
+func sessionOptions(notify func(query string, notice *sqlerr.Error), endWhenCaughtUp bool) engine.SessionOptions {
+	return engine.SessionOptions{
+		User: User, Database: User, EndWhenCaughtUp: endWhenCaughtUp,
+		Notify: func(notice *sqlerr.Error) { notify("", notice) },
+	}
+}
+
+// each parses the statements of scripts and passes them to execute, until one fails.
+func each(ctx context.Context, session *engine.Session, sources []*Source, execute func(*step, *engine.Statement) error) error {
+	for _, source := range sources {
+		for s, err := range source.steps(Load) {
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			if err == nil {
+				err = parseAndExecute(session, s, execute)
+			}
+			if err != nil {
+				return s.fail(err)
+			}
+		}
+	}
+	return nil
+}
+
+func parseAndExecute(session *engine.Session, s *step, execute func(*step, *engine.Statement) error) error {
+	if s.Directive {
+		return checkIsInclude(s)
+	}
+	statement, err := session.Parse(s.Statement)
+	if err != nil {
+		return err
+	}
+	return execute(s, statement)
+}
+
+func checkIsInclude(s *step) error {
+	switch name, _ := s.directive(); name {
+	case includeDirective:
+		return nil
+	case clockDirective, restartDirective:
+		return sqlerr.New(sqlerr.FeatureNotSupported, "%s works only in golden tests", name).
+			WithHint("Run the script with chronos-sqld test.")
+	default:
+		return sqlerr.New(sqlerr.SyntaxError, "unknown directive %s", name).
+			WithHint(`Scripts have \i FILE, and golden tests also \clock and \restart.`)
+	}
+}
+
+func isCopyFrom(statement *engine.Statement) bool {
+	_, is := statement.AST.(*ast.CopyFrom)
+	return is
+}
+
+// copyFrom feeds a COPY … FROM STDIN the lines that follow it.
+func copyFrom(ctx context.Context, session *engine.Session, s *step, statement *engine.Statement) (rows int64, err error) {
+	data, err := s.takeData()
+	if err != nil {
+		return 0, err
+	}
+	return session.CopyFrom(ctx, statement, strings.NewReader(data))
+}
+
+// read passes each batch of a result to use, and calls idle before it waits for one.
+func read(ctx context.Context, result *engine.Result, use func(*batch.Batch) error, idle func() error) error {
+	for ctx.Err() == nil {
+		b, err := result.Poll()
+		if b == nil && err == nil {
+			if err := idle(); err != nil {
+				return err
+			}
+			b, err = result.Next(ctx)
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if err := use(b); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
