@@ -21,6 +21,8 @@ type binder struct {
 	clause string
 	// grouped is true where aggregates and the window's bounds exist.
 	grouped bool
+	// result, if set, is the query whose outputs can be named.
+	result *selection
 }
 
 // constants returns a binder for a clause that has no row to read.
@@ -102,12 +104,37 @@ func literal(l *ast.Literal) (types.Value, error) {
 }
 
 func (b binder) column(c *ast.Column) (*plan.Expr, error) {
+	if b.grouped && b.result != nil {
+		i, err := b.result.outputFor(c, b.clause)
+		if err != nil {
+			return nil, err
+		}
+		if i >= 0 {
+			e := b.result.outputs[i].expr
+			b.terms += countTerms(e)
+			return e, nil
+		}
+	}
 	e, err := b.resolve(c)
-	if err == nil && !b.grouped && b.usesWindow(e) {
+	switch {
+	case err != nil || b.grouped:
+		return e, err
+	case b.usesAggregate(e):
+		return nil, sqlerr.New(sqlerr.GroupingError, "%s is not allowed in %s", c.Name, b.clause).
+			WithHint("It describes an emitted row. Use it in the select list or in HAVING.")
+	case b.usesWindow(e) && !b.perRowWindow:
 		return nil, sqlerr.New(sqlerr.WindowingError, "%s is not allowed in %s", c.Name, b.clause).
 			WithHint("A row has no window until it is grouped. Use the bounds in the select list or in HAVING.")
 	}
-	return e, err
+	return e, nil
+}
+
+func countTerms(e *plan.Expr) int {
+	n := 1
+	for _, arg := range e.Args {
+		n += countTerms(arg)
+	}
+	return n
 }
 
 // predicate binds a condition.
@@ -158,15 +185,12 @@ func (b binder) call(c *ast.Call) (*plan.Expr, error) {
 	if agg.Exists(c.Name) {
 		return b.aggregate(c)
 	}
-	if (c.Name == "now" || c.Name == "current_timestamp") && len(c.Args) == 0 {
-		if b.push {
-			return nil, notSupported(c.Pos, c.Name+"() in a push or persistent query").WithHint("ROWTIME is each row's own time.")
-		}
-		return expr.Const(types.IntValue(types.Timestamp, b.Now.UnixMicro())), nil
-	}
 	if c.Distinct || c.Filter != nil || isStarCall(c) {
 		return nil, suggestFunction(sqlerr.New(sqlerr.WrongObjectType, "%s is not an aggregate function", c.Name).
 			WithDetail("Only an aggregate takes *, DISTINCT or FILTER."), c.Name)
+	}
+	if e := b.sessionFunction(c.Name); e != nil && len(c.Args) == 0 {
+		return e, nil
 	}
 	args, err := b.bindAll(c.Args)
 	if err != nil {
@@ -177,6 +201,24 @@ func (b binder) call(c *ast.Call) (*plan.Expr, error) {
 		return nil, suggestFunction(sqlerr.From(err), c.Name)
 	}
 	return e, err
+}
+
+// sessionFunction returns the value of a function that depends on no row, or nil if name is not one.
+func (b binder) sessionFunction(name string) *plan.Expr {
+	text := func(s string) *plan.Expr { return expr.Const(types.Value{Type: types.Of(types.String), Str: s}) }
+	switch name {
+	case "now", "current_timestamp", "proctime":
+		return b.now()
+	case "version":
+		return text(b.Version)
+	case "current_user":
+		return text(b.User)
+	case "current_database":
+		return text(b.Database)
+	case "current_schema":
+		return text("public")
+	}
+	return nil
 }
 
 // suggestFunction looks among the aggregates too, which expr does not know.
@@ -219,8 +261,12 @@ func (b binder) aggregate(c *ast.Call) (*plan.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(call.Params) > 0 {
+		b.coerced(args[1], call.Params[0].Type)
+	}
 	i := slices.IndexFunc(b.calls, func(other plan.AggregateCall) bool {
-		return other.Func == call.Func && other.Distinct == call.Distinct && slices.EqualFunc(other.Args, call.Args, expr.Equal)
+		return other.Func == call.Func && other.Distinct == call.Distinct &&
+			slices.Equal(other.Params, call.Params) && slices.EqualFunc(other.Args, call.Args, expr.Equal)
 	})
 	if i < 0 {
 		i, b.calls = len(b.calls), append(b.calls, call)

@@ -12,18 +12,20 @@ import (
 	"github.com/chronos-sql/chronos/window"
 )
 
-// builder stacks the nodes of a selection, from the scan up.
-type builder struct {
-	*selection
-	root *plan.Node
-	// read lists the relation's columns that the scan outputs, in ascending order.
-	read []int
-}
-
-func (q *selection) build() (*Query, error) {
+// finish builds the outermost query, and prunes the whole plan.
+func (q *selection) finish() (*Query, error) {
 	if err := q.typeOutputs(); err != nil {
 		return nil, err
 	}
+	if err := q.build(); err != nil {
+		return nil, err
+	}
+	prune(q.root, slices.Repeat([]bool{true}, len(q.root.Columns)))
+	return &Query{Root: q.root, Source: q.source.stored, Push: q.push}, nil
+}
+
+// build stacks the query's nodes on those of its input. Each keeps every column until the plan is pruned.
+func (q *selection) build() error {
 	var results []*plan.Expr
 	var columns []types.Column
 	for _, o := range q.outputs {
@@ -32,32 +34,27 @@ func (q *selection) build() (*Query, error) {
 	for _, e := range q.sortOnly {
 		results, columns = append(results, e), append(columns, types.Column{Name: q.describe(e), Type: e.Type})
 	}
-
-	b := &builder{selection: q}
-	if err := b.scan(results); err != nil {
-		return nil, err
+	if err := q.addRows(results); err != nil {
+		return err
 	}
-	if q.where != nil {
-		b.filter(b.overScan(q.where), q.onlyKeyDecides(q.where))
-	}
-	results, err := b.group(results)
+	results, err := q.group(results)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	b.add(plan.Node{Project: &plan.Project{Exprs: results}, Columns: columns})
+	q.add(plan.Node{Project: &plan.Project{Exprs: results}, Columns: columns})
 	if q.syntax.Distinct {
-		b.add(plan.Node{Aggregate: &plan.Aggregate{Keys: references(columns), Final: true}, Columns: columns})
+		q.add(plan.Node{Aggregate: &plan.Aggregate{Keys: references(columns), Final: true}, Columns: columns})
 	}
 	if len(q.order) > 0 {
-		b.add(plan.Node{Sort: &plan.Sort{By: q.order}, Columns: columns})
+		q.add(plan.Node{Sort: &plan.Sort{By: q.order}, Columns: columns})
 	}
 	if columns = columns[:len(q.outputs)]; len(q.sortOnly) > 0 {
-		b.add(plan.Node{Project: &plan.Project{Exprs: references(columns)}, Columns: columns})
+		q.add(plan.Node{Project: &plan.Project{Exprs: references(columns)}, Columns: columns})
 	}
 	if q.limit != nil {
-		b.add(plan.Node{Limit: q.limit, Columns: columns})
+		q.add(plan.Node{Limit: q.limit, Columns: columns})
 	}
-	return &Query{Root: b.root, Source: q.relation, Push: q.push}, nil
+	return nil
 }
 
 func (q *selection) typeOutputs() (err error) {
@@ -78,197 +75,199 @@ func references(columns []types.Column) []*plan.Expr {
 }
 
 // add puts a node on top. It changes in at least the ways that its input does.
-func (b *builder) add(n plan.Node) {
-	n.ID, n.Input = 1, b.root
-	if b.root != nil {
-		n.ID, n.Changes = b.root.ID+1, max(n.Changes, b.root.Changes)
+func (q *selection) add(n plan.Node) {
+	n.ID, n.Input = 1, q.root
+	if q.root != nil {
+		n.ID, n.Changes = q.root.ID+1, max(n.Changes, q.root.Changes)
 	}
-	b.root = &n
+	q.root = &n
 }
 
-func (b *builder) scan(results []*plan.Expr) error {
-	r := b.relation
-	if r == nil {
-		b.add(plan.Node{Scan: &plan.Scan{}})
-		return nil
+// addRows adds WHERE and, if rows need their windows, the Windows node. What can be filtered below that is.
+func (q *selection) addRows(results []*plan.Expr) error {
+	if !q.nested && !q.push && q.relation != nil && q.relation.Kind == plan.Table {
+		q.source.scan.Keys = q.keyRanges()
 	}
-	needed := slices.Concat(results, b.keys, []*plan.Expr{b.where})
-	for _, call := range b.calls {
-		needed = append(needed, call.Args...)
-	}
-	var eventTime *plan.Expr
-	if r.TimeColumn != "" {
-		var err error
-		if eventTime, err = asTimestamp(b.columnAt(b.find(r.TimeColumn), 0)); err != nil {
-			return err
+	var below, above []*plan.Expr
+	for _, conjunct := range q.where {
+		if q.usesWindow(conjunct) {
+			above = append(above, conjunct)
+		} else {
+			below = append(below, conjunct)
 		}
 	}
-	node := plan.Node{Scan: &plan.Scan{Relation: r.Name, Delay: r.Delay, Follow: b.push}}
-	used := make([]bool, len(b.columns))
-	markUsed(used, append(needed, eventTime))
-	for i := range used {
-		if used[i] {
-			b.read, node.Columns = append(b.read, i), append(node.Columns, b.columns[i])
-		}
+	if err := q.filterRows(below); err != nil || !q.expands {
+		return err
 	}
-	node.Scan.Read = b.read
-	if eventTime != nil {
-		node.Scan.EventTime = b.overScan(eventTime)
+	// The node replaces each row's time with its window's, so the row's own goes through as a column.
+	if slices.ContainsFunc(slices.Concat(results, q.keys, q.arguments(), above), readsRowTime) {
+		q.add(plan.Node{
+			Project: &plan.Project{Exprs: append(references(q.columns), rowTime())},
+			Columns: append(slices.Clip(q.columns), types.Column{Name: rowTimeName, Type: timestampType}),
+		})
 	}
-	if r.Kind == plan.Table && b.push {
-		node.Changes = r.Changes
-	} else if r.Kind == plan.Table {
-		node.Scan.Keys = b.keyRanges()
-	}
-	b.add(node)
-	return nil
+	q.add(plan.Node{Windows: q.window, Columns: slices.Concat(q.root.Columns, boundColumns)})
+	return q.filterRows(q.overRows(above))
 }
 
-// markUsed marks the relation's columns that any of the expressions, which may be nil, reads.
-func markUsed(used []bool, list []*plan.Expr) {
+func readsRowTime(e *plan.Expr) bool {
+	return reads(e, func(leaf *plan.Expr) bool { return leaf.Kind == plan.RowTime })
+}
+
+// overRows maps expressions over slots to be over the top node, before any aggregate.
+func (q *selection) overRows(list []*plan.Expr) (mapped []*plan.Expr) {
+	start := len(q.root.Columns) - len(boundColumns)
 	for _, e := range list {
-		if e == nil {
-			continue
-		}
-		if e.Kind == plan.ColumnRef && e.Column < len(used) {
-			used[e.Column] = true
-		}
-		markUsed(used, e.Args)
-	}
-}
-
-// overScan renumbers an expression over the relation's columns to be over those that are read.
-func (b *builder) overScan(e *plan.Expr) *plan.Expr {
-	return rewrite(e, func(e *plan.Expr) *plan.Expr {
-		if e.Kind != plan.ColumnRef {
+		mapped = append(mapped, rewrite(e, func(e *plan.Expr) *plan.Expr {
+			switch {
+			case !q.expands:
+				return e
+			case e.Kind == plan.RowTime:
+				return expr.Column(len(q.columns), e.Type)
+			case e.Kind == plan.ColumnRef && q.isBoundSlot(e.Column):
+				return expr.Column(start+e.Column-q.startSlot(), e.Type)
+			}
 			return nil
-		}
-		i, _ := slices.BinarySearch(b.read, e.Column)
-		return expr.Column(i, e.Type)
-	})
-}
-
-func (b *builder) allOverScan(list []*plan.Expr) (mapped []*plan.Expr) {
-	for _, e := range list {
-		mapped = append(mapped, b.overScan(e))
+		}))
 	}
 	return mapped
 }
 
-// onlyKeyDecides reports whether e reads nothing of the relation but its key.
-func (q *selection) onlyKeyDecides(e *plan.Expr) bool {
-	return !reads(e, func(leaf *plan.Expr) bool {
+func (q *selection) filterRows(conjuncts []*plan.Expr) (err error) {
+	if len(conjuncts) == 0 {
+		return nil
+	}
+	predicate := conjuncts[0]
+	if len(conjuncts) > 1 {
+		if predicate, err = expr.Bind("and", conjuncts); err != nil {
+			return err
+		}
+	}
+	q.filter(predicate, !reads(predicate, func(leaf *plan.Expr) bool {
 		return leaf.Kind == plan.RowTime || !slices.Contains(q.relation.Key, leaf.Column)
-	})
+	}))
+	return nil
 }
 
 // filter must withdraw a row that an update takes out of the result, unless the key alone decides.
-func (b *builder) filter(predicate *plan.Expr, keyDecides bool) {
-	node := plan.Node{Filter: &plan.Filter{Predicate: predicate}, Columns: b.root.Columns}
-	if b.root.Changes != plan.Appends && !keyDecides {
+func (q *selection) filter(predicate *plan.Expr, keyDecides bool) {
+	node := plan.Node{Filter: &plan.Filter{Predicate: predicate}, Columns: q.root.Columns}
+	if q.root.Changes != plan.Appends && !keyDecides {
 		node.Changes = plan.Deletes
+		if a := topAggregate(q.root); a != nil {
+			a.EmitReplaced = true
+		}
 	}
-	b.add(node)
+	q.add(node)
+}
+
+// topAggregate returns the nearest aggregate at or under n, or nil.
+func topAggregate(n *plan.Node) *plan.Aggregate {
+	for n.Aggregate == nil && n.Input != nil {
+		n = n.Input
+	}
+	return n.Aggregate
 }
 
 // group adds the aggregate and HAVING, if the query has them, and returns results as expressions over the top node.
-func (b *builder) group(results []*plan.Expr) ([]*plan.Expr, error) {
-	if !b.aggregates() {
-		return b.allOverScan(results), nil
+func (q *selection) group(results []*plan.Expr) ([]*plan.Expr, error) {
+	if !q.aggregates() {
+		return q.overRows(results), nil
 	}
-	aggregate := b.aggregate()
-	grouped := make([]*plan.Expr, len(results))
-	for i, e := range results {
-		var err error
-		if grouped[i], err = b.overGroups(e); err != nil {
-			return nil, err
-		}
+	a := q.addAggregate(slices.Concat(results, q.having, q.conditions))
+	results, err := q.overGroups(results)
+	if err != nil {
+		return nil, err
 	}
-	if b.having != nil {
-		predicate, err := b.overGroups(b.having)
-		if err != nil {
-			return nil, err
-		}
-		keyDecides := !b.usesAggregate(b.having)
-		aggregate.EmitReplaced = !aggregate.Final && !keyDecides
-		b.filter(predicate, keyDecides)
+	having, err := q.overGroups(q.having)
+	if err != nil {
+		return nil, err
 	}
-	return grouped, nil
+	if !a.Final {
+		a.Trigger = q.trigger
+		a.Conditions, err = q.overGroups(q.conditions)
+	}
+	if len(having) > 0 {
+		q.filter(having[0], !q.usesAggregate(q.having[0]))
+	}
+	return results, err
 }
 
-func (b *builder) aggregate() *plan.Aggregate {
-	a := &plan.Aggregate{Keys: b.allOverScan(b.keys), Window: b.window, Final: b.emit != ast.EmitChanges, TTL: b.ttl}
+// addAggregate adds the node whose output the readers will be over.
+func (q *selection) addAggregate(readers []*plan.Expr) *plan.Aggregate {
+	a := &plan.Aggregate{Keys: q.overRows(q.keys), Window: q.groupWindow(), Final: q.emit != ast.EmitChanges}
 	node := plan.Node{Aggregate: a}
-	for _, key := range b.keys {
-		node.Columns = append(node.Columns, types.Column{Name: b.describe(key), Type: key.Type})
+	for _, key := range q.keys {
+		node.Columns = append(node.Columns, types.Column{Name: q.describe(key), Type: key.Type})
 	}
-	for _, call := range b.calls {
-		node.Columns = append(node.Columns, types.Column{Name: formatCall(call, b.columns), Type: call.Type})
-		call.Args = b.allOverScan(call.Args)
+	for _, call := range q.calls {
+		call.Args = q.overRows(call.Args)
+		node.Columns = append(node.Columns, types.Column{Name: formatCall(call, q.root.Columns), Type: call.Type})
 		a.Calls = append(a.Calls, call)
 	}
-	if b.window != nil {
+	if a.Window != nil {
 		node.Columns = append(node.Columns, boundColumns...)
+	}
+	if a.EmitKind = !a.Final && q.usesEmitKind(readers); a.EmitKind {
+		node.Columns = append(node.Columns, emitKindColumn)
 	}
 	switch {
 	case a.Final:
-	case b.window != nil && b.window.Kind == window.Session:
+	case q.firing() == ast.Discarding:
+		a.Discarding = true
+	case q.firing() == ast.Retracting:
+		a.EmitReplaced, node.Changes = true, plan.Retracts
+	case a.Window != nil && a.Window.Kind == window.Session:
 		node.Changes = plan.Deletes
 	default:
 		node.Changes = plan.Upserts
 	}
-	b.add(node)
+	q.add(node)
 	return a
 }
 
-var boundColumns = []types.Column{{Name: "window_start", Type: timestampType}, {Name: "window_end", Type: timestampType}}
-
-// overGroups renumbers an expression to be over the aggregate's output, which has no column that is not grouped.
-func (b *builder) overGroups(e *plan.Expr) (*plan.Expr, error) {
+// overGroups maps expressions over slots to be over the aggregate on top, which has no column that is not grouped.
+func (q *selection) overGroups(list []*plan.Expr) (mapped []*plan.Expr, err error) {
 	var ungrouped *plan.Expr
-	mapped := rewrite(e, func(e *plan.Expr) *plan.Expr {
+	replace := func(e *plan.Expr) *plan.Expr {
 		if e.Kind == plan.Constant {
 			return e
 		}
-		switch key := indexOfExpr(b.keys, e); {
+		switch key := indexOfExpr(q.keys, e); {
 		case key >= 0:
 			return expr.Column(key, e.Type)
-		case e.Kind == plan.Call:
+		case e.Kind == plan.Call || e.Kind == plan.Clock:
 			return nil
-		case e.Kind == plan.RowTime || e.Column < len(b.columns):
+		case e.Kind == plan.RowTime || e.Column < len(q.columns) || q.expands && q.isBoundSlot(e.Column):
 			ungrouped = cmp.Or(ungrouped, e)
 			return e
-		case b.isBoundSlot(e.Column):
-			return expr.Column(len(b.keys)+len(b.calls)+e.Column-b.startSlot(), e.Type)
+		case q.isBoundSlot(e.Column):
+			return expr.Column(len(q.keys)+len(q.calls)+e.Column-q.startSlot(), e.Type)
+		case e.Column != q.kindSlot():
+			return expr.Column(len(q.keys)+e.Column-q.firstCallSlot(), e.Type)
+		case q.root.Aggregate.EmitKind:
+			return expr.Column(len(q.root.Columns)-1, e.Type)
 		default:
-			return expr.Column(len(b.keys)+e.Column-b.firstCallSlot(), e.Type)
+			return expr.Const(types.Value{Type: e.Type, Str: "on_time"})
 		}
-	})
-	if ungrouped == nil {
-		return mapped, nil
 	}
-	name := rowTimeName
-	if ungrouped.Kind == plan.ColumnRef {
-		name = b.columns[ungrouped.Column].Name
+	for _, e := range list {
+		if mapped = append(mapped, rewrite(e, replace)); ungrouped != nil {
+			return nil, q.ungroupedError(ungrouped)
+		}
 	}
-	err := sqlerr.New(sqlerr.GroupingError, `column "%s" must appear in the GROUP BY clause or be used in an aggregate function`, name).
-		At(b.places[ungrouped]).At(b.syntax.Pos)
-	if b.window != nil && (ungrouped.Kind == plan.RowTime || name == b.relation.TimeColumn) {
-		return nil, err.WithHint("For the window's time, select window_start or window_end.")
-	}
-	return nil, err.WithHint("Add it to GROUP BY, or aggregate it, as in max(%s).", name)
+	return mapped, nil
 }
 
-// describe writes an expression over the scope's slots as text.
-func (s *scope) describe(e *plan.Expr) string {
-	if e.Kind == plan.ColumnRef && e.Column < len(s.columns) {
-		return s.columns[e.Column].Name
+func (q *selection) ungroupedError(e *plan.Expr) error {
+	name := rowTimeName
+	if e.Kind == plan.ColumnRef {
+		name = q.describe(e)
 	}
-	slots := slices.Concat(s.columns, boundColumns)
-	if s.usesAggregate(e) {
-		for _, call := range s.calls {
-			slots = append(slots, types.Column{Name: call.Func, Type: call.Type})
-		}
+	err := sqlerr.New(sqlerr.GroupingError, `column "%s" must appear in the GROUP BY clause or be used in an aggregate function`, name).
+		At(q.places[e]).At(q.syntax.Pos)
+	if q.window != nil && (e.Kind == plan.RowTime || name == q.relation.TimeColumn) {
+		return err.WithHint("For the window's time, select window_start or window_end.")
 	}
-	return expr.Format(e, slots)
+	return err.WithHint("Add it to GROUP BY, or aggregate it, as in max(%s).", name)
 }

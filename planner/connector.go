@@ -38,17 +38,31 @@ func (p *Planner) configureSource(r *plan.Relation, w *properties) error {
 	case plan.Datagen:
 		c.Datagen = p.datagenOptions(r, w)
 	}
-	if column, given := w.take("TIMESTAMP"); given {
-		w.fail(setTimeColumn(r, w.column(r, column.Value, column.ValuePos)))
-	}
+	configureTime(r, w)
 	r.FailOnError = choice(w, "ON_ERROR", "skip", "fail") == "fail"
 	return w.finish(r)
+}
+
+// configureTime reads the properties that say where a stream's time comes from, and how it moves.
+func configureTime(r *plan.Relation, w *properties) {
+	switch column, _ := w.take("TIMESTAMP"); {
+	case column.Value == "":
+	case !strings.EqualFold(column.Value, "proctime()") && !strings.EqualFold(column.Value, r.ClockColumn):
+		w.fail(setTimeColumn(r, w.column(r, column.Value, column.ValuePos)))
+	case r.HasWatermark:
+		w.fail(sqlerr.New(sqlerr.InvalidDefinition, "a stream with a WATERMARK cannot be timed by PROCTIME()").At(column.ValuePos).
+			WithHint("To use the wall clock in one query, write DESCRIPTOR(PROCTIME())."))
+	default:
+		r.ProcessingTime = true
+	}
+	r.IdleTimeout, _ = w.positive("IDLE_TIMEOUT", ParseDuration, 0)
+	r.AdvanceWhenIdle = choice(w, "WHEN_IDLE", "hold", "advance") == "advance"
 }
 
 // configureSink applies the WITH clause of the relation that q writes.
 func (q *selection) configureSink(r *plan.Relation, w *properties) error {
 	usual, inherited := plan.Native, plan.KafkaOptions{}
-	if source := q.relation.Connector.Kafka; source != nil {
+	if source := q.source.stored.Connector.Kafka; source != nil {
 		usual, inherited = plan.Kafka, *source
 	}
 	c := &r.Connector
@@ -59,7 +73,7 @@ func (q *selection) configureSink(r *plan.Relation, w *properties) error {
 		if !given {
 			topic = ast.Property{Name: ast.Name{Text: "KAFKA_TOPIC"}, Value: r.Name, ValuePos: w.pos}
 		}
-		if c.Kafka = kafkaOptions(r, w, topic, inherited); sameTopic(r, q.relation) {
+		if c.Kafka = kafkaOptions(r, w, topic, inherited); sameTopic(r, q.source.stored) {
 			w.fail(feedsItself(topic.ValuePos))
 		}
 	case plan.File:
@@ -83,7 +97,9 @@ func connectorKind(w *properties, usual plan.ConnectorKind, allowed ...plan.Conn
 // configureExpiry reads STATE_TTL, and RETENTION from either clause that can give it.
 func (q *selection) configureExpiry(r *plan.Relation, w *properties) {
 	if r.Kind == plan.Table && r.Window == nil {
-		q.ttl, _ = w.positive("STATE_TTL", ParseDuration, 0)
+		if a := topAggregate(q.root); a != nil {
+			a.TTL, _ = w.positive("STATE_TTL", ParseDuration, 0)
+		}
 		return
 	}
 	if clause := q.syntax.Window; clause != nil && clause.Retention != nil {
@@ -96,8 +112,8 @@ func (q *selection) configureExpiry(r *plan.Relation, w *properties) {
 		return
 	}
 	var pos sqlerr.Pos
-	if r.Retention, pos = w.positive("RETENTION", ParseDuration, 0); r.Retention > 0 && q.window != nil {
-		w.fail(checkRetention(ast.Duration{Micros: r.Retention, Pos: pos}, q.window))
+	if r.Retention, pos = w.positive("RETENTION", ParseDuration, 0); r.Retention > 0 && q.resultWindow() != nil {
+		w.fail(checkRetention(ast.Duration{Micros: r.Retention, Pos: pos}, q.resultWindow()))
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chronos-sql/chronos/exec/expr"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/ast"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
@@ -28,22 +27,14 @@ func (p *Planner) CreateStream(s *ast.CreateStream) (*plan.Relation, error) {
 	if err := cmp.Or(checkNewName(s.Name), checkCount(len(s.Columns), "columns", s.Name.Pos)); err != nil {
 		return nil, err
 	}
-	if len(s.Columns) == 0 {
-		return nil, sqlerr.New(sqlerr.InvalidDefinition, "a stream needs at least one column").At(s.Name.Pos)
-	}
 	r := &plan.Relation{Name: s.Name.Text, Kind: plan.Stream}
-	for i, c := range s.Columns {
-		if slices.ContainsFunc(r.Columns, func(other plan.Column) bool { return other.Name == c.Name.Text }) {
-			return nil, duplicateColumn(c.Name)
+	for _, c := range s.Columns {
+		if err := addColumn(r, c); err != nil {
+			return nil, err
 		}
-		if c.Type.Kind == types.Decimal && c.Type.Precision == 0 {
-			return nil, sqlerr.New(sqlerr.InvalidDefinition, `DECIMAL column "%s" needs a precision and a scale`, c.Name.Text).
-				At(c.Name.Pos).WithHint("For example, DECIMAL(18,2) holds 18 digits, 2 of them after the point.")
-		}
-		r.Columns = append(r.Columns, plan.Column{Column: types.Column{Name: c.Name.Text, Type: c.Type}})
-		if c.Key {
-			r.Key = append(r.Key, i)
-		}
+	}
+	if len(r.Columns) == 0 {
+		return nil, sqlerr.New(sqlerr.InvalidDefinition, "a stream needs at least one column that is not computed").At(s.Name.Pos)
 	}
 	if w := s.Watermark; w != nil {
 		if err := cmp.Or(setTimeColumn(r, w.Column), checkLength(&w.Delay, "a watermark's delay", 0)); err != nil {
@@ -57,7 +48,30 @@ func (p *Planner) CreateStream(s *ast.CreateStream) (*plan.Relation, error) {
 	return r, nil
 }
 
+func addColumn(r *plan.Relation, c ast.ColumnDef) error {
+	switch name := c.Name.Text; {
+	case name == r.ClockColumn || slices.ContainsFunc(r.Columns, func(other plan.Column) bool { return other.Name == name }):
+		return duplicateColumn(c.Name)
+	case c.ProcessingTime && r.ClockColumn != "":
+		return sqlerr.New(sqlerr.InvalidDefinition, "a stream has only one PROCTIME() column").At(c.Name.Pos)
+	case c.ProcessingTime:
+		r.ClockColumn = name
+		return nil
+	case c.Type.Kind == types.Decimal && c.Type.Precision == 0:
+		return sqlerr.New(sqlerr.InvalidDefinition, `DECIMAL column "%s" needs a precision and a scale`, name).
+			At(c.Name.Pos).WithHint("For example, DECIMAL(18,2) holds 18 digits, 2 of them after the point.")
+	case c.Key:
+		r.Key = append(r.Key, len(r.Columns))
+	}
+	r.Columns = append(r.Columns, plan.Column{Column: types.Column{Name: c.Name.Text, Type: c.Type}})
+	return nil
+}
+
 func setTimeColumn(r *plan.Relation, name ast.Name) error {
+	if name.Text == r.ClockColumn {
+		return sqlerr.New(sqlerr.InvalidDefinition, `column "%s" is PROCTIME(), which needs no watermark`, name.Text).At(name.Pos).
+			WithHint("To have WINDOW use the wall clock, write WITH (TIMESTAMP='proctime()').")
+	}
 	i := slices.Index(columnNames(r), name.Text)
 	if i < 0 {
 		return undefinedColumn(name, r)
@@ -86,42 +100,28 @@ func (p *Planner) CreateAs(s *ast.CreateAs) (*plan.Relation, *Query, error) {
 	if err := cmp.Or(q.typeOutputs(), q.nameOutputs()); err != nil {
 		return nil, nil, err
 	}
-	r := &plan.Relation{Name: s.Name.Text, Kind: plan.Stream, Derived: true, HasWatermark: q.relation.HasWatermark}
-	switch {
-	case !s.Table:
-		r.Key = q.streamKey()
-	case q.aggregates():
-		r.Kind, r.Key, r.Window = plan.Table, q.tableKey(), q.window
-	default:
-		return nil, nil, sqlerr.New(sqlerr.InvalidDefinition, "a table needs a key, but this query has no GROUP BY or aggregate").
-			At(s.Query.Pos).WithHint("Write CREATE STREAM instead.")
-	}
-	for _, o := range q.outputs {
-		r.Columns = append(r.Columns, plan.Column{Column: types.Column{Name: o.name.Text, Type: o.expr.Type}, Hidden: o.hidden})
-	}
-	if !s.Table {
-		if err := q.checkAppends("Write CREATE TABLE instead"); err != nil {
-			return nil, nil, err
+	kind := plan.Stream
+	if s.Table {
+		if kind = plan.Table; !q.aggregates() && q.kind() != plan.Table {
+			return nil, nil, sqlerr.New(sqlerr.InvalidDefinition, "a table needs a key, but this query has no GROUP BY or aggregate").
+				At(s.Query.Pos).WithHint("Write CREATE STREAM instead.")
 		}
+	}
+	r := q.result(s.Name.Text, kind)
+	query, err := q.finish()
+	if err == nil && !s.Table {
+		err = q.checkAppends("Write CREATE TABLE instead")
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	if r.Changes = query.Root.Changes; s.Table && q.firing() == ast.Discarding {
+		r.Changes = plan.Upserts
 	}
 	if err := q.configureSink(r, newProperties(s.With, s.Name.Pos)); err != nil {
 		return nil, nil, err
 	}
-	query, err := q.build()
-	if err != nil {
-		return nil, nil, err
-	}
-	r.Changes = query.Root.Changes
 	return r, query, nil
-}
-
-// checkAppends refuses a query over a stream whose result is not itself one.
-func (q *selection) checkAppends(alternative string) error {
-	if !q.aggregates() || q.emit == ast.EmitFinal {
-		return nil
-	}
-	return sqlerr.New(sqlerr.InvalidDefinition, "a stream only appends, but this query updates its rows").
-		At(cmp.Or(q.syntax.EmitPos, q.syntax.Pos)).WithHint("%s, or use a WINDOW with EMIT FINAL.", alternative)
 }
 
 // nameOutputs names expressions as ksqlDB does, and refuses two columns of one name.
@@ -144,50 +144,4 @@ func (q *selection) nameOutputs() error {
 		}
 	}
 	return nil
-}
-
-// streamKey returns the outputs that are group keys or, with no aggregate, the source's KEY columns.
-func (q *selection) streamKey() (positions []int) {
-	keys := q.keys
-	if !q.aggregates() {
-		for _, column := range q.relation.Key {
-			keys = append(keys, q.columnAt(column, 0))
-		}
-	}
-	for _, key := range keys {
-		if i := q.outputOf(key); i >= 0 {
-			positions = append(positions, i)
-		}
-	}
-	return positions
-}
-
-// tableKey returns the outputs that make a table's key, adding those that are not selected.
-func (q *selection) tableKey() (positions []int) {
-	include := func(e *plan.Expr, name string, hidden bool) {
-		i := q.outputOf(e)
-		if i < 0 {
-			i = len(q.outputs)
-			q.outputs = append(q.outputs, output{name: ast.Name{Text: q.freeName(name)}, expr: e, hidden: hidden})
-		}
-		positions = append(positions, i)
-	}
-	for _, key := range q.keys {
-		include(key, q.describe(key), true)
-	}
-	if q.window != nil {
-		selectsBound := slices.ContainsFunc(q.outputs, func(o output) bool { return q.usesWindow(o.expr) })
-		for i, bound := range boundColumns {
-			include(expr.Column(q.startSlot()+i, bound.Type), q.fold(bound.Name), selectsBound)
-		}
-	}
-	return positions
-}
-
-func (q *selection) freeName(wanted string) string {
-	name := wanted
-	for n := 1; q.hasOutput(name); n++ {
-		name = fmt.Sprint(wanted, "_", n)
-	}
-	return name
 }

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -13,7 +14,9 @@ import (
 // maxRangesShown keeps the plan of a long IN list readable.
 const maxRangesShown = 5
 
-var changesNames = map[plan.Changes]string{plan.Appends: "appends", plan.Upserts: "upserts", plan.Deletes: "upserts and deletes"}
+var changesNames = map[plan.Changes]string{
+	plan.Appends: "appends", plan.Upserts: "upserts", plan.Deletes: "upserts and deletes", plan.Retracts: "inserts and retracts",
+}
 
 // Explain returns a plan as an indented tree, each node above its input.
 func Explain(q *Query) []string {
@@ -39,6 +42,8 @@ func explainNode(n *plan.Node, source *plan.Relation) (title string, details []s
 		return explainScan(n, source)
 	case n.Filter != nil:
 		return "Filter " + expr.Format(n.Filter.Predicate, n.Input.Columns), nil
+	case n.Project != nil && len(n.Columns) == 0:
+		return "Project no columns", nil
 	case n.Project != nil:
 		return "Project " + join(len(n.Columns), func(i int) string {
 			text := expr.Format(n.Project.Exprs[i], n.Input.Columns)
@@ -48,7 +53,9 @@ func explainNode(n *plan.Node, source *plan.Relation) (title string, details []s
 			return text
 		}), nil
 	case n.Aggregate != nil:
-		return explainAggregate(n.Aggregate, n.Input.Columns)
+		return explainAggregate(n)
+	case n.Windows != nil:
+		return "Windows", explainWindow(n.Windows)
 	case n.Sort != nil:
 		return "Sort " + join(len(n.Sort.By), func(i int) string { return formatSortKey(n.Sort.By[i], n.Columns) }), nil
 	}
@@ -90,35 +97,84 @@ func formatCall(call plan.AggregateCall, columns []types.Column) string {
 	} else if args == "" {
 		args = "*"
 	}
+	for _, param := range call.Params {
+		args += ", " + expr.Format(expr.Const(param), nil)
+	}
 	return call.Func + "(" + args + ")"
 }
 
-func explainAggregate(a *plan.Aggregate, input []types.Column) (title string, details []string) {
+func explainAggregate(n *plan.Node) (title string, details []string) {
+	a, input := n.Aggregate, n.Input.Columns
 	title = strings.TrimSpace("Aggregate " + join(len(a.Calls), func(i int) string { return formatCall(a.Calls[i], input) }))
 	if len(a.Keys) > 0 {
 		details = append(details, "group by: "+join(len(a.Keys), func(i int) string { return expr.Format(a.Keys[i], input) }))
 	}
-	if w := a.Window; w != nil {
-		details = append(details, "window: "+formatWindow(w), "grace: "+formatDuration(w.Grace))
+	if a.Window != nil {
+		details = append(details, explainWindow(a.Window)...)
 	}
 	if a.TTL > 0 {
 		details = append(details, "state TTL: "+formatDuration(a.TTL))
 	}
-	if a.Final {
-		return title, append(details, "emit: final")
+	emit := "emit: changes"
+	switch {
+	case a.Final:
+		emit = "emit: final"
+	case a.Discarding:
+		emit += ", discarding"
+	case n.Changes == plan.Retracts:
+		emit += ", retracting"
 	}
-	return title, append(details, "emit: changes")
+	if details = append(details, emit); a.Trigger != nil {
+		details = append(details, "trigger: "+formatTrigger(a.Trigger, n))
+	}
+	return title, details
 }
 
-func formatWindow(w *window.Spec) string {
+func formatTrigger(t *window.Trigger, aggregate *plan.Node) string {
+	switch t.Kind {
+	case window.EveryPeriod:
+		return "every " + formatDuration(t.N)
+	case window.EveryRows:
+		return "every " + counted(t.N, "row")
+	case window.When:
+		return "when (" + expr.Format(aggregate.Aggregate.Conditions[t.N], aggregate.Columns) + ")"
+	case window.OnWatermark:
+		return "on watermark"
+	}
+	parts := make([]string, len(t.Of))
+	for i := range t.Of {
+		if parts[i] = formatTrigger(&t.Of[i], aggregate); len(t.Of[i].Of) > 0 {
+			parts[i] = "(" + parts[i] + ")"
+		}
+	}
+	if t.Kind == window.AnyOf {
+		return strings.Join(parts, " or ")
+	}
+	return strings.Join(parts, " and ")
+}
+
+func explainWindow(w *window.Spec) []string {
+	var text string
 	switch w.Kind {
 	case window.Session:
-		return "session, gap " + formatDuration(w.Gap)
+		text = "session, gap " + formatDuration(w.Gap)
 	case window.Hopping:
-		return "hopping, size " + formatDuration(w.Size) + ", advance " + formatDuration(w.Advance)
-	default:
-		return "tumbling, size " + formatDuration(w.Size)
+		text = "hopping, size " + formatDuration(w.Size) + ", advance " + formatDuration(w.Advance)
+	case window.Cumulating:
+		text = "cumulating, size " + formatDuration(w.Size) + ", step " + formatDuration(w.Advance)
+	case window.Tumbling:
+		text = "tumbling, size " + formatDuration(w.Size)
 	}
+	if w.MaxDuration > 0 {
+		text += ", max duration " + formatDuration(w.MaxDuration)
+	}
+	if w.Offset > 0 {
+		text += ", offset " + formatDuration(w.Offset)
+	}
+	if w.Zone != "" {
+		text += ", time zone " + w.Zone
+	}
+	return []string{"window: " + text, "grace: " + formatDuration(w.Grace)}
 }
 
 func explainScan(n *plan.Node, r *plan.Relation) (title string, details []string) {
@@ -137,6 +193,16 @@ func explainScan(n *plan.Node, r *plan.Relation) (title string, details []string
 	details = []string{"columns: " + read}
 	if s.EventTime != nil {
 		details = append(details, "event time: "+expr.Format(s.EventTime, n.Columns))
+	}
+	if s.ProcessingTime {
+		details = append(details, "event time: the wall clock")
+	}
+	if s.Follow && (r.IdleTimeout > 0 || r.AdvanceWhenIdle) {
+		then := "hold"
+		if r.AdvanceWhenIdle {
+			then = "advance"
+		}
+		details = append(details, "when idle: "+then+" after "+formatDuration(cmp.Or(r.IdleTimeout, plan.DefaultIdleTimeout)))
 	}
 	if s.Follow && s.Delay > 0 {
 		details = append(details, "watermark delay: "+formatDuration(s.Delay))

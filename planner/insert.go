@@ -42,6 +42,9 @@ func (p *Planner) target(name ast.Name, columns []ast.Name) (*plan.Relation, []i
 	names := columnNames(r)
 	for _, c := range columns {
 		i := slices.Index(names, c.Text)
+		if c.Text == r.ClockColumn {
+			return nil, nil, sqlerr.New(sqlerr.InvalidColumnReference, `column "%s" is PROCTIME(), and takes no value`, c.Text).At(c.Pos)
+		}
 		if i == rowTimePosition && !strings.EqualFold(c.Text, rowTimeName) {
 			return nil, nil, undefinedColumn(c, r)
 		}
@@ -113,8 +116,11 @@ func (p *Planner) InsertQuery(s *ast.InsertQuery) (*plan.Relation, *Query, error
 		}
 	}
 	q.outputs = outputs
-	query, err := q.build()
-	return r, query, err
+	query, err := q.finish()
+	if err != nil {
+		return nil, nil, err
+	}
+	return r, query, q.checkAppends("Keep the result with CREATE TABLE … AS")
 }
 
 func (q *selection) checkInsert(target *plan.Relation) error {
@@ -122,10 +128,10 @@ func (q *selection) checkInsert(target *plan.Relation) error {
 		return sqlerr.New(sqlerr.InvalidDefinition, "RETENTION does not apply to INSERT").At(w.Retention.Pos).
 			WithHint("Set it where the stream is created.")
 	}
-	if q.relation.Name == target.Name || sameTopic(q.relation, target) {
-		return feedsItself(q.syntax.From.Relation.Pos)
+	if r := q.source.stored; r.Name == target.Name || sameTopic(r, target) {
+		return feedsItself(q.source.pos)
 	}
-	return q.checkAppends("Keep the result with CREATE TABLE … AS")
+	return nil
 }
 
 func sameTopic(a, b *plan.Relation) bool {

@@ -77,16 +77,16 @@ func (q *selection) constrain(condition ast.Expr, constraints map[int]*constrain
 // compare notes that subject, if it is a key column, stands in a relation to one of some operands.
 func (q *selection) compare(subject ast.Expr, operator string, operands []ast.Expr, constraints map[int]*constraint) {
 	name, ok := subject.(*ast.Column)
-	if !ok {
+	if !ok || q.perRowWindow && isWindowColumn(name.Name) {
 		return
 	}
-	e, err := q.resolve(name)
+	e, err := q.perRow("WHERE").resolve(name)
 	if err != nil {
 		return
 	}
 	column, inMillis := e.Column, e.Kind != plan.ColumnRef
 	if inMillis {
-		if !strings.EqualFold(name.Name, "windowstart") {
+		if !strings.EqualFold(name.Name, "windowstart") || q.relation.Window == nil {
 			return
 		}
 		column = q.relation.Key[len(q.relation.GroupKey())]

@@ -67,7 +67,7 @@ func (p *Planner) Query(s *ast.Select) (*Query, error) {
 	if err != nil {
 		return nil, err
 	}
-	return q.build()
+	return q.finish()
 }
 
 // Relation finds a relation, or fails with a suggestion.

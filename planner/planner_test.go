@@ -34,7 +34,7 @@ func newCatalog(t testing.TB) catalog {
 		Name: "chronos.queries", Kind: plan.View,
 		Columns: []plan.Column{{Column: types.Column{Name: "name", Type: types.Of(types.String)}}},
 	}}
-	for _, text := range definitions {
+	for _, text := range slices.Concat(definitions, windowDefinitions) {
 		r := mustPlan(t, c, text).relation
 		c[r.Name] = r
 	}
@@ -75,17 +75,7 @@ func mustPlan(t testing.TB, c catalog, text string) planned {
 	return p
 }
 
-func find(q *Query, is func(*plan.Node) bool) *plan.Node {
-	n := q.Root
-	for !is(n) {
-		n = n.Input
-	}
-	return n
-}
-
-func aggregateOf(q *Query) *plan.Aggregate {
-	return find(q, func(n *plan.Node) bool { return n.Aggregate != nil }).Aggregate
-}
+func aggregateOf(q *Query) *plan.Aggregate { return topAggregate(q.Root) }
 
 var explainCases = map[string]string{
 	`select k, window_end, count(*) filter (where v > 1) n from s window hopping (size 2 minutes, advance by 1 minute)
@@ -136,7 +126,9 @@ Push query: appends
 
 func TestExplain(t *testing.T) {
 	c := newCatalog(t)
-	for text, want := range explainCases {
+	cases := maps.Clone(explainCases)
+	maps.Copy(cases, windowExplainCases)
+	for text, want := range cases {
 		if got := "\n" + strings.Join(Explain(mustPlan(t, c, text).query), "\n"); got != want {
 			t.Errorf("%s:%s\nwant:%s", text, got, want)
 		}
@@ -287,12 +279,14 @@ func TestInsertValues(t *testing.T) {
 	}
 }
 
-// In each case » marks where the error must point.
-var errorCases = []struct {
+// errorCase has a » in its text where the error must point.
+type errorCase struct {
 	text string
 	code sqlerr.Code
 	says string
-}{
+}
+
+var errorCases = []errorCase{
 	{"select 1 from »total", "42P01", `"totals"`},
 	{"select 1 from »queries", "42P01", "chronos.queries"},
 	{"select »s.k from s x", "42P01", `"x"`},
@@ -312,7 +306,6 @@ var errorCases = []struct {
 	{"select k from s order by »2", "42P10", "position 2"},
 	{"select distinct k from s order by »v", "42P10", "DISTINCT"},
 	{"select k from s emit changes order by »k", "0A000", "ORDER BY"},
-	{"select »now() from s emit changes", "0A000", "ROWTIME"},
 	{"select count(*) from s »emit final", "42P20", "WINDOW"},
 	{"select count(*) from totals »emit changes", "0A000", "table"},
 	{"select 1 from »chronos.queries emit changes", "42809", "view"},
@@ -351,7 +344,7 @@ var errorCases = []struct {
 
 func TestErrors(t *testing.T) {
 	c := newCatalog(t)
-	for _, test := range errorCases {
+	for _, test := range slices.Concat(errorCases, windowErrorCases) {
 		before, after, _ := strings.Cut(test.text, "»")
 		_, err := planText(c, before+after)
 		if err == nil {
@@ -408,10 +401,13 @@ func TestUnits(t *testing.T) {
 
 // FuzzPlan checks that whatever is planned can be explained, and that each reference fits its node's input.
 func FuzzPlan(f *testing.F) {
-	for _, text := range slices.Concat(definitions, slices.Sorted(maps.Keys(explainCases))) {
+	for _, text := range slices.Concat(definitions, windowDefinitions, slices.Sorted(maps.Keys(explainCases)), slices.Sorted(maps.Keys(windowExplainCases))) {
 		f.Add(text)
 	}
-	for _, test := range errorCases {
+	for _, function := range slices.Sorted(maps.Keys(samePlans)) {
+		f.Add("select * from (select k, window_time from " + function + " group by k, window_start, window_end order by count(*))")
+	}
+	for _, test := range slices.Concat(errorCases, windowErrorCases) {
 		f.Add(strings.Replace(test.text, "»", "", 1))
 	}
 	c := newCatalog(f)

@@ -175,6 +175,8 @@ var propertyHints = map[string]string{
 	"RETENTION":        "It is for native streams and windowed tables. An unwindowed table takes STATE_TTL.",
 	"STATE_TTL":        "It is for unwindowed tables. Windowed tables and native streams take RETENTION.",
 	"TIMESTAMP":        "Set it on the stream that is read. Derived rows keep their own time.",
+	"IDLE_TIMEOUT":     "Set it on the stream that is read. A derived one carries its query's watermark.",
+	"WHEN_IDLE":        "Set it on the stream that is read. A derived one carries its query's watermark.",
 	"ON_ERROR":         "Set it on the stream that is read.",
 	"TIMESTAMP_FORMAT": "It is not supported. ISO 8601 text and epoch milliseconds are read without it.",
 }

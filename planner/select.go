@@ -11,6 +11,7 @@ import (
 	"github.com/chronos-sql/chronos/sql/ast"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/sql/types"
+	"github.com/chronos-sql/chronos/window"
 )
 
 // selection is a SELECT whose expressions are bound over its scope's slots.
@@ -19,18 +20,34 @@ type selection struct {
 	*Planner
 	*scope
 	syntax *ast.Select
-	// emit is the mode in force, which for a persistent query is never NoEmit.
+	// emit is the mode in force. It is NoEmit throughout a pull query, and nowhere in any other.
 	emit       ast.Emit
 	persistent bool
 
-	outputs       []output
-	where, having *plan.Expr
+	// depth counts the queries around this one, and outerEmit is the mode of the nearest.
+	depth        int
+	outerEmit    ast.Emit
+	commonTables []ast.CommonTable
+	// input is the subquery in FROM, if there is one.
+	input  *selection
+	source *source
+	// root is the top of the plan so far.
+	root *plan.Node
+
+	outputs []output
+	// where holds conjuncts, and having at most one condition.
+	where, having []*plan.Expr
 	keys          []*plan.Expr
+	// expands is true if a Windows node, and not the aggregate, makes the query's windows.
+	expands bool
+	// regroups holds the keys that are the start and end of a window which rows have already.
+	regroups   []*plan.Expr
+	trigger    *window.Trigger
+	conditions []*plan.Expr
 	// order sorts by outputs and, past the last of them, by sortOnly.
 	order    []plan.SortKey
 	sortOnly []*plan.Expr
 	limit    *plan.Limit
-	ttl      int64
 }
 
 type output struct {
@@ -46,59 +63,35 @@ func (p *Planner) bindSelect(s *ast.Select, persistent bool) (*selection, error)
 	if persistent && s.Emit == ast.NoEmit {
 		q.emit = ast.EmitChanges
 	}
-	q.scope = &scope{push: q.emit != ast.NoEmit, places: map[*plan.Expr]sqlerr.Pos{}}
-	for _, step := range []func() error{
-		q.bindFrom, q.checkPushClauses, q.bindWindow, q.bindOutputs, q.bindConditions,
-		q.bindGroupBy, q.bindOrderBy, q.bindLimit, q.checkAggregation,
-	} {
-		if err := step(); err != nil {
-			return nil, err
-		}
-	}
-	return q, nil
+	return q, q.bind()
 }
 
-func (q *selection) perRow(clause string) binder { return binder{q.Planner, q.scope, clause, false} }
+func (q *selection) bind() error {
+	q.scope = &scope{push: q.emit != ast.NoEmit, places: map[*plan.Expr]sqlerr.Pos{}}
+	for _, step := range []func() error{
+		q.checkClauses, q.bindFrom, q.bindWindow, q.bindOutputs, q.bindConditions,
+		q.bindGroupBy, q.bindOrderBy, q.bindLimit, q.placeWindows, q.bindEmit,
+	} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
-func (q *selection) perGroup(clause string) binder { return binder{q.Planner, q.scope, clause, true} }
+func (q *selection) perRow(clause string) binder {
+	return binder{Planner: q.Planner, scope: q.scope, clause: clause}
+}
+
+func (q *selection) perGroup(clause string) binder {
+	return binder{Planner: q.Planner, scope: q.scope, clause: clause, grouped: true}
+}
 
 func (q *selection) aggregates() bool {
 	return len(q.calls) > 0 || len(q.syntax.GroupBy) > 0 || q.syntax.Having != nil
 }
 
-func (q *selection) bindFrom() error {
-	from := q.syntax.From
-	if from == nil {
-		if q.push {
-			return sqlerr.New(sqlerr.InvalidDefinition, "a push or persistent query needs a FROM clause").At(q.syntax.Pos).
-				WithHint("To insert constants, write INSERT … VALUES.")
-		}
-		return nil
-	}
-	r, err := q.Relation(from.Relation)
-	if err != nil {
-		return err
-	}
-	q.relation, q.alias, q.columns = r, cmp.Or(from.Alias.Text, r.Name), columnsOf(r)
-	wrongKind := func(problem string) *sqlerr.Error {
-		return sqlerr.New(sqlerr.WrongObjectType, `"%s" %s`, r.Name, problem).At(from.Relation.Pos)
-	}
-	connector := r.Connector.Kind
-	switch {
-	case connector == plan.Blackhole:
-		return wrongKind("is a blackhole, and keeps nothing to read").WithHint("Create it without CONNECTOR to keep its rows.")
-	case r.Kind == plan.Stream && (connector == plan.Postgres || connector == plan.File && r.Derived):
-		return wrongKind("is a " + string(connector) + " sink, and cannot be read").
-			WithHint("Read the stream that it is made from, or create it without CONNECTOR to keep its rows here.")
-	case r.Kind == plan.View && q.push:
-		return wrongKind("is a view, and cannot be followed").WithHint("Read it with a SELECT that has no EMIT.")
-	case r.Kind == plan.Table && q.persistent:
-		return notSupported(from.Relation.Pos, "a persistent query over a table").WithHint("Read the stream that the table is made from.")
-	}
-	return nil
-}
-
-func (q *selection) checkPushClauses() error {
+func (q *selection) checkClauses() error {
 	switch s := q.syntax; {
 	case q.push && len(s.OrderBy) > 0:
 		return notSupported(s.OrderBy[0].Expr.Position(), "ORDER BY in a push or persistent query").
@@ -107,6 +100,8 @@ func (q *selection) checkPushClauses() error {
 		return notSupported(s.Pos, "SELECT DISTINCT in a push or persistent query").WithHint("Use GROUP BY, or a SELECT without EMIT.")
 	case q.persistent && (s.Limit != nil || s.Offset != nil):
 		return notSupported(cmp.Or(s.Limit, s.Offset).Position(), "LIMIT or OFFSET in a persistent query")
+	case q.depth > 0 && (s.Limit != nil || s.Offset != nil):
+		return notSupported(cmp.Or(s.Limit, s.Offset).Position(), "LIMIT or OFFSET in a subquery").WithHint("Put it on the outermost query.")
 	}
 	return nil
 }
@@ -133,10 +128,26 @@ func (q *selection) expand(star *ast.Star) error {
 	if q.relation == nil {
 		return sqlerr.New(sqlerr.SyntaxError, "SELECT * needs a FROM clause").At(star.Pos)
 	}
+	add := func(name string, e *plan.Expr) {
+		q.outputs = append(q.outputs, output{name: ast.Name{Text: name, Pos: star.Pos}, expr: e})
+	}
 	for i, c := range q.relation.Columns {
-		if !c.Hidden {
-			q.outputs = append(q.outputs, output{name: ast.Name{Text: c.Name, Pos: star.Pos}, expr: q.columnAt(i, star.Pos)})
+		if !c.Hidden && (!q.perRowWindow || !isWindowColumn(c.Name)) {
+			add(c.Name, q.columnAt(i, star.Pos))
 		}
+	}
+	if name := q.relation.ClockColumn; name != "" {
+		add(name, q.perRow("SELECT").now())
+	}
+	if !q.perRowWindow {
+		return nil
+	}
+	for _, name := range timestampWindowColumns {
+		e, err := q.windowColumn(name, true, star.Pos)
+		if err != nil {
+			return err
+		}
+		add(q.fold(name), e)
 	}
 	return nil
 }
@@ -182,16 +193,22 @@ func kindName(e ast.Expr) string {
 	return "?column?"
 }
 
-func (q *selection) bindConditions() (err error) {
+func (q *selection) bindConditions() error {
 	if q.syntax.Where != nil {
-		if q.where, err = q.perRow("WHERE").predicate(q.syntax.Where); err != nil {
+		where, err := q.perRow("WHERE").predicate(q.syntax.Where)
+		if err != nil {
 			return q.explainAlias(err, q.syntax.Where)
+		}
+		if q.where = []*plan.Expr{where}; where.Func == "and" {
+			q.where = where.Args
 		}
 	}
 	if q.syntax.Having != nil {
-		if q.having, err = q.perGroup("HAVING").predicate(q.syntax.Having); err != nil {
+		having, err := q.perGroup("HAVING").predicate(q.syntax.Having)
+		if err != nil {
 			return q.explainAlias(err, q.syntax.Having)
 		}
+		q.having = []*plan.Expr{having}
 	}
 	return nil
 }
@@ -259,7 +276,7 @@ func (q *selection) bindGroupBy() error {
 	return nil
 }
 
-// groupKey returns nil for a pseudo-column of the query's window, by which it groups already.
+// groupKey returns nil for a pseudo-column of a WINDOW clause, by which it groups already.
 func (q *selection) groupKey(item ast.Expr) (key *plan.Expr, err error) {
 	selected := -1
 	// Here, unlike in ORDER BY, an input's name wins over an output's.
@@ -274,15 +291,13 @@ func (q *selection) groupKey(item ast.Expr) (key *plan.Expr, err error) {
 		return nil, err
 	}
 	if q.usesAggregate(key) {
-		return nil, sqlerr.New(sqlerr.GroupingError, "aggregate functions are not allowed in GROUP BY")
+		return nil, sqlerr.New(sqlerr.GroupingError, "aggregate functions and emit_kind are not allowed in GROUP BY")
 	}
-	if !q.usesWindow(key) {
+	if q.perRowWindow || !q.usesWindow(key) {
 		return q.typed(key)
 	}
-	for _, name := range windowColumns {
-		if pseudo, err := q.windowColumn(name, 0); err != nil || expr.Equal(pseudo, key) {
-			return nil, err
-		}
+	if q.windowColumnName(key) != "" {
+		return nil, nil
 	}
 	return nil, sqlerr.New(sqlerr.WindowingError, "GROUP BY cannot compute with the bounds of a window").
 		WithHint("Each window is its own group already.")
@@ -351,26 +366,4 @@ func (q *selection) rowCount(e ast.Expr, clause string, absent int64) (int64, er
 		return 0, sqlerr.New(sqlerr.InvalidParameterValue, "%s must not be negative", clause).At(e.Position())
 	}
 	return n.Int, nil
-}
-
-func (q *selection) checkAggregation() error {
-	switch {
-	case q.window != nil && !q.aggregates():
-		return sqlerr.New(sqlerr.WindowingError, "WINDOW needs an aggregate function or GROUP BY").At(q.syntax.Window.Pos)
-	case !q.push || !q.aggregates():
-		return nil
-	case q.relation.Kind == plan.Table:
-		return notSupported(q.syntax.EmitPos, "a push query that aggregates a table").
-			WithHint("Leave out EMIT to aggregate the table's present rows.")
-	case q.emit == ast.EmitFinal && q.window == nil && !canEnd(q.relation):
-		return sqlerr.New(sqlerr.WindowingError, `EMIT FINAL with no WINDOW would never emit, since "%s" has no end`, q.relation.Name).
-			At(q.syntax.EmitPos).WithHint("Add a WINDOW, or use EMIT CHANGES, or leave out EMIT for the answer so far.")
-	}
-	return nil
-}
-
-// canEnd reports whether a stream is bounded, or is written by a query that may finish.
-func canEnd(r *plan.Relation) bool {
-	kind := r.Connector.Kind
-	return kind == plan.File || kind == plan.Datagen && r.Connector.Datagen.Rows > 0 || kind == plan.Native && r.Derived
 }

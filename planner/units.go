@@ -36,6 +36,10 @@ func formatDuration(micros int64) string {
 			count, name = micros/unit.micros, unit.name
 		}
 	}
+	return counted(count, name)
+}
+
+func counted(count int64, name string) string {
 	if count != 1 {
 		name += "s"
 	}

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"cmp"
+	"math"
 
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/ast"
@@ -17,43 +18,96 @@ const (
 	defaultChangesLife = types.Day
 )
 
+// bindWindow binds the WINDOW clause or the table function.
 func (q *selection) bindWindow() error {
 	w := q.syntax.Window
-	if w == nil {
+	var function *ast.WindowFunction
+	if from := q.syntax.From; from != nil && from.Function != nil {
+		if w != nil {
+			return sqlerr.New(sqlerr.WindowingError, "a query cannot have both WINDOW and a window table function").At(w.Pos).
+				WithHint("For windows over windows, put the first in a subquery.")
+		}
+		function, w = from.Function, &from.Function.Window
+	}
+	switch {
+	case w == nil:
 		return nil
+	case q.relation == nil || q.relation.Kind != plan.Stream && q.relation.RowWindow == nil:
+		return sqlerr.New(sqlerr.WindowingError, "a window needs rows that have an event time").At(w.Pos).
+			WithHint("Read a stream, or the result of another window.")
+	case w.Retention != nil && q.depth > 0:
+		return sqlerr.New(sqlerr.InvalidDefinition, "RETENTION does not apply to a subquery").At(w.Retention.Pos).
+			WithHint("Set it in the WITH of the relation that is created.")
+	case function != nil:
+		if err := q.bindDescriptor(function.Time); err != nil {
+			return err
+		}
 	}
-	if q.relation == nil || q.relation.Kind != plan.Stream {
-		return sqlerr.New(sqlerr.WindowingError, "WINDOW needs a stream in FROM").At(w.Pos)
-	}
-	advance := cmp.Or(w.Advance, &w.Size)
-	if err := cmp.Or(checkLength(&w.Size, "a window's size or gap", types.Millisecond), checkLength(advance, "ADVANCE BY", types.Millisecond),
-		checkLength(w.Grace, "GRACE PERIOD", 0), checkLength(w.Retention, "RETENTION", types.Millisecond)); err != nil {
+	spec, err := windowSpec(w)
+	if err != nil {
 		return err
 	}
-	size := w.Size.Micros
-	if advance.Micros > size {
-		return sqlerr.New(sqlerr.InvalidParameterValue, "ADVANCE BY must not be more than SIZE").At(advance.Pos).
-			WithHint("Rows between the windows would be counted nowhere. Are the two swapped?")
-	}
-	if overlap := (size + advance.Micros - 1) / advance.Micros; overlap > window.MaxOverlap {
-		return sqlerr.New(sqlerr.LimitExceeded, "a row would fall in %d windows, and the limit is %d", overlap, window.MaxOverlap).
-			At(advance.Pos).WithHint("Make ADVANCE BY longer.")
-	}
-	q.window = &window.Spec{Kind: w.Kind, Size: size, Advance: advance.Micros, Grace: q.grace()}
-	if w.Kind == window.Session {
-		q.window.Gap, q.window.Size, q.window.Advance = size, 0, 0
-	}
+	spec.Grace = q.grace(w)
+	q.window, q.perRowWindow = spec, function != nil
 	if w.Retention != nil {
-		return checkRetention(*w.Retention, q.window)
+		err = checkRetention(*w.Retention, spec)
+	}
+	return cmp.Or(err, q.timeTableByWindow())
+}
+
+// windowSpec checks a window's options, and returns all but its grace.
+func windowSpec(w *ast.Window) (*window.Spec, error) {
+	if err := cmp.Or(checkLength(&w.Size, "a window's size or gap", types.Millisecond),
+		checkLength(w.Advance, "a window's advance", types.Millisecond), checkLength(w.MaxDuration, "MAX DURATION", types.Millisecond),
+		checkLength(w.Offset, "a window's offset", math.MinInt64),
+		checkLength(w.Grace, "GRACE PERIOD", 0), checkLength(w.Retention, "RETENTION", types.Millisecond)); err != nil {
+		return nil, err
+	}
+	none := &ast.Duration{}
+	if w.Kind == window.Session {
+		return &window.Spec{Kind: w.Kind, Gap: w.Size.Micros, MaxDuration: cmp.Or(w.MaxDuration, none).Micros}, nil
+	}
+	advance := cmp.Or(w.Advance, &w.Size)
+	spec := &window.Spec{Kind: w.Kind, Size: w.Size.Micros, Advance: advance.Micros, Zone: w.Zone.Text}
+	if err := checkAdvance(spec, advance.Pos); err != nil {
+		return nil, err
+	}
+	period := spec.Advance
+	if w.Kind == window.Cumulating {
+		period = spec.Size
+	}
+	spec.Offset = (cmp.Or(w.Offset, none).Micros%period + period) % period
+	if _, err := window.NewGrid(*spec); err != nil {
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "%v", err).At(w.Zone.Pos).
+			WithHint("Give a name such as 'Europe/Berlin'. For a fixed distance from UTC, use OFFSET.")
+	}
+	return spec, nil
+}
+
+func checkAdvance(spec *window.Spec, pos sqlerr.Pos) error {
+	switch overlap := (spec.Size + spec.Advance - 1) / spec.Advance; {
+	case spec.Kind == window.Cumulating && spec.Size%spec.Advance != 0:
+		return sqlerr.New(sqlerr.InvalidParameterValue, "a cumulating window's size must be a multiple of its step").At(pos).
+			WithHint("The step comes first, then the size.")
+	case spec.Advance > spec.Size:
+		return sqlerr.New(sqlerr.InvalidParameterValue, "a window must not advance by more than its SIZE").At(pos).
+			WithHint("Rows between the windows would be counted nowhere. Are the two swapped?")
+	case overlap > window.MaxOverlap:
+		return sqlerr.New(sqlerr.LimitExceeded, "a row would fall in %d windows, and the limit is %d", overlap, window.MaxOverlap).
+			At(pos).WithHint("Make the advance longer.")
 	}
 	return nil
 }
 
-func (q *selection) grace() int64 {
-	switch w := q.syntax.Window; {
+func (q *selection) grace(w *ast.Window) int64 {
+	switch {
 	case w.Grace != nil:
 		return w.Grace.Micros
-	case !q.push || q.relation.HasWatermark:
+	case !q.push || q.source.scan.ProcessingTime:
+		return 0
+	case q.relation.RowWindow != nil:
+		return q.relation.RowWindow.Grace
+	case q.relation.HasWatermark:
 		return 0
 	case q.emit == ast.EmitFinal:
 		return defaultFinalGrace
