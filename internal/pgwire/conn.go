@@ -1,0 +1,272 @@
+package pgwire
+
+import (
+	"context"
+	"errors"
+	"net"
+	"runtime/debug"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"unicode/utf8"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/chronos-sql/chronos/internal/engine"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
+)
+
+var (
+	errCanceled = sqlerr.From(context.Canceled)
+	// errDone ends a connection that has nothing more to be told.
+	errDone = errors.New("the client has finished")
+)
+
+// conn is one client's connection. Other goroutines use only key, hangUp and interrupt.
+type conn struct {
+	server  *Server
+	socket  net.Conn
+	in      inbox
+	decoder *pgproto3.Backend
+	out     []byte
+	key     pgproto3.BackendKeyData
+
+	// ctx lasts as long as the connection. A cause that is a *sqlerr.Error is told to the client.
+	ctx    context.Context
+	hangUp context.CancelCauseFunc
+	// request is the message being handled, if any.
+	request atomic.Pointer[request]
+
+	session *engine.Session
+	// reported holds the settings as the client last heard them.
+	reported map[string]string
+	// onTerminal is true if the client, should it be psql, prints to a terminal.
+	onTerminal bool
+	// text is the SQL that the positions of errors and notices refer to.
+	text string
+
+	statements map[string]*prepared
+	portals    map[string]*portal
+	// codecs is made when the first binary parameter arrives.
+	codecs *pgtype.Map
+	// skipping is true from an error in the extended protocol until the next Sync.
+	skipping bool
+}
+
+type request struct {
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+}
+
+func newConn(s *Server, socket net.Conn) *conn {
+	c := &conn{
+		server:     s,
+		socket:     socket,
+		in:         inbox{socket: socket},
+		reported:   map[string]string{},
+		statements: map[string]*prepared{},
+		portals:    map[string]*portal{},
+	}
+	c.decoder = pgproto3.NewBackend(&c.in, nil)
+	c.ctx, c.hangUp = context.WithCancelCause(s.ctx)
+	return c
+}
+
+// serve runs the connection from start to end.
+func (c *conn) serve() {
+	var reading sync.WaitGroup
+	defer reading.Wait()
+	defer c.socket.Close()
+
+	err := c.guard(c.login)
+	<-c.server.logins
+	if err == nil {
+		c.in.chunks = make(chan []byte, readAheadChunks)
+		reading.Go(c.readAhead)
+		err = c.guard(c.converse)
+	}
+	c.hangUp(err)
+	_ = c.guard(c.endSession) // A panic is logged, and nothing else can fail.
+	c.server.release(c)
+
+	if reason, ok := errors.AsType[*sqlerr.Error](context.Cause(c.ctx)); ok {
+		c.send(c.response("FATAL", reason))
+		ctx, cancel := context.WithTimeout(context.Background(), goodbyeTimeout)
+		defer cancel()
+		_ = c.flush(ctx) // There is nobody left to tell.
+	}
+}
+
+func (c *conn) endSession() error {
+	if c.session != nil {
+		c.closePortals()
+		c.session.Close()
+	}
+	return nil
+}
+
+// guard turns a panic into an error.
+func (c *conn) guard(work func() error) (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			c.server.log.Error("panic while serving a client", "panic", p, "stack", string(debug.Stack()))
+			err = sqlerr.New(sqlerr.InternalError, "internal error").WithHint("The server's log has the details.")
+		}
+	}()
+	return work()
+}
+
+// fatal ends the connection with err, and returns it.
+func (c *conn) fatal(err error) error {
+	c.hangUp(err)
+	return err
+}
+
+// converse handles messages until the connection ends.
+func (c *conn) converse() error {
+	err := c.ready()
+	for err == nil {
+		err = c.next()
+	}
+	return err
+}
+
+// next handles one message. It returns only those errors that end the connection.
+func (c *conn) next() error {
+	message, err := c.receive(c.ctx)
+	if err != nil {
+		return err
+	}
+	switch message.(type) {
+	case *pgproto3.Terminate:
+		return errDone
+	case *pgproto3.Sync:
+		c.skipping = false
+		return c.ready()
+	case *pgproto3.CopyData, *pgproto3.CopyDone, *pgproto3.CopyFail:
+		// The rest of a COPY that has failed.
+		return nil
+	}
+	if c.skipping {
+		return nil
+	}
+	err = c.attempt(message)
+	if c.ctx.Err() != nil {
+		return context.Cause(c.ctx)
+	}
+	if err != nil {
+		c.session.Fail()
+		c.send(c.response("ERROR", sqlerr.From(err)))
+	}
+	switch message.(type) {
+	case *pgproto3.Query, *pgproto3.FunctionCall:
+		return c.ready()
+	}
+	if c.skipping = err != nil; c.skipping {
+		return c.flush(c.ctx)
+	}
+	return c.flushIfFull(c.ctx)
+}
+
+// attempt handles a message as a request that can be cancelled.
+func (c *conn) attempt(message pgproto3.FrontendMessage) error {
+	ctx, cancel := context.WithCancelCause(c.ctx)
+	defer cancel(nil)
+	c.request.Store(&request{ctx, cancel})
+	defer c.request.Store(nil)
+	c.text = ""
+	return c.guard(func() error { return c.handle(ctx, message) })
+}
+
+func (c *conn) handle(ctx context.Context, message pgproto3.FrontendMessage) error {
+	switch m := message.(type) {
+	case *pgproto3.Query:
+		return c.query(ctx, m.String)
+	case *pgproto3.Parse:
+		return c.parse(m)
+	case *pgproto3.Bind:
+		return c.bind(m)
+	case *pgproto3.Describe:
+		return c.describe(m)
+	case *pgproto3.Execute:
+		return c.execute(ctx, m.Portal, int64(int32(m.MaxRows)))
+	case *pgproto3.Close:
+		return c.close(m)
+	case *pgproto3.Flush:
+		return c.flush(c.ctx)
+	case *pgproto3.FunctionCall:
+		return sqlerr.New(sqlerr.FeatureNotSupported, "fast-path function calls are not supported")
+	default:
+		return c.fatal(violation("unexpected password message after login"))
+	}
+}
+
+// interrupt cancels the current request, if there is one.
+func (c *conn) interrupt() {
+	if r := c.request.Load(); r != nil {
+		r.cancel(errCanceled)
+	}
+}
+
+// ready ends an exchange: it reports changed settings and invites the next query.
+func (c *conn) ready() error {
+	status := byte('I')
+	switch c.session.Transaction() {
+	case engine.InTransaction:
+		status = 'T'
+	case engine.Failed:
+		status = 'E'
+	}
+	if status != 'T' {
+		c.closePortals()
+	}
+	for _, s := range c.session.ReportedSettings() {
+		if old, known := c.reported[s.Name]; !known || old != s.Value {
+			c.reported[s.Name] = s.Value
+			c.send(&pgproto3.ParameterStatus{Name: s.Name, Value: withoutNUL(s.Value)})
+		}
+	}
+	c.send(&pgproto3.ReadyForQuery{TxStatus: status})
+	err := c.flush(c.ctx)
+	if c.text = ""; err == nil && cap(c.out) > keptOutputSize {
+		c.out = nil
+	}
+	return err
+}
+
+// notify sends a notice at once, since its statement may wait long for anything else to send.
+func (c *conn) notify(notice *sqlerr.Error) {
+	severity := "WARNING"
+	if notice.Code == sqlerr.Success {
+		severity = "NOTICE"
+	}
+	c.send((*pgproto3.NoticeResponse)(c.response(severity, notice)))
+	if r := c.request.Load(); r != nil {
+		_ = c.flush(r.ctx) // Any failure has ended r.ctx, which the statement is watching.
+	}
+}
+
+func (c *conn) response(severity string, e *sqlerr.Error) *pgproto3.ErrorResponse {
+	r := &pgproto3.ErrorResponse{
+		Severity:            severity,
+		SeverityUnlocalized: severity,
+		Code:                string(e.Code),
+		Message:             withoutNUL(e.Message),
+		Detail:              withoutNUL(e.Detail),
+		Hint:                withoutNUL(e.Hint),
+	}
+	if offset := int(e.Pos) - 1; c.text != "" && 0 <= offset && offset <= len(c.text) {
+		r.Position = int32(utf8.RuneCountInString(c.text[:offset]) + 1)
+	}
+	return r
+}
+
+// withoutNUL makes text fit for a field that a zero byte ends.
+func withoutNUL(text string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
+}
+
+func violation(format string, args ...any) *sqlerr.Error {
+	return sqlerr.New(sqlerr.ProtocolViolation, format, args...)
+}

@@ -1,0 +1,114 @@
+package pgwire
+
+import (
+	"context"
+	"errors"
+	"io"
+	"strconv"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/chronos-sql/chronos/connectors/format"
+	"github.com/chronos-sql/chronos/internal/engine"
+	"github.com/chronos-sql/chronos/sql/ast"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
+)
+
+// copyOut answers COPY TO STDOUT with a message for each line, as drivers expect.
+func (c *conn) copyOut(ctx context.Context, p *portal, o ast.CopyOptions) error {
+	options := format.TextOptions{CSV: o.CSV, Delimiter: o.Delimiter, Null: o.Null, Header: o.Header}
+	encoder, columns := format.NewTextEncoder(options), p.result.Columns
+	c.send(&pgproto3.CopyOutResponse{ColumnFormatCodes: make([]uint16, len(columns))})
+	if o.Header {
+		c.send(&pgproto3.CopyData{Data: append(format.AppendTextHeader(nil, options, columns), '\n')})
+	}
+	for sent := int64(0); ; {
+		b, err := p.result.Poll()
+		if b == nil && err == nil {
+			b, err = c.await(ctx, p.result)
+		}
+		if errors.Is(err, io.EOF) {
+			c.send(&pgproto3.CopyDone{})
+			c.finish(p, sent)
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		for _, row := range b.Sel {
+			out, length := beginMessage(c.out, 'd')
+			if out, err = encoder.Append(out, b.Cols[:len(columns)], row); err != nil {
+				return err
+			}
+			c.out = endMessage(append(out, '\n'), length)
+		}
+		sent += int64(len(b.Sel))
+		if err := c.flushIfFull(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// copyIn answers COPY FROM STDIN.
+func (c *conn) copyIn(ctx context.Context, s *engine.Statement) error {
+	columns, err := c.session.CopyColumns(s)
+	if err != nil {
+		return err
+	}
+	c.send(&pgproto3.CopyInResponse{ColumnFormatCodes: make([]uint16, columns)})
+	if err := c.flush(ctx); err != nil {
+		return err
+	}
+	data := &copyReader{conn: c, ctx: ctx}
+	rows, err := c.session.CopyFrom(ctx, s, data)
+	if err != nil {
+		return err
+	}
+	// An end marker in the data can come before the client's CopyDone.
+	if _, err := io.Copy(io.Discard, data); err != nil {
+		return err
+	}
+	c.complete("COPY " + strconv.FormatInt(rows, 10))
+	return nil
+}
+
+// copyReader reads the data that a client sends for COPY FROM STDIN.
+type copyReader struct {
+	conn   *conn
+	ctx    context.Context
+	unread []byte
+	err    error
+}
+
+func (r *copyReader) Read(p []byte) (int, error) {
+	for len(r.unread) == 0 {
+		if r.err != nil {
+			return 0, r.err
+		}
+		r.unread, r.err = r.receive()
+	}
+	n := copy(p, r.unread)
+	r.unread = r.unread[n:]
+	return n, nil
+}
+
+func (r *copyReader) receive() ([]byte, error) {
+	message, err := r.conn.receive(r.ctx)
+	if err != nil {
+		// Were it io.EOF, the data of a client that has gone would pass for whole.
+		return nil, sqlerr.From(err)
+	}
+	switch m := message.(type) {
+	case *pgproto3.CopyData:
+		return m.Data, nil
+	case *pgproto3.CopyDone:
+		return nil, io.EOF
+	case *pgproto3.CopyFail:
+		return nil, sqlerr.New(sqlerr.QueryCanceled, "COPY from stdin failed: %s", m.Message)
+	case *pgproto3.Flush, *pgproto3.Sync:
+		// Clients send these after an Execute, before they can know that it is a COPY.
+		return nil, nil
+	default:
+		return nil, r.conn.fatal(violation("unexpected message during COPY from stdin"))
+	}
+}

@@ -1,0 +1,95 @@
+package pgwire
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"log/slog"
+	"net"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/chronos-sql/chronos/internal/engine"
+)
+
+// replay is a client that says its piece and leaves.
+type replay struct {
+	net.Conn
+	input  io.Reader
+	output bytes.Buffer
+}
+
+func (r *replay) Read(p []byte) (int, error)     { return r.input.Read(p) }
+func (r *replay) Write(p []byte) (int, error)    { return r.output.Write(p) }
+func (*replay) RemoteAddr() net.Addr             { return &net.TCPAddr{} }
+func (*replay) SetReadDeadline(time.Time) error  { return nil }
+func (*replay) SetWriteDeadline(time.Time) error { return nil }
+
+func seed(f *testing.F, messages ...pgproto3.FrontendMessage) {
+	var data []byte
+	for _, m := range messages {
+		var err error
+		data, err = m.Encode(data)
+		must(f, err)
+	}
+	f.Add(data)
+}
+
+// FuzzMessages checks that no input makes a session panic or send a malformed message.
+func FuzzMessages(f *testing.F) {
+	seed(f, &pgproto3.Query{String: "BEGIN; SELECT 'é', 1.5; DISCARD ALL"}, &pgproto3.Terminate{})
+	seed(f, &pgproto3.Query{String: "COPY s FROM STDIN"}, &pgproto3.CopyData{Data: []byte("x\n")}, &pgproto3.CopyDone{})
+	seed(f, &parse{Name: "q", Query: "SELECT n FROM s LIMIT 3"}, &bind{DestinationPortal: "p", PreparedStatement: "q"},
+		&execute{Portal: "p", MaxRows: 1}, &execute{Portal: "p"}, &pgproto3.Close{ObjectType: 'S', Name: "q"}, syncMessage)
+	for oid := range parameterKinds {
+		for _, size := range []int{4, 8, 16} {
+			seed(f, &parse{Query: "SELECT $1", ParameterOIDs: []uint32{oid}}, &describe{ObjectType: 'S'},
+				&bind{Parameters: [][]byte{make([]byte, size)}, ParameterFormatCodes: []int16{pgtype.BinaryFormatCode}, ResultFormatCodes: []int16{1}},
+				&describe{ObjectType: 'P'}, &execute{}, flushMessage, syncMessage)
+		}
+	}
+	fixture := newFixture(f)
+	fixture.withStream(3)
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var log bytes.Buffer
+		// The deadline ends any statement that waits for input.
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		client := &replay{input: bytes.NewReader(data)}
+		c := newConn(&Server{ctx: ctx, log: slog.New(slog.NewTextHandler(&log, nil))}, client)
+		c.decoder.SetMaxBodyLen(len(data) + 1)
+		c.session = fixture.server.engine.NewSession(engine.SessionOptions{User: testUser, Notify: c.notify})
+		_ = c.converse() // Running out of input is an error too.
+		must(t, c.endSession())
+		if log.Len() > 0 {
+			t.Fatal(log.String())
+		}
+		client.output.Write(c.out)
+		for replies := pgproto3.NewFrontend(&client.output, nil); client.output.Len()+replies.ReadBufferLen() > 0; {
+			_, err := replies.Receive()
+			must(t, err)
+		}
+	})
+}
+
+// FuzzLogin checks that no recording logs in or panics.
+func FuzzLogin(f *testing.F) {
+	seed(f, &pgproto3.CancelRequest{ProcessID: 1, SecretKey: []byte("four")})
+	seed(f, &pgproto3.SSLRequest{}, startupMessage(pgproto3.ProtocolVersion32),
+		&pgproto3.SASLInitialResponse{AuthMechanism: scramMechanism, Data: []byte("n,,n=,r=abc")},
+		&pgproto3.SASLResponse{Data: []byte("c=biws,r=abc,p=AAAA")})
+	server := newFixture(f).server
+	f.Fuzz(func(t *testing.T, data []byte) {
+		c := newConn(server, &replay{input: bytes.NewReader(data)})
+		defer c.hangUp(nil)
+		if c.login() == nil {
+			t.Fatal("logged in without the password")
+		}
+		if settings, err := parseOptions(string(data)); err == nil && len(settings) > bytes.Count(data, []byte("=")) {
+			t.Fatalf("found %v", settings)
+		}
+	})
+}

@@ -1,0 +1,96 @@
+package pgwire
+
+import (
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/chronos-sql/chronos/sql/sqlerr"
+	"github.com/chronos-sql/chronos/sql/types"
+)
+
+// parameterKinds gives the kind of each PostgreSQL type that a client may state for a parameter.
+var parameterKinds = map[uint32]types.Kind{
+	0:                     types.Unknown,
+	pgtype.UnknownOID:     types.Unknown,
+	pgtype.BoolOID:        types.Bool,
+	pgtype.Int2OID:        types.Int,
+	pgtype.Int4OID:        types.Int,
+	pgtype.Int8OID:        types.BigInt,
+	pgtype.Float4OID:      types.Double,
+	pgtype.Float8OID:      types.Double,
+	pgtype.NumericOID:     types.Decimal,
+	pgtype.TextOID:        types.String,
+	pgtype.VarcharOID:     types.String,
+	pgtype.BPCharOID:      types.String,
+	pgtype.NameOID:        types.String,
+	pgtype.UUIDOID:        types.String,
+	pgtype.ByteaOID:       types.Bytes,
+	pgtype.DateOID:        types.Date,
+	pgtype.TimeOID:        types.Time,
+	pgtype.TimestampOID:   types.Timestamp,
+	pgtype.TimestamptzOID: types.Timestamp,
+	pgtype.IntervalOID:    types.Interval,
+}
+
+// parameter is a $n of a prepared statement.
+type parameter struct {
+	// oid is the type that the client stated, or else the one that the statement implies.
+	oid uint32
+	// stated is Unknown if the client left the type open.
+	stated types.Type
+}
+
+func statedTypes(oids []uint32) ([]types.Type, error) {
+	stated := make([]types.Type, len(oids))
+	for i, oid := range oids {
+		kind, ok := parameterKinds[oid]
+		if !ok {
+			return nil, sqlerr.New(sqlerr.FeatureNotSupported, "parameter $%d has an unsupported type, with OID %d", i+1, oid).
+				WithHint("Send it as a string.")
+		}
+		stated[i] = types.Of(kind)
+	}
+	return stated, nil
+}
+
+func parameters(oids []uint32, stated, inferred []types.Type) []parameter {
+	params := make([]parameter, max(len(stated), len(inferred)))
+	for i := range params {
+		switch {
+		case i < len(stated) && stated[i].Kind != types.Unknown:
+			params[i] = parameter{oids[i], stated[i]}
+		case i < len(inferred):
+			params[i].oid = wireTypes[inferred[i].Kind].oid
+		default:
+			params[i].oid = pgtype.TextOID
+		}
+	}
+	return params
+}
+
+// decodeParameter reads a parameter's value. One whose type was left open stays
+// untyped text, so that the statement binds just as it did when it was described.
+func (c *conn) decodeParameter(p parameter, format int16, data []byte) (types.Value, error) {
+	if data == nil {
+		return types.NullOf(p.stated), nil
+	}
+	if format == pgtype.BinaryFormatCode {
+		var err error
+		if data, err = c.binaryToText(p.oid, data); err != nil {
+			return types.Value{}, sqlerr.New(sqlerr.InvalidBinary, "incorrect binary data format: %v", err)
+		}
+	}
+	return types.Parse(p.stated, string(data))
+}
+
+// binaryToText lets a value be checked by one set of rules, whichever way it was sent.
+func (c *conn) binaryToText(oid uint32, data []byte) ([]byte, error) {
+	if c.codecs == nil {
+		c.codecs = pgtype.NewMap()
+	}
+	t, _ := c.codecs.TypeForOID(oid)
+	value, err := t.Codec.DecodeValue(c.codecs, oid, pgtype.BinaryFormatCode, data)
+	if err != nil {
+		return nil, err
+	}
+	return c.codecs.Encode(oid, pgtype.TextFormatCode, value, nil)
+}

@@ -1,0 +1,165 @@
+package pgwire
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
+	"github.com/chronos-sql/chronos/sql/types"
+)
+
+// epochDays is 2000-01-01, from which binary dates and timestamps count.
+const epochDays = 10957
+
+// wireTypes gives the PostgreSQL type that each kind is sent as, and its size if that is fixed.
+var wireTypes = [...]struct {
+	oid  uint32
+	size int16
+}{
+	types.Unknown:   {pgtype.TextOID, -1},
+	types.Bool:      {pgtype.BoolOID, 1},
+	types.Int:       {pgtype.Int4OID, 4},
+	types.BigInt:    {pgtype.Int8OID, 8},
+	types.Double:    {pgtype.Float8OID, 8},
+	types.Decimal:   {pgtype.NumericOID, -1},
+	types.String:    {pgtype.TextOID, -1},
+	types.Bytes:     {pgtype.ByteaOID, -1},
+	types.Date:      {pgtype.DateOID, 4},
+	types.Time:      {pgtype.TimeOID, 8},
+	types.Timestamp: {pgtype.TimestamptzOID, 8},
+	types.Interval:  {pgtype.IntervalOID, 16},
+}
+
+func sameWireType(a, b types.Column) bool { return wireTypes[a.Type.Kind] == wireTypes[b.Type.Kind] }
+
+// formats is a list of format codes from a Bind: none if all are text, one for all, or one each.
+type formats []int16
+
+func (f formats) of(i int) int16 {
+	if len(f) == 0 {
+		return pgtype.TextFormatCode
+	}
+	return f[min(i, len(f)-1)]
+}
+
+func (f formats) check(n int, things string) error {
+	if len(f) > 1 && len(f) != n {
+		return violation("bind message has %d formats for %d %s", len(f), n, things)
+	}
+	for _, code := range f {
+		if code != pgtype.TextFormatCode && code != pgtype.BinaryFormatCode {
+			return sqlerr.New(sqlerr.InvalidParameterValue, "unsupported format code: %d", code)
+		}
+	}
+	return nil
+}
+
+// rowDescription describes columns, or says that there are none.
+func rowDescription(columns []types.Column, f formats) pgproto3.BackendMessage {
+	if columns == nil {
+		return &pgproto3.NoData{}
+	}
+	fields := make([]pgproto3.FieldDescription, len(columns))
+	for i, c := range columns {
+		modifier := int32(-1)
+		if c.Type.Precision > 0 {
+			// PostgreSQL adds the size of a length word to it.
+			modifier = int32(c.Type.Precision)<<16 + int32(c.Type.Scale) + 4
+		}
+		wire := wireTypes[c.Type.Kind]
+		fields[i] = pgproto3.FieldDescription{
+			Name: []byte(withoutNUL(c.Name)), DataTypeOID: wire.oid, DataTypeSize: wire.size, TypeModifier: modifier, Format: f.of(i),
+		}
+	}
+	return &pgproto3.RowDescription{Fields: fields}
+}
+
+// appendDataRows appends a DataRow for each row. It builds them in place, because
+// pgproto3 and pgtype would copy and box every value.
+func appendDataRows(dst []byte, columns []*batch.Vector, rows []int32, f formats) []byte {
+	for _, row := range rows {
+		var length int
+		dst, length = beginMessage(dst, 'D')
+		dst = binary.BigEndian.AppendUint16(dst, uint16(len(columns)))
+		for i, v := range columns {
+			// A length of -1, which stays only for NULL.
+			dst = binary.BigEndian.AppendUint32(dst, math.MaxUint32)
+			if v.Nulls.Has(row) {
+				continue
+			}
+			start := len(dst)
+			if f.of(i) == pgtype.BinaryFormatCode {
+				dst = appendBinary(dst, v, row)
+			} else {
+				dst = types.AppendText(dst, v.Get(row))
+			}
+			binary.BigEndian.PutUint32(dst[start-4:], uint32(len(dst)-start))
+		}
+		dst = endMessage(dst, length)
+	}
+	return dst
+}
+
+func appendBinary(dst []byte, v *batch.Vector, row int32) []byte {
+	order := binary.BigEndian
+	switch v.Type.Kind {
+	case types.Bool:
+		return append(dst, byte(v.Ints[row]))
+	case types.Int:
+		return order.AppendUint32(dst, uint32(v.Ints[row]))
+	case types.BigInt, types.Time:
+		return order.AppendUint64(dst, uint64(v.Ints[row]))
+	case types.Double:
+		return order.AppendUint64(dst, math.Float64bits(v.Floats[row]))
+	case types.Decimal:
+		return appendNumeric(dst, v.Decimals[row], int(v.Type.Scale))
+	case types.Date:
+		return order.AppendUint32(dst, uint32(v.Ints[row]-epochDays))
+	case types.Timestamp:
+		return order.AppendUint64(dst, uint64(v.Ints[row]-epochDays*types.Day))
+	case types.Interval:
+		const months = 0
+		dst = order.AppendUint64(dst, uint64(v.Ints[row]%types.Day))
+		return order.AppendUint32(order.AppendUint32(dst, uint32(v.Ints[row]/types.Day)), months)
+	default:
+		return append(dst, v.Strings[row]...)
+	}
+}
+
+// appendNumeric appends PostgreSQL's binary numeric, which is 16-bit words: the number of digits,
+// the weight of the first, the sign, the scale, and the digits, in base 10,000 with no zero at either end.
+func appendNumeric(dst []byte, d types.Int128, scale int) []byte {
+	const groupSize, negative = 4, 0x4000
+	var buffer [types.MaxPrecision + 2*groupSize]byte
+	text := types.AppendDecimal(buffer[:0], d.Abs(), 0)
+	fraction := scale
+	for ; fraction%groupSize != 0; fraction++ {
+		text = append(text, '0')
+	}
+	groups := (len(text) + groupSize - 1) / groupSize
+	weight, sign := groups-fraction/groupSize-1, 0
+	digits := groups - (len(text)-len(bytes.TrimRight(text, "0")))/groupSize
+	switch d.Sign() {
+	case 0:
+		digits, weight = 0, 0
+	case -1:
+		sign = negative
+	}
+	for _, word := range [...]int{digits, weight, sign, scale} {
+		dst = binary.BigEndian.AppendUint16(dst, uint16(word))
+	}
+	for i := range digits {
+		end := len(text) - (groups-1-i)*groupSize
+		var digit uint16
+		for _, c := range text[max(end-groupSize, 0):end] {
+			digit = digit*10 + uint16(c-'0')
+		}
+		dst = binary.BigEndian.AppendUint16(dst, digit)
+	}
+	return dst
+}

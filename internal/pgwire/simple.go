@@ -1,0 +1,57 @@
+package pgwire
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/chronos-sql/chronos/sql"
+)
+
+// query runs the statements of a Query message, up to the first that fails.
+func (c *conn) query(ctx context.Context, text string) error {
+	c.text = text
+	delete(c.statements, "")
+	c.closePortal("")
+	statements, err := sql.Split(text)
+	if err != nil {
+		return err
+	}
+	if len(statements) == 0 {
+		c.send(&pgproto3.EmptyQueryResponse{})
+		return nil
+	}
+	// As in PostgreSQL, a syntax error anywhere stops them all. Each is parsed
+	// again in its turn, because one before it may change how names fold.
+	for _, s := range statements[1:] {
+		if _, err := sql.Parse(s, sql.Options{}); err != nil {
+			return err
+		}
+	}
+	for _, s := range statements {
+		if err := c.flushIfFull(ctx); err != nil {
+			return err
+		}
+		if err := c.queryOne(ctx, s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *conn) queryOne(ctx context.Context, s sql.Statement) error {
+	statement, err := c.session.Parse(s)
+	if err != nil {
+		return err
+	}
+	p := &portal{prepared: &prepared{statement: statement}}
+	defer p.close()
+	if err := c.start(ctx, p); err != nil || p.result == nil {
+		return err
+	}
+	if p.result.Endless && c.streamsToPsql() {
+		return c.streamToPsql(ctx, p)
+	}
+	c.send(rowDescription(p.result.Columns, nil))
+	return c.sendDataRows(ctx, p, 0)
+}

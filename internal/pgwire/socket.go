@@ -1,0 +1,137 @@
+package pgwire
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"net"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/chronos-sql/chronos/sql/sqlerr"
+)
+
+const (
+	// An inbox gets at most readAheadChunks reads, each of at most readSize, ahead of its reader.
+	readSize        = 16 << 10
+	readAheadChunks = 64
+	// flushSize is how much output gathers before it is written unasked.
+	flushSize = 64 << 10
+	// keptOutputSize is the largest output buffer that an idle connection keeps.
+	keptOutputSize = 4 * flushSize
+)
+
+// inbox reads from the client. Once logged in it reads ahead on another goroutine,
+// which sees the client leave, and lets a Read be abandoned with no bytes lost.
+type inbox struct {
+	socket net.Conn
+	// ctx ends a Read that waits for chunks.
+	ctx    context.Context
+	chunks chan []byte
+	unread []byte
+}
+
+func (in *inbox) Read(p []byte) (int, error) {
+	if in.chunks == nil {
+		return in.socket.Read(p)
+	}
+	if len(in.unread) == 0 {
+		select {
+		case in.unread = <-in.chunks:
+		case <-in.ctx.Done():
+			return 0, context.Cause(in.ctx)
+		}
+	}
+	n := copy(p, in.unread)
+	in.unread = in.unread[n:]
+	return n, nil
+}
+
+// readAhead fills the inbox until the connection ends.
+func (c *conn) readAhead() {
+	buffer := make([]byte, readSize)
+	for {
+		n, err := c.socket.Read(buffer)
+		if err != nil {
+			c.hangUp(err)
+			return
+		}
+		select {
+		case c.in.chunks <- bytes.Clone(buffer[:n]):
+		case <-c.ctx.Done():
+			return
+		}
+	}
+}
+
+// receive returns the next message, which is borrowed until the next call.
+// Any failure but the end of ctx also ends the connection.
+func (c *conn) receive(ctx context.Context) (pgproto3.FrontendMessage, error) {
+	c.in.ctx = ctx
+	message, err := c.decoder.Receive()
+	if ctx.Err() != nil && err != nil {
+		return nil, context.Cause(ctx)
+	}
+	if long, ok := errors.AsType[*pgproto3.ExceededMaxBodyLenErr](err); ok {
+		return nil, c.fatal(sqlerr.New(sqlerr.LimitExceeded, "a message of %d bytes is over the limit of %d",
+			long.ActualBodyLen, long.MaxExpectedBodyLen))
+	}
+	if err != nil {
+		return nil, c.fatal(violation("invalid message: %v", err))
+	}
+	return message, nil
+}
+
+// send adds a message to the output.
+func (c *conn) send(message pgproto3.BackendMessage) {
+	out, err := message.Encode(c.out)
+	if err != nil {
+		c.hangUp(sqlerr.New(sqlerr.InternalError, "cannot encode a reply: %v", err))
+		return
+	}
+	c.out = out
+}
+
+// flush writes the output. If ctx ends first, the rest is kept for the next flush,
+// so the client never sees part of a message followed by another.
+func (c *conn) flush(ctx context.Context) error {
+	if ctx.Err() != nil || len(c.out) == 0 {
+		return context.Cause(ctx)
+	}
+	interrupted := make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		_ = c.socket.SetWriteDeadline(time.Now()) // It fails only once writes do too.
+		close(interrupted)
+	})
+	n, err := c.socket.Write(c.out)
+	c.out = c.out[:copy(c.out, c.out[n:])]
+	if !stop() {
+		<-interrupted
+		_ = c.socket.SetWriteDeadline(time.Time{})
+		return context.Cause(ctx)
+	}
+	if err != nil {
+		c.hangUp(err)
+	}
+	return err
+}
+
+// flushIfFull keeps the output bounded. Like flush, it fails once ctx has ended.
+func (c *conn) flushIfFull(ctx context.Context) error {
+	if len(c.out) < flushSize {
+		return context.Cause(ctx)
+	}
+	return c.flush(ctx)
+}
+
+// beginMessage starts a message that is built in place. It returns where the length goes.
+func beginMessage(dst []byte, kind byte) ([]byte, int) {
+	return append(dst, kind, 0, 0, 0, 0), len(dst) + 1
+}
+
+func endMessage(dst []byte, length int) []byte {
+	binary.BigEndian.PutUint32(dst[length:], uint32(len(dst)-length))
+	return dst
+}
