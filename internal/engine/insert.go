@@ -189,6 +189,10 @@ func (s *Session) CopyFrom(ctx context.Context, statement *Statement, data io.Re
 				return
 			}
 		}
+		// A client may still abandon the COPY after an end marker in its data.
+		if _, err := io.Copy(io.Discard, data); err != nil {
+			yield(nil, err)
+		}
 	})
 }
 
