@@ -8,13 +8,17 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"strings"
 
 	"github.com/alecthomas/kong"
 
 	"github.com/chronos-sql/chronos/internal/script"
 )
 
-const program = "chronos-sqld"
+const (
+	program        = "chronos-sqld"
+	variablePrefix = "CHRONOS"
+)
 
 // exitStatus is an error that has been reported already, or needs no words.
 type exitStatus int
@@ -28,10 +32,11 @@ const (
 func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
 type commands struct {
-	Serve serveCommand `cmd:"" help:"Run the server, for psql and any PostgreSQL driver."`
-	Run   runCommand   `cmd:"" help:"Run SQL scripts with no server, and exit."`
-	Test  testCommand  `cmd:"" help:"Check SQL scripts against their expected output."`
-	Demo  demoCommand  `cmd:"" help:"Watch live windowed results over generated traffic."`
+	Serve   serveCommand   `cmd:"" help:"Run the server, for psql and any PostgreSQL driver."`
+	Run     runCommand     `cmd:"" help:"Run SQL scripts with no server, and exit."`
+	Test    testCommand    `cmd:"" help:"Check SQL scripts against their expected output."`
+	Demo    demoCommand    `cmd:"" help:"Watch live windowed results over generated traffic."`
+	Restore restoreCommand `cmd:"" help:"Make a data directory from a backup."`
 
 	Version kong.VersionFlag `env:"-" help:"Show the version."`
 }
@@ -41,10 +46,11 @@ const description = `Chronos is a streaming SQL engine: windowed queries over Ka
 New here? Start with: chronos-sqld demo`
 
 func main() {
+	unsetEmptyVariables()
 	parser := kong.Must(&commands{},
 		kong.Name(program),
 		kong.Description(description),
-		kong.DefaultEnvars("CHRONOS"),
+		kong.DefaultEnvars(variablePrefix),
 		kong.Vars{
 			"address": defaultAddress,
 			"timeout": script.DefaultTimeout.String(),
@@ -64,6 +70,15 @@ func main() {
 			status = exitFailure
 		}
 		os.Exit(int(status))
+	}
+}
+
+// unsetEmptyVariables makes an empty variable mean the default, as templates for containers expect.
+func unsetEmptyVariables() {
+	for _, variable := range os.Environ() {
+		if name, value, _ := strings.Cut(variable, "="); value == "" && strings.HasPrefix(name, variablePrefix+"_") {
+			os.Unsetenv(name)
+		}
 	}
 }
 
