@@ -34,13 +34,15 @@ type Session struct {
 	settings    map[string]string
 	cursors     map[string]*cursor
 	transaction *transaction
+	// initial holds the settings that the client connected with.
+	initial map[string]string
 	// unmarked holds the start-up statements whose effect is yet to be committed.
 	unmarked [][]byte
 }
 
 // NewSession returns a session, which must be closed before the engine is.
 func (e *Engine) NewSession(options SessionOptions) *Session {
-	return &Session{e: e, options: options, settings: map[string]string{}, cursors: map[string]*cursor{}}
+	return &Session{e: e, options: options, settings: map[string]string{}, initial: map[string]string{}, cursors: map[string]*cursor{}}
 }
 
 // Close closes the session's cursors and rolls back its transaction.
@@ -221,7 +223,7 @@ func (s *Session) dispatch(ctx context.Context, c *call) (*Result, error) {
 		return done("DEALLOCATE"), nil
 	case *ast.DiscardAll:
 		s.Close()
-		clear(s.settings)
+		s.resetAll()
 		return done("DISCARD ALL"), nil
 	default:
 		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "COPY FROM STDIN needs a client that sends the rows").WithHint(`Use psql's \copy.`)

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -85,9 +86,12 @@ func findSetting(name ast.Name) (*setting, error) {
 	return nil, err.WithHint("SHOW ALL lists the settings.")
 }
 
-// Set changes a setting.
+// Set changes a setting, and makes that the value to which RESET returns.
 func (s *Session) Set(name, value string) error {
-	_, err := s.change(&ast.Set{Name: ast.Name{Text: name}, Value: value})
+	known, err := s.change(&ast.Set{Name: ast.Name{Text: name}, Value: value})
+	if err == nil {
+		s.initial[known.name] = s.settings[known.name]
+	}
 	return err
 }
 
@@ -118,15 +122,17 @@ func (s *Session) set(tree *ast.Set) (*Result, error) {
 
 func (s *Session) reset(name ast.Name) (*Result, error) {
 	if name.Text == "" {
-		clear(s.settings)
+		s.resetAll()
 		return done("RESET"), nil
 	}
 	known, err := findSetting(name)
 	if err == nil {
-		delete(s.settings, known.name)
+		s.settings[known.name] = s.initial[known.name]
 	}
 	return done("RESET"), err
 }
+
+func (s *Session) resetAll() { s.settings = maps.Clone(s.initial) }
 
 // Setting returns a setting's value, or "" if there is no such setting.
 func (s *Session) Setting(name string) string {
