@@ -59,13 +59,8 @@ func (c *conn) copyIn(ctx context.Context, s *engine.Statement) error {
 	if err := c.flush(ctx); err != nil {
 		return err
 	}
-	data := &copyReader{conn: c, ctx: ctx}
-	rows, err := c.session.CopyFrom(ctx, s, data)
+	rows, err := c.session.CopyFrom(ctx, s, &copyReader{conn: c, ctx: ctx})
 	if err != nil {
-		return err
-	}
-	// An end marker in the data can come before the client's CopyDone.
-	if _, err := io.Copy(io.Discard, data); err != nil {
 		return err
 	}
 	c.complete("COPY " + strconv.FormatInt(rows, 10))

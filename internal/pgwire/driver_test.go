@@ -100,13 +100,15 @@ func TestRowsArriveLive(t *testing.T) {
 	writer := f.withStream(0)
 	for i, mode := range execModes {
 		c := f.connect("default_query_exec_mode=" + mode)
-		rows, err := c.Query(f.ctx, "SELECT n FROM s WHERE n >= $1 EMIT CHANGES", 2*i)
+		// In some modes, Query itself waits for the first row.
+		f.exec(writer, "INSERT INTO s VALUES ($1)", 10*i)
+		rows, err := c.Query(f.ctx, "SELECT n FROM s WHERE n >= $1 EMIT CHANGES", 10*i)
 		must(t, err)
-		for want := 2 * i; want < 2*i+2; want++ {
-			f.exec(writer, "INSERT INTO s VALUES ($1)", want)
+		for want := 10 * i; want < 10*i+3; want++ {
 			if got := -1; !rows.Next() || rows.Scan(&got) != nil || got != want {
 				t.Fatalf("%s: got %d, %v, want %d", mode, got, rows.Err(), want)
 			}
+			f.exec(writer, "INSERT INTO s VALUES ($1)", want+1)
 		}
 		must(t, c.PgConn().CancelRequest(f.ctx))
 		rows.Close()

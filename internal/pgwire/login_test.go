@@ -65,7 +65,11 @@ func TestNegotiation(t *testing.T) {
 func TestStartupSettings(t *testing.T) {
 	f := newFixture(t)
 	w := f.login("options=-c%20psql_streaming%3Doff")
-	w.query("SHOW psql_streaming").expect("RowDescription", "[off]", "SHOW", "ready I")
+	for _, reset := range []string{"RESET psql_streaming", "RESET ALL", "DISCARD ALL"} {
+		w.query("SHOW psql_streaming").expect("RowDescription", "[off]", "SHOW", "ready I")
+		w.query("SET psql_streaming = on; " + reset).skipTo("ready I")
+	}
+	w.query("SHOW psql_streaming").expect("RowDescription", "[off]")
 
 	c := f.connect("application_name=first")
 	before := c.PgConn().ParameterStatus("application_name")
