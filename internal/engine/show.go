@@ -144,6 +144,9 @@ func (s *Session) describe(c *call, tree *ast.Describe) (*Result, error) {
 			rows.Add(text(col.Name), text(col.Type.String()), optionalText(strings.Join(roles, ", ")))
 		}
 	}
+	if r.ClockColumn != "" {
+		rows.Add(text(r.ClockColumn), text(types.Of(types.Timestamp).String()), text("processing time"))
+	}
 	return rowsResult("DESCRIBE", rows), nil
 }
 
