@@ -140,7 +140,7 @@ func arguments(t testing.TB, calls []plan.AggregateCall, records []record) (b *b
 	}
 	for _, call := range calls {
 		for _, arg := range call.Args {
-			program, err := expr.Compile(arg)
+			program, err := expr.Compile(arg, nil)
 			if err != nil {
 				t.Fatal(err)
 			}
