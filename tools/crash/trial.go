@@ -1,0 +1,254 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/chronos-sql/chronos/internal/integration/rig"
+)
+
+const (
+	// longestLife is the most time that a server gets between being ready and being killed.
+	longestLife = 3 * time.Second
+	// patience bounds each step that could hang.
+	patience = 5 * time.Minute
+)
+
+// trial is one run of the load and the kills.
+type trial struct {
+	options
+	out io.Writer
+	// name is the source topic's, and starts those of all other topics and tables.
+	name   string
+	folder string
+	log    *os.File
+
+	broker   *rig.Kafka
+	database *pgx.Conn
+	// server is the latest to have been started, and conn a connection to one that will not be killed.
+	server *rig.Server
+	conn   *pgx.Conn
+
+	events []event
+	// acknowledged says of each INSERT whether the server confirmed it. The others may or may not have happened.
+	acknowledged []bool
+}
+
+func newTrial(ctx context.Context, o options, out io.Writer) (t *trial, err error) {
+	t = &trial{options: o, out: out, name: rig.UniqueName("crash")}
+	if t.database, err = pgx.Connect(ctx, o.postgres); err != nil {
+		return nil, err
+	}
+	if t.broker, err = rig.NewKafka(o.kafka); err == nil {
+		t.folder, err = os.MkdirTemp("", "chronos-crash-")
+	}
+	if err == nil {
+		t.log, err = os.Create(filepath.Join(t.folder, "server.log"))
+	}
+	if err != nil {
+		t.close()
+		return nil, err
+	}
+	return t, nil
+}
+
+func (t *trial) close() {
+	if t.server != nil {
+		_ = t.server.Kill() // If it ended by itself, that has been reported.
+	}
+	if t.broker != nil {
+		t.broker.Close()
+	}
+	t.database.Close(context.Background())
+	t.log.Close()
+}
+
+// erase removes the topics, tables and files.
+func (t *trial) erase(ctx context.Context) error {
+	topics, tables := []string{t.name}, []string(nil)
+	for _, q := range queries {
+		topics, tables = append(topics, t.target(q, kafkaSink)), append(tables, t.target(q, postgresSink))
+	}
+	stopErr := t.server.Stop(ctx)
+	_, topicsErr := t.broker.Admin.DeleteTopics(ctx, topics...)
+	_, tablesErr := t.database.Exec(ctx, "DROP TABLE "+strings.Join(append(tables, t.notesCopy()), ", "))
+	return errors.Join(stopErr, topicsErr, tablesErr, os.RemoveAll(t.folder))
+}
+
+// target names the relation that a query writes to a sink, and its topic, table or folder.
+func (t *trial) target(q *query, s *sink) string { return t.name + "_" + q.name + "_" + s.name }
+
+func (t *trial) notesCopy() string { return t.name + "_notes" }
+
+func (t *trial) filesFolder() string { return filepath.Join(t.folder, "files") }
+
+// run defines the queries, kills the server under load, and leaves one running that has flushed everything.
+func (t *trial) run(ctx context.Context) (err error) {
+	if t.program == "" {
+		if t.program, err = rig.Build(ctx, t.folder); err != nil {
+			return err
+		}
+	}
+	if err := t.define(ctx); err != nil {
+		return err
+	}
+	began, killed, produced := time.Now(), make(chan struct{}), make(chan error)
+	go func() {
+		var err error
+		t.events, err = t.produce(ctx, killed)
+		produced <- err
+	}()
+	err = t.killRepeatedly(ctx)
+	close(killed)
+	if err := cmp.Or(err, <-produced); err != nil {
+		return err
+	}
+	fmt.Fprintf(t.out, "%d records produced and %d INSERTs sent in %s\n", len(t.events), len(t.acknowledged), time.Since(began).Round(time.Second))
+	return t.finish(ctx)
+}
+
+func (t *trial) start(flags ...string) (err error) {
+	fmt.Fprintln(t.log, "starting with", flags)
+	t.server, err = rig.Serve(t.program, t.log,
+		append(flags, "--data-dir", filepath.Join(t.folder, "data"), "--file-root", t.filesFolder(), "--kafka", t.kafka)...)
+	return err
+}
+
+func (t *trial) startAndConnect(ctx context.Context) (err error) {
+	if err = t.start(); err == nil {
+		t.conn, err = t.server.Connect(ctx)
+	}
+	return err
+}
+
+func (t *trial) define(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if err := cmp.Or(os.Mkdir(t.filesFolder(), 0o700), t.broker.CreateTopic(ctx, t.name, partitions, nil)); err != nil {
+		return err
+	}
+	if err := t.startAndConnect(ctx); err != nil {
+		return err
+	}
+	defer t.conn.Close(ctx)
+	statements := []string{
+		// No partition may count as idle, since a window that closed early would rightly differ from the batch answer.
+		fmt.Sprintf(`CREATE STREAM events (who BIGINT KEY, id BIGINT, item INT, amount INT, ts TIMESTAMP,
+			WATERMARK FOR ts AS ts - INTERVAL '%d' SECOND)
+			WITH (KAFKA_TOPIC='%s', VALUE_FORMAT='JSON', IDLE_TIMEOUT='24 hours')`, disorder/1000, t.name),
+		"CREATE STREAM notes (number BIGINT, part BIGINT)",
+		fmt.Sprintf("CREATE STREAM %s WITH (%s) AS SELECT number, part FROM notes", t.notesCopy(), postgresSink.with(t, t.notesCopy())),
+	}
+	for _, q := range queries {
+		kind := "STREAM"
+		if q.table {
+			kind = "TABLE"
+		}
+		for _, s := range sinks {
+			name := t.target(q, s)
+			statements = append(statements, fmt.Sprintf("CREATE %s %s WITH (%s) AS %s", kind, name, s.with(t, name), q.sql))
+		}
+	}
+	for _, statement := range statements {
+		if _, err := rig.Rows(ctx, t.conn, statement); err != nil {
+			return fmt.Errorf("%s: %w", strings.Join(strings.Fields(statement)[:3], " "), err)
+		}
+	}
+	return nil
+}
+
+// killRepeatedly kills the running server, and then each one that it starts but the last.
+func (t *trial) killRepeatedly(ctx context.Context) error {
+	random := rand.New(rand.NewPCG(t.seed, 2))
+	// startUp is how long the last server that got so far took to be ready.
+	startUp, unready := 100*time.Millisecond, 0
+	for kill := range t.kills {
+		flags := []string{"--parallelism", fmt.Sprint(1 + random.IntN(4))}
+		if random.IntN(3) == 0 {
+			flags = append(flags, "--memory-limit", "128MiB")
+		}
+		early, fraction, began := random.IntN(4) == 0, random.Float64(), time.Now()
+		if kill > 0 {
+			if err := t.start(flags...); err != nil {
+				return err
+			}
+		}
+		life := time.Duration(fraction * 1.5 * float64(startUp))
+		if !early {
+			ready, cancel := context.WithTimeout(ctx, patience)
+			_, err := t.server.Address(ready)
+			if cancel(); err != nil {
+				return err
+			}
+			if life = time.Duration(fraction * float64(longestLife)); kill > 0 {
+				startUp = time.Since(began)
+			}
+		}
+		sent := len(t.acknowledged)
+		if err := t.killAfter(ctx, life); err != nil {
+			return fmt.Errorf("before kill %d: %w", kill+1, err)
+		}
+		if len(t.acknowledged) == sent {
+			unready++
+		}
+		if (kill+1)%10 == 0 || kill+1 == t.kills {
+			fmt.Fprintf(t.out, "%d kills, %d of them before a client could log in\n", kill+1, unready)
+		}
+	}
+	return nil
+}
+
+func (t *trial) killAfter(ctx context.Context, life time.Duration) error {
+	inserted := make(chan error)
+	go func() { inserted <- t.insertUntilKilled(ctx, t.server) }()
+	select {
+	case <-time.After(life):
+	case <-ctx.Done():
+	}
+	return cmp.Or(t.server.Kill(), <-inserted, ctx.Err())
+}
+
+// refusal returns err if it is the server's answer, and nil if it only shows that the server has gone.
+func refusal(err error) error {
+	if _, answered := errors.AsType[*pgconn.PgError](err); answered {
+		return err
+	}
+	return nil
+}
+
+// finish starts the last server, closes every window, and waits for every sink.
+func (t *trial) finish(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if err := t.startAndConnect(ctx); err != nil {
+		return err
+	}
+	// This shows that the killed servers did the work, and not this one.
+	read, err := rig.Rows(ctx, t.conn, "SELECT min(rows_in) FROM chronos.queries WHERE source = 'events'")
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(t.out, "the slowest query had read %s of the records at the last start\n", read[0])
+	for _, statement := range []string{"ALTER STREAM events ADVANCE WATERMARK TO " + rig.Quote(time.Now().UTC().Format(time.RFC3339)), "FLUSH"} {
+		if _, err := rig.Rows(ctx, t.conn, statement); err != nil {
+			return fmt.Errorf("%s: %w", statement, err)
+		}
+	}
+	wrong, err := rig.Rows(ctx, t.conn, fmt.Sprintf(`SELECT name, state, error, rows_in, rows_rejected FROM chronos.queries
+		WHERE state <> 'running' OR rows_rejected > 0 OR source = 'events' AND rows_in <> %d`, len(t.events)))
+	if len(wrong) > 0 {
+		return fmt.Errorf("these queries stopped, set records aside or miscounted them:\n%s", strings.Join(wrong, "\n"))
+	}
+	return err
+}
