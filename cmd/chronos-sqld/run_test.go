@@ -18,7 +18,7 @@ func TestRunFormats(t *testing.T) {
 		"csv":   "name,n\n\"fig, dried\",1\n,22\n",
 		"jsonl": `{"name":"fig, dried","n":1}` + "\n" + `{"name":null,"n":22}` + "\n",
 	} {
-		s.env = []string{"CHRONOS_FORMAT=" + format}
+		s.env = []string{"CHRONOS_FORMAT=" + format, "CHRONOS_MEMORY_LIMIT="}
 		stdout, stderr := s.start("SELECT * FROM fruit", "run", "fruit.sql", "-").exits(0)
 		s.equal(stdout, want)
 		s.equal(stderr, "CREATE STREAM\nINSERT 0 2\nSELECT 2\n")
@@ -114,5 +114,16 @@ func TestRunStreamsATableTooLargeToHold(t *testing.T) {
 	stdout, _ := s.start("CREATE STREAM s (n BIGINT) WITH (CONNECTOR='datagen', ROWS=600000); SELECT 7::BIGINT AS n FROM s", "run", "-").exits(0)
 	if rows := strings.Count(stdout, " 7\n"); rows != 600000 {
 		t.Errorf("got %d rows, want 600000", rows)
+	}
+}
+
+func TestRunExitsAtASecondSignalThoughItsReaderHasStalled(t *testing.T) {
+	s := newShell(t, nil)
+	p := s.start("SELECT '"+strings.Repeat("x", 4<<20)+"' AS wide", "run", "--format", "csv", "-")
+	p.await(`wide`)
+	p.signal(os.Interrupt).signal(syscall.SIGTERM)
+	_ = p.command.Wait()
+	if status := p.command.ProcessState.ExitCode(); status != 130 && status != 143 {
+		t.Errorf("it ended with %v", p.command.ProcessState)
 	}
 }

@@ -15,13 +15,14 @@ CREATE STREAM llm_calls (
 ) WITH (KAFKA_TOPIC='llm_calls', VALUE_FORMAT='JSON', PARTITIONS=4);
 
 -- One record for each answer that a user saw, written by the application.
+-- WHEN_IDLE lets the last sessions of the day close although nothing more arrives.
 CREATE STREAM llm_feedback (
   session_id VARCHAR KEY,
   outcome    VARCHAR,           -- 'completed', 'regenerated' or 'abandoned'
   rating     INTEGER,           -- 1 to 5, or NULL if the user gave none
   ts         TIMESTAMP,
   WATERMARK FOR ts AS ts - INTERVAL '5' SECOND
-) WITH (KAFKA_TOPIC='llm_feedback', VALUE_FORMAT='JSON', PARTITIONS=4);
+) WITH (KAFKA_TOPIC='llm_feedback', VALUE_FORMAT='JSON', PARTITIONS=4, WHEN_IDLE='advance');
 
 -- Each model's health, five minutes at a time. A window has an early result every
 -- 30 seconds, one at its end, and a correction for each call up to 2 minutes late.
@@ -44,7 +45,7 @@ CREATE TABLE model_health AS
 CREATE TABLE session_quality AS
   SELECT session_id, window_start,
          count(*) AS answers,
-         round(avg(rating), 2) AS avg_rating,
+         avg(rating)::DECIMAL(3, 2) AS avg_rating,
          round(avg(CASE WHEN outcome = 'completed' THEN 1.0 ELSE 0.0 END), 2) AS completion_rate,
          count(*) FILTER (WHERE outcome = 'regenerated') AS regenerations
   FROM llm_feedback
