@@ -74,7 +74,7 @@ func (c *serveCommand) serve(ctx context.Context, e *engine.Engine, sources []*s
 	}
 	err = script.Init(ctx, e, sources, script.NewConsole(os.Stdout, os.Stderr).Notify)
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // Being told to stop is no failure, and the next start does the rest.
+		return nil // Being told to stop is no failure, and the next start does the rest.
 	}
 	if err != nil {
 		return err

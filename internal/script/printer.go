@@ -66,11 +66,12 @@ func (p *linePrinter) begin(dst []byte) []byte { return append(dst, p.header...)
 
 func (p *linePrinter) add(dst []byte, b *batch.Batch) ([]byte, error) {
 	for _, row := range b.Sel {
-		line, err := p.encoder.Append(dst, b.Cols, row)
+		longer, err := p.encoder.Append(dst, b.Cols, row)
 		if err != nil {
 			return dst, err
 		}
-		dst = append(line, '\n')
+		longer = append(longer, '\n')
+		dst = longer
 	}
 	return dst, nil
 }
