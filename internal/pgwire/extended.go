@@ -9,7 +9,6 @@ import (
 
 	"github.com/chronos-sql/chronos/internal/engine"
 	"github.com/chronos-sql/chronos/sql"
-	"github.com/chronos-sql/chronos/sql/ast"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/sql/types"
 )
@@ -60,9 +59,6 @@ func (c *conn) prepare(text string, oids []uint32) (*prepared, error) {
 		}
 		if inferred, s.columns, err = c.session.Describe(s.statement, stated); err != nil {
 			return nil, err
-		}
-		if _, isCopy := s.statement.AST.(*ast.CopyTo); isCopy {
-			s.columns = nil
 		}
 	}
 	s.params = parameters(oids, stated, inferred)

@@ -104,13 +104,13 @@ func (f *fixture) eventually(what string, holds func() bool) {
 	}
 }
 
-func wantCode(t testing.TB, err error, code sqlerr.Code) *pgconn.PgError {
+func wantCode(t testing.TB, err error, code sqlerr.Code) pgconn.PgError {
 	t.Helper()
 	e, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok || e.Code != string(code) {
 		t.Fatalf("got error %v, want SQLSTATE %s", err, code)
 	}
-	return e
+	return *e
 }
 
 // wire is a client that works in messages.

@@ -19,9 +19,9 @@ import (
 func TestUnknownUserFailsAsAWrongPasswordDoes(t *testing.T) {
 	f := newFixture(t)
 	_, err := pgx.Connect(f.ctx, f.url("password=wrong"))
-	wrong := *wantCode(t, err, sqlerr.InvalidPassword)
+	wrong := wantCode(t, err, sqlerr.InvalidPassword)
 	_, err = pgx.Connect(f.ctx, f.url("user=nobody"))
-	unknown := *wantCode(t, err, sqlerr.InvalidPassword)
+	unknown := wantCode(t, err, sqlerr.InvalidPassword)
 	if unknown.Message = strings.Replace(unknown.Message, "nobody", testUser, 1); unknown != wrong {
 		t.Errorf("%+v differs from %+v", unknown, wrong)
 	}

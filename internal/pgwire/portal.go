@@ -69,6 +69,8 @@ func (c *conn) start(ctx context.Context, p *portal) (err error) {
 	switch s := p.statement.AST.(type) {
 	case *ast.Deallocate:
 		if s.Name.Text == "" {
+			// By this tag a driver knows to prepare its statements again.
+			tag = "DEALLOCATE ALL"
 			clear(c.statements)
 		} else if _, err := c.findStatement(s.Name.Text); err != nil {
 			return err

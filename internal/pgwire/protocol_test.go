@@ -68,6 +68,8 @@ func TestNamedStatements(t *testing.T) {
 	}
 	w.query("DEALLOCATE q").expect("DEALLOCATE", "ready I")
 	w.query("DEALLOCATE q").expect("ERROR 26000", "ready I")
+	w.send(named, &pgproto3.Query{String: "DEALLOCATE ALL"}).expect("ParseComplete", "DEALLOCATE ALL", "ready I")
+	w.send(run, syncMessage).expect("ERROR 26000", "ready I")
 }
 
 func TestAPortalInsertsOnce(t *testing.T) {

@@ -35,7 +35,7 @@ type Table struct {
 func NewTable(columns []types.Column) *Table {
 	t := newTable(columns, maxStreamingWidth)
 	for i, c := range columns {
-		t.widen(i, usualWidth(c.Type))
+		t.widen(i, usualWidth(c))
 	}
 	return t
 }
@@ -160,8 +160,8 @@ func isNumber(t types.Type) bool {
 	return t.Kind == types.Int || t.Kind == types.BigInt || t.Kind == types.Double || t.Kind == types.Decimal
 }
 
-func usualWidth(t types.Type) int {
-	switch t.Kind {
+func usualWidth(c types.Column) int {
+	switch t := c.Type; t.Kind {
 	case types.Bool:
 		return 1
 	case types.Int, types.BigInt:
@@ -173,7 +173,10 @@ func usualWidth(t types.Type) int {
 	case types.Time, types.Interval:
 		return len("15:04:05")
 	case types.Timestamp:
-		return len("2006-01-02 15:04:05+00")
+		if c.Name == "window_start" || c.Name == "window_end" {
+			return len("2006-01-02 15:04:05+00")
+		}
+		return len("2006-01-02 15:04:05.000000+00")
 	default:
 		return 10
 	}
