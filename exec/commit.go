@@ -37,7 +37,7 @@ func (c *committer) commit(shares []share, barrier operator.Barrier) error {
 	defer b.Close()
 	c.spilled = c.spilled || !b.Empty()
 
-	next := state.Checkpoint{Counts: c.checkpoint.Counts, Finished: barrier.Last}
+	next := state.Checkpoint{Counts: c.checkpoint.Counts.Plus(state.Counts{Epochs: 1}), Finished: barrier.Last}
 	for _, s := range shares {
 		next.Counts, next.Partitions = next.Counts.Plus(s.counts), append(next.Partitions, s.partitions...)
 	}

@@ -27,13 +27,10 @@ type PartitionStats struct {
 	Blocking bool
 }
 
-// Counted returns the rows of this run alone.
+// Counted returns the totals of this run alone.
 func (q *Query) Counted() state.Counts {
-	return state.Counts{In: q.rowsIn.Load(), Out: q.rowsOut.Load(), Rejected: q.rejected.Load()}
+	return state.Counts{In: q.rowsIn.Load(), Out: q.rowsOut.Load(), Rejected: q.rejected.Load(), Epochs: q.commits.Load()}
 }
-
-// Commits returns how many epochs this run has committed.
-func (q *Query) Commits() int64 { return q.commits.Load() }
 
 // Stats returns the query's progress. It may be called after the query has ended.
 func (q *Query) Stats() Stats {

@@ -40,12 +40,12 @@ type Partition struct {
 	Ended     bool `json:",omitempty"`
 }
 
-// Counts totals a query's rows.
-type Counts struct{ In, Out, Rejected int64 }
+// Counts totals a query's rows and its committed epochs.
+type Counts struct{ In, Out, Rejected, Epochs int64 }
 
 // Plus returns the sum of two totals.
 func (c Counts) Plus(other Counts) Counts {
-	return Counts{c.In + other.In, c.Out + other.Out, c.Rejected + other.Rejected}
+	return Counts{c.In + other.In, c.Out + other.Out, c.Rejected + other.Rejected, c.Epochs + other.Epochs}
 }
 
 func checkpointKey(query uint64) []byte {

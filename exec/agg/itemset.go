@@ -46,7 +46,11 @@ func (s *itemSet) insert(item uint64) bool {
 	}
 	s.items = append(s.items, item)
 	if len(s.items) > scannedItems && 2*len(s.items) > len(s.slots) {
-		s.slots = make([]uint64, 2<<bits.Len(uint(len(s.items))))
+		size := 2 << bits.Len(uint(len(s.items)))
+		if size >= 256 && size < 1<<16 {
+			size *= 2 // while it stays in cache, a sparse table is rebuilt and mispredicts less
+		}
+		s.slots = make([]uint64, size)
 		for _, member := range s.items {
 			if member != 0 {
 				s.place(member)

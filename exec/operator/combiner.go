@@ -17,7 +17,7 @@ const (
 	paneOverhead = 512
 	// A partial row costs about as much as minShrink raw ones, and as much again for each rawBytes of its size.
 	minShrink = 3
-	rawBytes  = 16
+	rawBytes  = 4
 	// After a trial that did not pay, bypassFactor times as many rows go by before the next.
 	bypassFactor = 64
 	trialRows    = 1 << 15

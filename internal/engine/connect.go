@@ -167,7 +167,8 @@ func (e *Engine) publishedWatermark(stream string) (watermark int64, written boo
 	defer e.mu.Unlock()
 	watermark = batch.EndOfTime
 	for _, p := range e.persistents {
-		if p.definition.Target != stream || !p.definition.Carries {
+		left := p.finished && !p.definition.Owns && p.publisher != nil && p.publisher.Backlog() == 0
+		if p.definition.Target != stream || !p.definition.Carries || left {
 			continue
 		}
 		if written = true; p.publisher == nil {

@@ -26,7 +26,7 @@ var (
 	queryColumns = []types.Column{
 		textColumn("name"), textColumn("state"), textColumn("error"),
 		column("rows_in", types.BigInt), column("rows_out", types.BigInt), column("rows_rejected", types.BigInt),
-		column("state_bytes", types.BigInt), column("backlog_bytes", types.BigInt),
+		column("state_bytes", types.BigInt), column("backlog_bytes", types.BigInt), column("checkpoints", types.BigInt),
 		textColumn("source"), textColumn("target"), textColumn("sql"),
 	}
 	watermarkColumns = []types.Column{
@@ -85,7 +85,7 @@ func (e *Engine) listQueries(rows *fixed.Rows) error {
 		}
 		var backlog int64
 		trouble := cmp.Or(status.failure, stats.Outage)
-		if status.run == nil || status.run.Commits() == 0 {
+		if status.run == nil || status.run.Counted().Epochs == 0 {
 			trouble = cmp.Or(trouble, status.retrying)
 		}
 		if status.publisher != nil {
@@ -93,7 +93,7 @@ func (e *Engine) listQueries(rows *fixed.Rows) error {
 		}
 		rows.Add(text(q.Name), text(status.state()), errorText(trouble),
 			bigint(stats.Counts.In), bigint(stats.Counts.Out), bigint(stats.Counts.Rejected),
-			bigint(max(stats.MemoryBytes, stored)), bigint(backlog), optionalText(q.Source), text(q.Target), text(q.SQL))
+			bigint(max(stats.MemoryBytes, stored)), bigint(backlog), bigint(stats.Counts.Epochs), optionalText(q.Source), text(q.Target), text(q.SQL))
 	}
 	return nil
 }

@@ -1,0 +1,8 @@
+// Package bench measures the built chronos-sqld as users run it: a whole
+// process, with its default checkpoints, on a real data directory.
+//
+//	go test ./bench -run '^$' -bench . -benchtime 1x -timeout 1h
+//
+// It writes about 2.5 GB of input under the system's temporary folder, and
+// removes it afterwards. docs/performance.md has the figures.
+package bench
