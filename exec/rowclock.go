@@ -20,6 +20,8 @@ type rowClock struct {
 	eventTime *expr.Program
 	// watched is set if the query's output depends on where among the rows a window ends.
 	watched *window.Grid
+	// flushed is the last watermark known to have gone ahead of later rows. An exchange may hold back any since.
+	flushed int64
 
 	failed expr.Failures
 	kept   []int32
@@ -156,7 +158,7 @@ func (c *rowClock) push(p *partition, b *batch.Batch) error {
 	rows, from := b.Sel, 0
 	for i, row := range rows {
 		reached := min(b.Watermarks[row], others)
-		if reached <= s.announced || !c.endsBetween(s.announced, reached, b.Time[row]) {
+		if reached <= c.flushed || !c.endsBetween(c.flushed, reached, b.Time[row]) {
 			continue
 		}
 		if b.Sel = rows[from:i]; i > from {
@@ -164,7 +166,7 @@ func (c *rowClock) push(p *partition, b *batch.Batch) error {
 				return err
 			}
 		}
-		s.announced, from = reached, i
+		s.announced, c.flushed, from = reached, reached, i
 		if err := s.chain.Advance(reached); err != nil {
 			return err
 		}

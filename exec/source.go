@@ -31,7 +31,7 @@ type sourceTask struct {
 
 func newSourceTask(t *task, alone bool) *sourceTask {
 	s := &sourceTask{task: t, announced: batch.NoTime}
-	s.clock = &rowClock{source: s, alone: alone}
+	s.clock = &rowClock{source: s, alone: alone, flushed: batch.NoTime}
 	if list := aggregates(t.q.config.Root); len(list) > 0 && list[0].Window != nil && t.q.scan.Follow {
 		s.drift = max(list[0].Window.Advance, list[0].Window.Gap, time.Second.Microseconds())
 	}
