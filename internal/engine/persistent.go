@@ -157,7 +157,7 @@ func (p *persistent) supervise(ctx context.Context, definition *catalog.Query, r
 			if run != nil {
 				p.e.ended, p.run, p.finished = p.e.ended.Plus(run.Counted()), nil, err == nil
 			}
-			if transient {
+			if p.retrying = nil; transient {
 				p.retrying = err
 			}
 		})
