@@ -141,7 +141,8 @@ func (w *workload) newQuery(d dice, columns []column, prefix string, feeds bool)
 		if c.numeric || c.argument.sqlType == "BOOLEAN" {
 			c.argument = pick(d, numbers...)
 		}
-		if c.inverts = c.argument.name == "v" && len(w.queries) == 0 && d.oneIn(3); !c.inverts && d.oneIn(4) {
+		// A call that nothing reads need not be evaluated, and so need not fail.
+		if c.inverts = c.argument.name == "v" && !feeds && len(w.queries) == 0 && d.oneIn(3); !c.inverts && d.oneIn(4) {
 			c.filter = newComparison()
 		}
 		q.calls = append(q.calls, c)
