@@ -41,6 +41,11 @@ func (s *source) Partitions(ctx context.Context) ([]connectors.Partition, error)
 	if err != nil {
 		return nil, err
 	}
+	// These come before the ends, or a record that arrived in between would look unsettled.
+	written, err := s.cluster.offsets(ctx, t, t.partitions, latest, readUncommitted)
+	if err != nil {
+		return nil, err
+	}
 	ends, err := s.cluster.offsets(ctx, t, t.partitions, latest, readCommitted)
 	if err != nil {
 		return nil, err
@@ -49,9 +54,10 @@ func (s *source) Partitions(ctx context.Context) ([]connectors.Partition, error)
 	partitions := make([]connectors.Partition, len(t.partitions))
 	for i := range partitions {
 		partitions[i] = connectors.Partition{
-			Name:  strconv.Itoa(i),
-			Start: connectors.Position{Offset: starts[int32(i)], Identity: identity},
-			End:   connectors.Position{Offset: ends[int32(i)], Identity: identity},
+			Name:      strconv.Itoa(i),
+			Start:     connectors.Position{Offset: starts[int32(i)], Identity: identity},
+			End:       connectors.Position{Offset: ends[int32(i)], Identity: identity},
+			Unsettled: max(written[int32(i)]-ends[int32(i)], 0),
 		}
 	}
 	return partitions, nil
