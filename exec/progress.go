@@ -71,7 +71,7 @@ type progress struct {
 	resumedAt int64
 
 	listings chan listing
-	// latest is the last listing to succeed. Listing is true while another is under way.
+	// latest is the last listing, which an outage leaves empty. Listing is true while another is under way.
 	latest   listing
 	listedAt time.Time
 	listing  bool
@@ -137,6 +137,9 @@ func (p *progress) take(l listing) {
 func (p *progress) takeRegular(l listing) error {
 	p.listing = false
 	if p.c.q.noteOutage(l.err) {
+		// What the source said before it went silent no longer shows that nothing is unread.
+		p.latest = listing{asked: l.asked}
+		p.observe(p.latest)
 		return nil
 	}
 	if l.err == nil {
