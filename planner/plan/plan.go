@@ -7,6 +7,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/chronos-sql/chronos/sql/types"
 	"github.com/chronos-sql/chronos/window"
 )
@@ -23,10 +25,16 @@ const (
 )
 
 // Node is one step of a query. Exactly one of the pointers after Changes is set.
+//
+// A node that withdraws a row gives all the values that the row had, as a Delete or
+// as a Replaced before its Put. The exceptions are an Aggregate without EmitReplaced
+// and the Scan of a changelog, whose Puts just overwrite by key.
 type Node struct {
 	// ID names the node's state, and is unique within a query.
-	ID      int
-	Input   *Node `json:",omitempty"`
+	ID    int
+	Input *Node `json:",omitempty"`
+	// Right is the second input of a Join or a Union.
+	Right   *Node `json:",omitempty"`
 	Columns []types.Column
 	Changes Changes
 
@@ -37,22 +45,39 @@ type Node struct {
 	// Windows repeats each row for each window that it falls in, adding the window's start
 	// and end as columns. The row's event time becomes the window's. It is never a session.
 	Windows *window.Spec `json:",omitempty"`
-	Sort    *Sort        `json:",omitempty"`
-	Limit   *Limit       `json:",omitempty"`
+	Join    *Join        `json:",omitempty"`
+	// Union gives the rows of both inputs, which have the same column types.
+	Union  *struct{} `json:",omitempty"`
+	Rank   *Rank     `json:",omitempty"`
+	Over   *Over     `json:",omitempty"`
+	Unnest *Unnest   `json:",omitempty"`
+	// Retime gives each row this TIMESTAMP as its event time. The watermark stays as it is.
+	Retime *Expr  `json:",omitempty"`
+	Sort   *Sort  `json:",omitempty"`
+	Limit  *Limit `json:",omitempty"`
 }
 
-// Leaf returns the scan under n.
-func (n *Node) Leaf() *Node {
-	for n.Input != nil {
-		n = n.Input
+// All yields n and the nodes under it, each after its inputs and left before right.
+func (n *Node) All(yield func(*Node) bool) { n.walk(yield) }
+
+func (n *Node) walk(yield func(*Node) bool) bool {
+	return n == nil || n.Input.walk(yield) && n.Right.walk(yield) && yield(n)
+}
+
+// Relations returns the names that a plan scans, each once.
+func (n *Node) Relations() (names []string) {
+	for node := range n.All {
+		if node.Scan != nil && node.Scan.Relation != "" && !slices.Contains(names, node.Scan.Relation) {
+			names = append(names, node.Scan.Relation)
+		}
 	}
-	return n
+	return names
 }
 
 // Scan reads a relation. Its output is the columns in Read, in that order.
 //
-// A Follow scan of a table gives its rows as Puts and then each change, with
-// the old row first as Replaced or Delete.
+// A Follow scan of a derived table gives its rows as Puts and then each change, with
+// the old row first as Replaced or Delete; but see Changelog.
 type Scan struct {
 	// Relation is the name to read, or "" for one row of no columns.
 	Relation string
@@ -66,6 +91,11 @@ type Scan struct {
 	Delay int64 `json:",omitempty"`
 	// Follow reads on past the present end, with watermarks. Without it no row is late.
 	Follow bool `json:",omitempty"`
+	// Changelog reads a table as its history: Puts that overwrite by key, and Deletes or Valueless
+	// rows that have only the key. Read includes the key, and a Rank with ByKey or the right side of a
+	// Temporal join comes next. It is set for every scan of a declared table other than a pull of a
+	// native one, and for a persistent query's scan of a derived table that does not just append.
+	Changelog bool `json:",omitempty"`
 	// Keys narrows the scan of a table. It may let extra rows by, so the filter stays above it.
 	Keys []KeyRange `json:",omitempty"`
 }
@@ -84,7 +114,7 @@ type Filter struct{ Predicate *Expr }
 // Project computes one column for each expression.
 type Project struct{ Exprs []*Expr }
 
-// Aggregate groups an input that only appends. Its output is the keys, then
+// Aggregate groups its input, which must only append if there is a Window or it is Final. Its output is the keys, then
 // the calls' results and, with a Window, two timestamps: the window's start
 // and its end, which for a session is one gap after its last row. With EmitKind,
 // a last VARCHAR says early, on_time or late.
@@ -106,6 +136,8 @@ type Aggregate struct {
 	// Discarding empties a group each time that it is emitted.
 	Discarding bool `json:",omitempty"`
 	EmitKind   bool `json:",omitempty"`
+	// Retracting is true if the input withdraws rows. A group that loses its last row is deleted.
+	Retracting bool `json:",omitempty"`
 	// TTL, in microseconds of wall-clock time, lets an unwindowed group be forgotten. Zero never does.
 	TTL int64 `json:",omitempty"`
 }
@@ -117,6 +149,8 @@ type AggregateCall struct {
 	// Args is empty for count(*).
 	Args     []*Expr `json:",omitempty"`
 	Distinct bool    `json:",omitempty"`
+	// Retracting is as in its Aggregate.
+	Retracting bool `json:",omitempty"`
 	// Params holds the constant arguments, such as a percentile's fraction.
 	Params []types.Value `json:",omitempty"`
 	Type   types.Type

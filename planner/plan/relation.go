@@ -14,6 +14,8 @@ const (
 	Table  RelationKind = "table"
 	// View is a system relation computed when it is read. It has no key and cannot be followed.
 	View RelationKind = "view"
+	// SavedQuery is what CREATE VIEW makes: a name for the SELECT in Definition.
+	SavedQuery RelationKind = "saved query"
 )
 
 // DefaultIdleTimeout is ten seconds.
@@ -59,6 +61,11 @@ type Relation struct {
 	FailOnError bool `json:",omitempty"`
 	// Derived is true if a CREATE … AS SELECT made the relation.
 	Derived bool `json:",omitempty"`
+	// Definition is a saved query's text, in which unquoted names fold to upper case if
+	// DefinedInUpperCase. Uses lists the relations that it names.
+	Definition         string   `json:",omitempty"`
+	DefinedInUpperCase bool     `json:",omitempty"`
+	Uses               []string `json:",omitempty"`
 
 	Connector Connector
 }
@@ -69,6 +76,10 @@ type Column struct {
 	// Hidden columns complete a table's key. SELECT * leaves them out.
 	Hidden bool `json:",omitempty"`
 	Role   Role `json:",omitempty"`
+	// Headers marks a column filled from a Kafka record's headers: with HeaderName, the BYTES of
+	// the last of that name, and otherwise all, as ARRAY<STRUCT<key VARCHAR, value BYTES>>.
+	Headers    bool   `json:",omitempty"`
+	HeaderName string `json:",omitempty"`
 }
 
 // Role is what a derived column is known to hold, under whatever name.
