@@ -15,10 +15,14 @@ import (
 var kindNames = [...]string{
 	Unknown: "UNKNOWN", Bool: "BOOLEAN", Int: "INTEGER", BigInt: "BIGINT", Double: "DOUBLE", Decimal: "DECIMAL",
 	String: "VARCHAR", Bytes: "BYTES", Date: "DATE", Time: "TIME", Timestamp: "TIMESTAMP", Interval: "INTERVAL",
+	Array: "ARRAY", Map: "MAP", Struct: "STRUCT",
 }
 
 // String returns the type as it is written in SQL.
 func (t Type) String() string {
+	if t.Nested() {
+		return t.nestedName()
+	}
 	if t.Precision > 0 {
 		return fmt.Sprintf("%s(%d,%d)", kindNames[t.Kind], t.Precision, t.Scale)
 	}

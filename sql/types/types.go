@@ -21,6 +21,9 @@ const (
 	Time                  // Ints: microseconds since midnight
 	Timestamp             // Ints: microseconds since 1970-01-01 00:00 UTC
 	Interval              // Ints: microseconds
+	Array                 // Strings: its elements (see Element)
+	Map                   // Strings: a key and a value for each entry, in order of key
+	Struct                // Strings: an element for each field
 )
 
 // MaxPrecision is the most digits that a decimal holds.
@@ -30,8 +33,9 @@ const MaxPrecision = 38
 type Type struct {
 	Kind Kind
 	// Precision and Scale are a Decimal's digits, in all and after the point.
-	Precision uint8 `json:",omitempty"`
-	Scale     uint8 `json:",omitempty"`
+	Precision, Scale uint8
+	// members is what a nested type is made of.
+	members memberList
 }
 
 // Of returns the type of a kind that takes no parameters.
@@ -60,7 +64,7 @@ func (t Type) Layout() Layout {
 		return Floats
 	case Decimal:
 		return Decimals
-	case Unknown, String, Bytes:
+	case Unknown, String, Bytes, Array, Map, Struct:
 		return Strings
 	default:
 		return Ints
