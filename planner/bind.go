@@ -69,7 +69,11 @@ func (b binder) bindNode(e ast.Expr) (*plan.Expr, error) {
 		if err != nil {
 			return nil, err
 		}
-		cast, err := b.cast(value, e.Type)
+		to, err := b.resolveType(e.Type)
+		if err != nil {
+			return nil, err
+		}
+		cast, err := b.cast(value, to)
 		if value.Type.Kind == types.Unknown {
 			err = at(err, e.Value.Position())
 		}

@@ -21,7 +21,12 @@ func (q *selection) finish() (*Query, error) {
 		return nil, err
 	}
 	prune(q.root, slices.Repeat([]bool{true}, len(q.root.Columns)))
-	return &Query{Root: q.root, Source: q.source.stored, Push: q.push}, nil
+	query := &Query{Root: q.root, Push: q.push}
+	for _, name := range q.root.Relations() {
+		r, _ := q.Catalog.Relation(name)
+		query.Sources = append(query.Sources, r)
+	}
+	return query, nil
 }
 
 // build stacks the query's nodes on those of its input. Each keeps every column until the plan is pruned.

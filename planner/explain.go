@@ -26,7 +26,7 @@ func Explain(q *Query) []string {
 	}
 	indent := ""
 	for n := q.Root; n != nil; n = n.Input {
-		title, details := explainNode(n, q.Source)
+		title, details := explainNode(n, q)
 		lines = append(lines, indent+"-> "+title)
 		for _, detail := range details {
 			lines = append(lines, indent+"     "+detail)
@@ -36,10 +36,10 @@ func Explain(q *Query) []string {
 	return lines
 }
 
-func explainNode(n *plan.Node, source *plan.Relation) (title string, details []string) {
+func explainNode(n *plan.Node, q *Query) (title string, details []string) {
 	switch {
 	case n.Scan != nil:
-		return explainScan(n, source)
+		return explainScan(n, q.source(n.Scan.Relation))
 	case n.Filter != nil:
 		return "Filter " + expr.Format(n.Filter.Predicate, n.Input.Columns), nil
 	case n.Project != nil && len(n.Columns) == 0:

@@ -28,10 +28,11 @@ const (
 // systemPrefix starts the name of every system relation.
 const systemPrefix = "chronos."
 
-// Catalog finds relations by name.
+// Catalog finds relations, and the types that users have named.
 type Catalog interface {
 	Relation(name string) (*plan.Relation, bool)
 	Names() []string
+	Type(name string) (types.Type, bool)
 }
 
 // Planner plans one statement.
@@ -50,15 +51,27 @@ type Planner struct {
 	// untyped holds the index of each parameter that is still to be coerced.
 	untyped map[*plan.Expr]int
 	terms   int
+	// expanding holds the views whose queries are being bound, and uses the relations that the first names.
+	expanding, uses []string
 }
 
 // Query is a planned SELECT.
 type Query struct {
 	Root *plan.Node
-	// Source is nil if there is no FROM.
-	Source *plan.Relation
-	// Push is true if the query follows its source.
+	// Sources holds each relation that Root scans, once.
+	Sources []*plan.Relation
+	// Push is true if the query follows its sources.
 	Push bool
+}
+
+// source returns the relation of a name, or nil.
+func (q *Query) source(name string) *plan.Relation {
+	for _, r := range q.Sources {
+		if r.Name == name {
+			return r
+		}
+	}
+	return nil
 }
 
 // Query plans a SELECT: a push query if it has EMIT, and otherwise a pull query.

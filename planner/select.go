@@ -170,6 +170,10 @@ func impliedName(e ast.Expr) string {
 		return e.Name
 	case *ast.Call:
 		return e.Name
+	case *ast.Field:
+		return e.Name.Text
+	case *ast.Subscript:
+		return impliedName(e.Value)
 	case *ast.Cast:
 		return impliedName(e.Value)
 	case *ast.Case:
@@ -186,7 +190,11 @@ var postgresTypeNames = map[types.Kind]string{
 func kindName(e ast.Expr) string {
 	switch e := e.(type) {
 	case *ast.Cast:
-		return cmp.Or(postgresTypeNames[e.Type.Kind], strings.ToLower(e.Type.String()))
+		if t := e.Type.Scalar; t.Kind != types.Unknown {
+			return cmp.Or(postgresTypeNames[t.Kind], strings.ToLower(t.String()))
+		}
+	case *ast.Array:
+		return "array"
 	case *ast.Case:
 		return "case"
 	}

@@ -222,7 +222,7 @@ func (d *desugarer) constant() ast.Expr {
 	case d.sees("interval") && (d.peek().kind == stringToken || d.peek().kind == numberToken):
 		d.advance()
 		text := &ast.Literal{At: ast.At{Pos: d.here()}, Kind: ast.String, Text: d.intervalText()}
-		return &ast.Cast{At: at, Value: text, Type: types.Of(types.Interval)}
+		return &ast.Cast{At: at, Value: text, Type: ast.Type{Scalar: types.Of(types.Interval)}}
 	}
 	if _, isType := typeKinds[d.token.key]; isType {
 		ahead := *d.parser

@@ -31,21 +31,93 @@ var typeKinds = func() map[string]types.Kind {
 	return kinds
 }()
 
-var refusedTypes = wordSet("array map struct row multiset json jsonb uuid timetz")
+var (
+	nestedTypes  = wordSet("array map struct row")
+	refusedTypes = wordSet("multiset json jsonb uuid timetz")
+)
 
-// typeName reads a type. A length or a precision of time is checked and then has no effect.
-func (p *parser) typeName() types.Type {
+func (p *parser) typeName() ast.Type { return p.typeAt(0) }
+
+// typeAt reads a type that is inside depth others.
+func (p *parser) typeAt(depth int) (t ast.Type) {
+	inner := func() *ast.Type {
+		part := p.typeAt(depth + 1)
+		return &part
+	}
+	p.checkTypeDepth(depth)
 	p.accept("pg_catalog .")
-	kind, known := typeKinds[p.token.key]
-	switch {
+	switch kind, scalar := typeKinds[p.token.key]; {
+	case scalar:
+		t.Scalar = p.scalarType(kind)
 	case refusedTypes[p.token.key]:
 		p.unsupported("the type " + strings.ToUpper(p.token.key))
-	case !p.token.isName():
+	case p.accept("array"):
+		p.expect("<")
+		t.Elem = inner()
+		p.closeAngle()
+	case p.accept("map"):
+		p.expect("<")
+		t.Key = inner()
+		p.expect(",")
+		t.Elem = inner()
+		p.closeAngle()
+	case p.accept("struct", "row"):
+		t.Fields = p.fieldTypes(inner)
+	case !p.token.isName() || reserved[p.token.key]:
 		p.expected("a type")
-	case !known:
-		p.fail(sqlerr.New(sqlerr.UndefinedObject, `type "%.80s" does not exist`, p.token.text).At(p.here()).
-			WithHint("The types are BOOLEAN, INTEGER, BIGINT, DOUBLE, DECIMAL, VARCHAR, BYTES, DATE, TIME and TIMESTAMP."))
+	default:
+		t.Name = p.label()
 	}
+	for p.accept("[ ]") {
+		depth++
+		p.checkTypeDepth(depth)
+		elem := t
+		t = ast.Type{Elem: &elem}
+	}
+	return t
+}
+
+func (p *parser) checkTypeDepth(depth int) {
+	if depth > types.MaxDepth {
+		p.fail(sqlerr.New(sqlerr.StatementTooComplex, "type is nested more than %d levels deep", types.MaxDepth).At(p.here()))
+	}
+}
+
+func (p *parser) fieldTypes(inner func() *ast.Type) []ast.FieldType {
+	fields := []ast.FieldType{}
+	field := func() { fields = append(fields, ast.FieldType{Name: p.label(), Type: *inner()}) }
+	switch {
+	case p.sees("("):
+		p.list(field)
+	case p.acceptPrefix("<>"), p.accept("< >"):
+	default:
+		p.expect("<")
+		for field(); p.accept(","); {
+			field()
+		}
+		p.closeAngle()
+	}
+	return fields
+}
+
+func (p *parser) closeAngle() {
+	if !p.acceptPrefix(">") {
+		p.expected(`">"`)
+	}
+}
+
+// acceptPrefix moves past the start of a symbol, since brackets that meet are lexed as one operator.
+func (p *parser) acceptPrefix(prefix string) bool {
+	if p.token.kind != symbolToken || !strings.HasPrefix(p.token.key, prefix) {
+		return false
+	}
+	p.at = p.token.start + len(prefix)
+	p.advance()
+	return true
+}
+
+// scalarType reads a built-in type. A length or a precision of time is checked and then has no effect.
+func (p *parser) scalarType(kind types.Kind) types.Type {
 	if !p.accept("double precision", "character varying", "char varying") {
 		p.advance()
 	}
@@ -61,9 +133,6 @@ func (p *parser) typeName() types.Type {
 		p.unsupported("the type TIME WITH TIME ZONE")
 	case kind == types.Time:
 		p.accept("without time zone")
-	}
-	if p.sees("[") {
-		p.unsupported("the type ARRAY")
 	}
 	return t
 }

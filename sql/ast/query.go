@@ -17,9 +17,11 @@ type Select struct {
 	Window   *Window
 	Where    Expr
 	GroupBy  []Expr
-	Having   Expr
-	Emit     Emit
-	EmitPos  sqlerr.Pos
+	// PartitionBy gives the key of a stream that the query makes.
+	PartitionBy []Expr
+	Having      Expr
+	Emit        Emit
+	EmitPos     sqlerr.Pos
 	// Trigger and Firing refine EmitChanges.
 	Trigger *Trigger
 	Firing  Firing
@@ -28,7 +30,7 @@ type Select struct {
 	Offset  Expr
 }
 
-// SelectItem is one output or, if Expr is a *Star, many.
+// SelectItem is one output or, if Expr is a *Star or an *AllFields, many.
 type SelectItem struct {
 	Expr  Expr
 	Alias Name
@@ -40,12 +42,44 @@ type CommonTable struct {
 	Query *Select
 }
 
-// From is what a query reads: Query or, if that is nil, Relation.
+// From is what a query reads: one of Relation, Query, Union, Join and Unnest.
 type From struct {
+	Pos             sqlerr.Pos
 	Relation, Alias Name
-	Query           *Select
-	// Function is set if that is the argument of a window table function.
+	// Columns renames the first columns, as in AS t(x, y).
+	Columns []Name
+	Query   *Select
+	// Union holds the arms of a UNION ALL, or the rows of a VALUES. A query with
+	// UNION is a SELECT * from them, which is DISTINCT unless it says ALL.
+	Union  []*Select
+	Join   *Join
+	Unnest *Unnest
+	// Function is set if Relation or Query is the argument of a window table function.
 	Function *WindowFunction
+	// AsOf is the time in FOR SYSTEM_TIME AS OF.
+	AsOf Expr
+}
+
+// Join pairs two inputs. With neither On nor Using it pairs every row with every other.
+type Join struct {
+	Left, Right *From
+	// KeepsLeft and KeepsRight are true for the sides whose unmatched rows an outer join gives.
+	KeepsLeft, KeepsRight bool
+	On                    Expr
+	Using                 []Name
+	Within                *Within
+}
+
+// Within is how long before and after a left row its right row may be.
+type Within struct {
+	Before, After Duration
+	Grace         *Duration
+}
+
+// Unnest gives the elements of some arrays, which may read the inputs to its left.
+type Unnest struct {
+	Arrays     []Expr
+	Ordinality bool
 }
 
 // WindowFunction is TUMBLE, HOP, CUMULATE or SESSION.
@@ -165,6 +199,7 @@ type Star struct {
 //	"in"                              the value, then the list
 //	"between"                         the value, low and high
 //	"like", "ilike"                   the value, the pattern and perhaps the escape
+//	"~", "~*"                         the value and the pattern; !~ and !~* are "not" of them
 type Operator struct {
 	At
 	Name string
@@ -180,13 +215,89 @@ type Call struct {
 	Args     []Expr
 	Distinct bool
 	Filter   Expr
+	// Over makes it a function of the rows around each row.
+	Over *Over
 }
 
-// Cast converts a value. A DECIMAL with no precision has Precision 0.
+// Over is the rows that a call sees.
+type Over struct {
+	Pos         sqlerr.Pos
+	PartitionBy []Expr
+	OrderBy     []OrderItem
+	// The frame ends at the current row. It reaches back Preceding rows if ByRows, and
+	// otherwise that INTERVAL, or with no Preceding to the start of the partition.
+	ByRows    bool
+	Preceding Expr
+}
+
+// Array is ARRAY[…], and may be empty.
+type Array struct {
+	At
+	Elements []Expr
+}
+
+// Map is MAP(key := value, …), and may be empty. Keys and Values are equally long.
+type Map struct {
+	At
+	Keys, Values []Expr
+}
+
+// Struct is STRUCT(name := value, …), and may be empty. Names and Values are equally long.
+type Struct struct {
+	At
+	Names  []Name
+	Values []Expr
+}
+
+// Field is Value->Name.
+type Field struct {
+	At
+	Value Expr
+	Name  Name
+}
+
+// AllFields is Value->*.
+type AllFields struct {
+	At
+	Value Expr
+}
+
+// Subscript is Value[Index].
+type Subscript struct {
+	At
+	Value, Index Expr
+}
+
+// Lambda is x => Body or (x, y) => Body, as an argument of a Call. Body names the parameters as Columns.
+type Lambda struct {
+	At
+	Params []Name
+	Body   Expr
+}
+
+// Cast converts a value.
 type Cast struct {
 	At
 	Value Expr
-	Type  types.Type
+	Type  Type
+}
+
+// Type is a type as it was written.
+type Type struct {
+	// Scalar is the type unless another field is set. A DECIMAL with no precision has Precision 0.
+	Scalar types.Type
+	// Name is one that CREATE TYPE gave.
+	Name Name
+	// Elem is an array's element or, with Key, a map's value.
+	Key, Elem *Type
+	// Fields is not nil for a struct, even an empty one.
+	Fields []FieldType
+}
+
+// FieldType declares one field of a struct.
+type FieldType struct {
+	Name Name
+	Type Type
 }
 
 // Case is CASE. With an Operand, each When is a value to compare it with.

@@ -5,10 +5,7 @@
 // may be planned many times and from many goroutines.
 package ast
 
-import (
-	"github.com/chronos-sql/chronos/sql/sqlerr"
-	"github.com/chronos-sql/chronos/sql/types"
-)
+import "github.com/chronos-sql/chronos/sql/sqlerr"
 
 // Statement is a pointer to one of this file's statement types, or a *Select.
 type Statement interface{ isStatement() }
@@ -37,11 +34,15 @@ type Property struct {
 	ValuePos sqlerr.Pos
 }
 
-// ColumnDef declares a column. A DECIMAL with no precision has Precision 0.
+// ColumnDef declares a column.
 type ColumnDef struct {
 	Name Name
-	Type types.Type
-	Key  bool
+	Type Type
+	// Key marks a stream's KEY column.
+	Key bool
+	// Headers marks HEADERS or, with a HeaderName, HEADER('name').
+	Headers    bool
+	HeaderName string
 	// ProcessingTime marks Name AS PROCTIME(), which has no Type.
 	ProcessingTime bool
 }
@@ -60,6 +61,71 @@ type CreateStream struct {
 	Columns     []ColumnDef
 	Watermark   *Watermark
 	With        []Property
+}
+
+// CreateTable declares a table by its columns.
+type CreateTable struct {
+	statement
+	Name        Name
+	IfNotExists bool
+	Columns     []ColumnDef
+	// PrimaryKey comes from the constraint, or from the columns that are marked.
+	PrimaryKey []Name
+	Watermark  *Watermark
+	With       []Property
+}
+
+// CreateView names a query.
+type CreateView struct {
+	statement
+	Name                 Name
+	Replace, IfNotExists bool
+	Query                *Select
+	// Text is Query as it was written.
+	Text string
+}
+
+// DropView is DROP VIEW.
+type DropView struct {
+	statement
+	Name     Name
+	IfExists bool
+}
+
+// CreateType names a type.
+type CreateType struct {
+	statement
+	Name        Name
+	IfNotExists bool
+	Type        Type
+}
+
+// DropType is DROP TYPE.
+type DropType struct {
+	statement
+	Name     Name
+	IfExists bool
+}
+
+// Update changes the rows of a table for which Where, which may be nil, holds.
+type Update struct {
+	statement
+	Target, Alias Name
+	Set           []Assignment
+	Where         Expr
+}
+
+// Assignment is one column = value of an Update.
+type Assignment struct {
+	Column Name
+	Value  Expr
+}
+
+// Delete removes the rows of a table for which Where, which may be nil, holds.
+type Delete struct {
+	statement
+	Target, Alias Name
+	Where         Expr
 }
 
 // CreateAs is CREATE STREAM or CREATE TABLE … AS SELECT.
@@ -103,6 +169,8 @@ type Listing string
 const (
 	Streams   Listing = "streams"
 	Tables    Listing = "tables"
+	Views     Listing = "views"
+	Types     Listing = "types"
 	Queries   Listing = "queries"
 	Functions Listing = "functions"
 	Backups   Listing = "backups"
