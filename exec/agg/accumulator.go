@@ -16,6 +16,8 @@ type accumulator interface {
 	empty(groups []int32)
 	// add takes in the arguments' values at rows, at none of which the first is null.
 	add(groups, rows []int32, args []*batch.Vector)
+	// retract undoes add. Only the accumulator of a Retracting call need support it.
+	retract(groups, rows []int32, args []*batch.Vector)
 	// merge takes in groups of an accumulator of the same call, possibly itself, in order.
 	merge(groups []int32, from accumulator, fromGroups []int32)
 	result(groups, rows []int32, out *batch.Vector, failed *expr.Failures)
@@ -32,9 +34,12 @@ type accumulator interface {
 	markSaved(group int32)
 }
 
+// step applies rows to the states of their groups.
+type step[S any] func(states []S, groups, rows []int32, args []*batch.Vector)
+
 // recipe defines an aggregate whose state for a group is one S, empty at its zero value.
 type recipe[S any] struct {
-	add func(states []S, groups, rows []int32, args []*batch.Vector)
+	add, retract step[S]
 	// merge copies what it keeps of from, which may point into a stored form.
 	merge func(into *S, from S)
 	// result sets a row of out, or reports false for NULL.
@@ -77,6 +82,11 @@ func (a *array[S]) empty(groups []int32) {
 
 func (a *array[S]) add(groups, rows []int32, args []*batch.Vector) {
 	a.recipe.add(a.states, groups, rows, args)
+	a.markChanged(groups...)
+}
+
+func (a *array[S]) retract(groups, rows []int32, args []*batch.Vector) {
+	a.recipe.retract(a.states, groups, rows, args)
 	a.markChanged(groups...)
 }
 

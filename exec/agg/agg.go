@@ -60,6 +60,16 @@ func Bind(name string, args []*plan.Expr, distinct bool) (plan.AggregateCall, er
 	return call, nil
 }
 
+// CheckRetractable refuses a call from which rows cannot be withdrawn.
+func CheckRetractable(call plan.AggregateCall) error {
+	if !lookup(call.Func).ordered {
+		return nil
+	}
+	return sqlerr.New(sqlerr.FeatureNotSupported,
+		"%s depends on the order of its rows, so it cannot be used where rows are updated or withdrawn", call.Func).
+		WithHint("Aggregate the stream of changes instead, or order by a column with arg_min, arg_max or topk.")
+}
+
 func (f *function) checkCount(name string, args []*plan.Expr) error {
 	want, wanted := 1, "one argument"
 	if f.takesFraction {

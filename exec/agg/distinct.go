@@ -106,6 +106,10 @@ func (d *distinct) add(groups, rows []int32, args []*batch.Vector) {
 	d.markChanged(groups...)
 }
 
+func (d *distinct) retract(_, _ []int32, _ []*batch.Vector) {
+	panic("agg: Retract of a call that is not Retracting")
+}
+
 func (d *distinct) intern(value string) uint64 {
 	return uint64(d.interned.Intern(value, keyindex.Hash(value)))
 }

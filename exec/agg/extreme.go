@@ -23,18 +23,28 @@ type optional[T any] struct {
 func (want direction) newExtreme(call plan.AggregateCall) accumulator {
 	switch call.Type.Layout() {
 	case types.Ints:
-		return numberExtreme(intLayout, want)
+		return numberExtreme(intLayout, want, call.Retracting)
 	case types.Floats:
-		return numberExtreme(doubleLayout, want)
+		return numberExtreme(doubleLayout, want, call.Retracting)
 	case types.Decimals:
-		return extreme(decimalLayout, want).accumulator()
+		return anyExtreme(decimalLayout, want, call.Retracting)
 	default:
-		return extreme(stringLayout, want).accumulator()
+		return anyExtreme(stringLayout, want, call.Retracting)
 	}
 }
 
-// numberExtreme is extreme with the comparison inlined in the loop.
-func numberExtreme[T int64 | float64](l layout[T], want direction) accumulator {
+func anyExtreme[T any](l layout[T], want direction, retracting bool) accumulator {
+	if retracting {
+		return ranked(l, func(m *multiset[T]) T { return m.at(1, want) })
+	}
+	return extreme(l, want).accumulator()
+}
+
+// numberExtreme is anyExtreme with the comparison inlined in the loop.
+func numberExtreme[T int64 | float64](l layout[T], want direction, retracting bool) accumulator {
+	if retracting {
+		return anyExtreme(l, want, retracting)
+	}
 	r := extreme(l, want)
 	r.add = func(states []optional[T], groups, rows []int32, args []*batch.Vector) {
 		values := l.values(args[0])

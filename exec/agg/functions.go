@@ -24,6 +24,8 @@ type function struct {
 	takesFraction bool
 	// ignoresRepeats is true where DISTINCT changes nothing.
 	ignoresRepeats bool
+	// ordered is true where the result depends on which row brought a value, so that none can be withdrawn.
+	ordered bool
 	// keepsValues is true where the state holds every row's value.
 	keepsValues bool
 }
@@ -63,25 +65,25 @@ var functions = []function{
 	},
 	{
 		Doc:    expr.Doc{Name: "earliest", Signature: "earliest(value)", Summary: "The value with the earliest event time; of several, the least."},
-		result: sameType, build: least.newPick, implicit: byTime, ignoresRepeats: true,
+		result: sameType, build: least.newPick, implicit: byTime, ordered: true, ignoresRepeats: true,
 	},
 	{
 		Doc: expr.Doc{
 			Name: "earliest_by_offset", Signature: "earliest_by_offset(value)",
 			Summary: "The first value in its partition; of several partitions' first values, the one with the earliest event time.",
 		},
-		result: sameType, build: least.newPick, implicit: byOffset, ignoresRepeats: true,
+		result: sameType, build: least.newPick, implicit: byOffset, ordered: true, ignoresRepeats: true,
 	},
 	{
 		Doc:    expr.Doc{Name: "latest", Signature: "latest(value)", Summary: "The value with the latest event time; of several, the greatest."},
-		result: sameType, build: greatest.newPick, implicit: byTime, ignoresRepeats: true,
+		result: sameType, build: greatest.newPick, implicit: byTime, ordered: true, ignoresRepeats: true,
 	},
 	{
 		Doc: expr.Doc{
 			Name: "latest_by_offset", Signature: "latest_by_offset(value)",
 			Summary: "The last value in its partition; of several partitions' last values, the one with the latest event time.",
 		},
-		result: sameType, build: greatest.newPick, implicit: byOffset, ignoresRepeats: true,
+		result: sameType, build: greatest.newPick, implicit: byOffset, ordered: true, ignoresRepeats: true,
 	},
 	{
 		Doc:    expr.Doc{Name: "max", Signature: "max(value)", Summary: "The greatest value."},

@@ -84,11 +84,20 @@ func (s *Set) Bytes() (total int64) {
 // Add takes in rows. args holds the arguments of each call in turn.
 // A call skips the rows at which its first argument is null.
 func (s *Set) Add(groups, rows []int32, args []*batch.Vector) {
+	s.apply(accumulator.add, groups, rows, args)
+}
+
+// Retract undoes an earlier Add of the same values to the same groups. Every call must be Retracting.
+func (s *Set) Retract(groups, rows []int32, args []*batch.Vector) {
+	s.apply(accumulator.retract, groups, rows, args)
+}
+
+func (s *Set) apply(change func(accumulator, []int32, []int32, []*batch.Vector), groups, rows []int32, args []*batch.Vector) {
 	for i, a := range s.accumulators {
 		own := args[:len(s.calls[i].Args)]
 		args = args[len(own):]
 		if len(own) == 0 || !own[0].Nulls.Any() {
-			a.add(groups, rows, own)
+			change(a, groups, rows, own)
 			continue
 		}
 		s.groups, s.rows = s.groups[:0], s.rows[:0]
@@ -98,7 +107,7 @@ func (s *Set) Add(groups, rows []int32, args []*batch.Vector) {
 				s.groups, s.rows = append(s.groups, groups[j]), append(s.rows, row)
 			}
 		}
-		a.add(s.groups, s.rows, own)
+		change(a, s.groups, s.rows, own)
 		// A checkpoint rewrites the groups of the skipped rows too.
 		a.markChanged(groups...)
 	}

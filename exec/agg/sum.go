@@ -18,6 +18,11 @@ var counting = recipe[int64]{
 			counts[group]++
 		}
 	},
+	retract: func(counts []int64, groups, _ []int32, _ []*batch.Vector) {
+		for _, group := range groups {
+			counts[group]--
+		}
+	},
 	merge: func(into *int64, from int64) { *into += from },
 	result: func(count *int64, out *batch.Vector, row int32) (bool, error) {
 		out.Ints[row] = *count
@@ -55,10 +60,13 @@ func avgType(arg types.Type) (types.Type, bool) {
 
 func newSum(call plan.AggregateCall) accumulator {
 	arg, result := call.Args[0].Type, call.Type
-	if arg.Kind == types.Double {
+	switch {
+	case arg.Kind == types.Double && call.Retracting:
+		return netSumDoubles(false)
+	case arg.Kind == types.Double:
 		return sumDoubles(func(s *doubleSum) float64 { return s.total })
 	}
-	return sumExactly(arg, func(s *exactSum, out *batch.Vector, row int32) error {
+	return sumExactly(call, func(s *exactSum, out *batch.Vector, row int32) error {
 		return setExact(out, row, s.total, result)
 	})
 }
@@ -66,16 +74,18 @@ func newSum(call plan.AggregateCall) accumulator {
 func newAvg(call plan.AggregateCall) accumulator {
 	arg, result := call.Args[0].Type, call.Type
 	switch {
+	case arg.Kind == types.Double && call.Retracting:
+		return netSumDoubles(true)
 	case arg.Kind == types.Double:
 		return sumDoubles(func(s *doubleSum) float64 { return s.total / float64(s.count) })
 	case result.Kind == types.Double:
-		return sumExactly(arg, func(s *exactSum, out *batch.Vector, row int32) error {
+		return sumExactly(call, func(s *exactSum, out *batch.Vector, row int32) error {
 			out.Floats[row] = s.total.Float64(0) / float64(s.count)
 			return nil
 		})
 	}
 	quotient := types.DecimalOf(types.MaxPrecision, int(result.Scale))
-	return sumExactly(arg, func(s *exactSum, out *batch.Vector, row int32) error {
+	return sumExactly(call, func(s *exactSum, out *batch.Vector, row int32) error {
 		mean, err := types.DivideDecimal(s.total, int(arg.Scale), types.Int128From(s.count), 0, quotient)
 		if err != nil {
 			return err
@@ -109,15 +119,31 @@ type exactSum struct {
 
 func (s *exactSum) merge(other exactSum) {
 	total := s.total.Add(other.total)
-	wrapped := (s.total.Hi^total.Hi)&(other.total.Hi^total.Hi) < 0
-	if wrapped || s.count < 0 || other.count < 0 {
+	if wrapped(s.total, other.total, total) || s.count < 0 || other.count < 0 {
 		s.count = -1
 		return
 	}
 	s.total, s.count = total, s.count+other.count
 }
 
-func sumExactly(arg types.Type, finish func(*exactSum, *batch.Vector, int32) error) accumulator {
+func wrapped(a, b, sum types.Int128) bool { return (a.Hi^sum.Hi)&(b.Hi^sum.Hi) < 0 }
+
+func (s *exactSum) result(finish func(*exactSum, *batch.Vector, int32) error, out *batch.Vector, row int32) (bool, error) {
+	switch {
+	case s.count == 0:
+		return false, nil
+	case s.count < 0:
+		return false, errSumOverflow
+	}
+	err := finish(s, out, row)
+	return err == nil, err
+}
+
+func sumExactly(call plan.AggregateCall, finish func(*exactSum, *batch.Vector, int32) error) accumulator {
+	arg := call.Args[0].Type
+	if call.Retracting {
+		return netSumExactly(arg, finish)
+	}
 	add := func(sums []exactSum, groups, rows []int32, args []*batch.Vector) {
 		values := args[0].Ints
 		for i, row := range rows {
@@ -136,18 +162,9 @@ func sumExactly(arg types.Type, finish func(*exactSum, *batch.Vector, int32) err
 		}
 	}
 	r := recipe[exactSum]{
-		add:   add,
-		merge: (*exactSum).merge,
-		result: func(s *exactSum, out *batch.Vector, row int32) (bool, error) {
-			switch {
-			case s.count == 0:
-				return false, nil
-			case s.count < 0:
-				return false, errSumOverflow
-			}
-			err := finish(s, out, row)
-			return err == nil, err
-		},
+		add:    add,
+		merge:  (*exactSum).merge,
+		result: func(s *exactSum, out *batch.Vector, row int32) (bool, error) { return s.result(finish, out, row) },
 		save: func(dst []byte, s exactSum) []byte {
 			return saveInt128(binary.AppendVarint(dst, s.count), s.total)
 		},
