@@ -18,6 +18,10 @@ type function struct {
 	// params and summary document a named function. An operator has notation instead.
 	params, summary string
 	notation        notation
+	// category and example are those of Doc.
+	category, example string
+	// volatile is true if the same arguments can give different results.
+	volatile bool
 
 	overloads []overload
 

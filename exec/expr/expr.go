@@ -69,6 +69,9 @@ func identical(a, b types.Value) bool {
 // fails is kept, as it may be in a branch that no row reaches.
 func folded(name string, result types.Type, args ...*plan.Expr) *plan.Expr {
 	call := &plan.Expr{Kind: plan.Call, Type: result, Func: name, Args: args}
+	if fn := functionsByName[name]; fn != nil && fn.volatile {
+		return call
+	}
 	if slices.ContainsFunc(args, func(arg *plan.Expr) bool { return arg.Kind != plan.Constant }) {
 		return call
 	}

@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/types"
@@ -28,7 +27,22 @@ const (
 const unlimited = math.MaxInt
 
 // functions defines every scalar operator and function.
-var functions = []function{
+var functions = slices.Concat(
+	operators,
+	inCategory("Conditions", conditionFunctions),
+	inCategory("Numbers", numberFunctions),
+	inCategory("Text", textFunctions),
+	inCategory("Dates and times", timeFunctions),
+)
+
+func inCategory(category string, rows []function) []function {
+	for i := range rows {
+		rows[i].category = category
+	}
+	return rows
+}
+
+var operators = []function{
 	{names: named("+"), notation: infix, overloads: []overload{
 		{takes(integer, integer), gives(integer), bounded(addInts)},
 		{takes(bigint, bigint), gives(bigint), addInts},
@@ -106,103 +120,29 @@ var functions = []function{
 	{names: named("is false"), notation: postfix, minArgs: 1, maxArgs: 1, resolve: resolveConditions, build: isTruth(false)},
 	{names: named("is unknown"), notation: postfix, minArgs: 1, maxArgs: 1, resolve: resolveConditions, build: isNull(true)},
 	{names: named("case"), notation: branches, minArgs: 2, maxArgs: unlimited, resolve: resolveCase, build: buildCase},
+}
 
+var conditionFunctions = []function{
 	{
 		names: named("coalesce", "ifnull"), params: "x, ...", summary: "The first argument that is not null.",
 		minArgs: 1, maxArgs: unlimited, resolve: unify, build: buildCoalesce,
+		example: "coalesce(NULL, 2, 3) → 2",
 	},
 	{
 		names: named("nullif"), params: "x, y", summary: "NULL if x equals y, and otherwise x.",
 		minArgs: 2, maxArgs: 2, resolve: resolveNullIf, build: buildNullIf,
+		example: "nullif('n/a', 'n/a') → NULL",
 	},
 	{
 		names: named("greatest"), params: "x, ...", summary: "The highest argument that is not null.",
 		minArgs: 1, maxArgs: unlimited, resolve: unify, build: buildExtreme(greater),
+		example: "greatest(1, NULL, 3) → 3",
 	},
 	{
 		names: named("least"), params: "x, ...", summary: "The lowest argument that is not null.",
 		minArgs: 1, maxArgs: unlimited, resolve: unify, build: buildExtreme(less),
+		example: "least(1, NULL, 3) → 1",
 	},
-
-	{names: named("abs"), params: "number", summary: "The number without its sign.", overloads: []overload{
-		{takes(bigint), sameType, bounded(tryUnary(absInt))},
-		{takes(decimal), sameType, unary(types.Int128.Abs)},
-		{takes(double), sameType, unary(math.Abs)},
-	}},
-	{
-		names: named("round"), params: "number [, places]",
-		summary: "The nearest number with that many decimal places. Halves go away from zero, or up for a DOUBLE, which without places gives a BIGINT.",
-		overloads: []overload{
-			{takes(bigint), sameType, identity},
-			{takes(decimal), roundedType, tryUnary(roundDecimalToWhole)},
-			{takes(double), gives(bigint), tryUnary(roundFloatToInt)},
-			{takes(bigint, bigint), sameType, bounded(tryBinary(roundInt))},
-			{takes(decimal, bigint), roundedType, tryBinary(roundDecimal)},
-			{takes(double, bigint), sameType, binary(roundFloat)},
-		},
-	},
-	{names: named("floor"), params: "number", summary: "The nearest whole number at or below.", overloads: []overload{
-		{takes(bigint), sameType, identity},
-		{takes(decimal), roundedType, roundDecimalToward(-1)},
-		{takes(double), sameType, unary(math.Floor)},
-	}},
-	{names: named("ceil", "ceiling"), params: "number", summary: "The nearest whole number at or above.", overloads: []overload{
-		{takes(bigint), sameType, identity},
-		{takes(decimal), roundedType, roundDecimalToward(1)},
-		{takes(double), sameType, unary(math.Ceil)},
-	}},
-	{names: named("sqrt"), params: "number", summary: "The square root, or NaN below zero.", overloads: onDouble(math.Sqrt)},
-	{names: named("ln"), params: "number", summary: "The natural logarithm, or NaN below zero.", overloads: onDouble(math.Log)},
-	{names: named("exp"), params: "number", summary: "e raised to the number.", overloads: onDouble(math.Exp)},
-	{names: named("power"), params: "base, exponent", summary: "The base raised to the exponent, as a DOUBLE.", overloads: powers},
-	{names: named("mod"), params: "dividend, divisor", summary: "The remainder, which has the dividend's sign.", overloads: remainders},
-
-	{names: named("length", "len", "char_length"), params: "text", summary: "The number of characters, or of bytes in BYTES.", overloads: []overload{
-		{takes(varchar), gives(integer), unary(countRunes)},
-		{takes(bytea), gives(integer), unary(countBytes)},
-	}},
-	{names: named("lower", "lcase"), params: "text", summary: "The text in lower case.", overloads: []overload{
-		{takes(varchar), gives(varchar), changeCase(unicode.LowerCase)},
-	}},
-	{names: named("upper", "ucase"), params: "text", summary: "The text in upper case.", overloads: []overload{
-		{takes(varchar), gives(varchar), changeCase(unicode.UpperCase)},
-	}},
-	{names: named("trim"), params: "text [, characters]", summary: "The text without spaces, or the given characters, at either end.", overloads: []overload{
-		{takes(varchar), gives(varchar), unary(trimSpaces)},
-		{takes(varchar, varchar), gives(varchar), binary(strings.Trim)},
-	}},
-	{
-		names: named("concat"), params: "x, ...", summary: "The text of the arguments that are not null, joined.",
-		minArgs: 1, maxArgs: unlimited, resolve: resolveConcat, build: leniently(eachRow(concat)),
-	},
-	{names: named("replace"), params: "text, old, new", summary: "The text with each occurrence of old changed to new.", overloads: []overload{
-		{takes(varchar, varchar, varchar), gives(varchar), eachRow(replace)},
-	}},
-	{names: named("substring", "substr"), params: "text, start [, length]", summary: "The characters from start, where the first is 1.", overloads: []overload{
-		{takes(varchar, bigint), gives(varchar), eachRow(substring)},
-		{takes(varchar, bigint, bigint), gives(varchar), eachRow(substring)},
-	}},
-
-	{
-		names: named("date_trunc"), params: "unit, timestamp", summary: "The start in UTC of the second, minute, hour, day, week, month, quarter or year.",
-		check: truncations.check, overloads: []overload{
-			{takes(varchar, timestamp), gives(timestamp), truncations.kernel},
-		},
-	},
-	{
-		names: named("date_part"), params: "unit, timestamp", summary: "One field, such as hour, dow or epoch, of a timestamp in UTC, a time or an interval.",
-		check: checkPart, overloads: []overload{
-			{takes(varchar, timestamp), gives(double), timestampParts.kernel},
-			{takes(varchar, clock), gives(double), durationParts.kernel},
-			{takes(varchar, interval), gives(double), durationParts.kernel},
-		},
-	},
-	{names: named("unix_timestamp"), params: "timestamp", summary: "Milliseconds since 1970, rounded down.", overloads: []overload{
-		{takes(timestamp), gives(bigint), unary(epochMillis)},
-	}},
-	{names: named("from_unixtime"), params: "milliseconds", summary: "The timestamp that many milliseconds after 1970.", overloads: []overload{
-		{takes(bigint), gives(timestamp), tryUnary(fromEpochMillis)},
-	}},
 }
 
 var remainders = []overload{
@@ -245,15 +185,27 @@ func init() {
 }
 
 // Doc describes a function to users.
-type Doc struct{ Name, Signature, Summary string }
+type Doc struct {
+	Name, Signature, Summary string
+	Category                 string
+	// Example is an expression, then " → ", then its result as psql prints it.
+	Example string
+	// SynonymOf is the function's first name, if Name is another.
+	SynonymOf string
+}
 
 // Functions lists the functions under each of their names, in order. It leaves out operators.
 func Functions() []Doc {
 	var docs []Doc
 	for name, fn := range functionsByName {
-		if fn.notation == nil {
-			docs = append(docs, Doc{Name: name, Signature: name + "(" + fn.params + ")", Summary: fn.summary})
+		if fn.notation != nil {
+			continue
 		}
+		doc := Doc{Name: name, Signature: name + "(" + fn.params + ")", Summary: fn.summary, Category: fn.category, Example: fn.example}
+		if name != fn.names[0] {
+			doc.SynonymOf = fn.names[0]
+		}
+		docs = append(docs, doc)
 	}
 	slices.SortFunc(docs, func(a, b Doc) int { return strings.Compare(a.Name, b.Name) })
 	return docs
