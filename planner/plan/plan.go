@@ -181,6 +181,8 @@ const (
 	RowPosition                  // the row's offset or line number, a BIGINT; NULL once rows no longer stand for records
 	RowPartition                 // the name of the partition that RowPosition counts in, a VARCHAR; NULL likewise
 	Clock                        // the wall clock when the row is processed, a TIMESTAMP
+	Lambda                       // a Call's argument: the last of Args as a function of the others, which are Variables
+	Variable                     // the parameter numbered Column of the innermost Lambda that has one
 )
 
 // Expr is a typed scalar expression over a node's input.
