@@ -55,6 +55,10 @@ func (q *Query) planStages(partitions int) []*stage {
 	if output.Results == nil {
 		changes = min(changes, plan.Deletes)
 	}
+	// Rows are settled before they are gathered, which would put a stranger after a Replaced row whose Put was filtered out.
+	s.step(func(_ *task, next operator.Operator) (operator.Operator, error) {
+		return operator.NewSettle(changes, next), nil
+	})
 	if output.Results != nil || s.ordered && slices.ContainsFunc(output.Targets, func(t Target) bool { return t.Log != nil }) {
 		s.gather()
 	}
@@ -66,7 +70,7 @@ func (q *Query) planStages(partitions int) []*stage {
 		if root.Limit != nil {
 			next = operator.NewLimit(*root.Limit, next)
 		}
-		return operator.NewSettle(changes, next), nil
+		return next, nil
 	})
 	return s.stages
 }
@@ -123,8 +127,6 @@ func (s *stager) add(n, above *plan.Node) {
 		s.step(func(t *task, next operator.Operator) (operator.Operator, error) {
 			return operator.NewSort(t.env, batch.TypesOf(n.Columns), n.Sort.By, keep, next), nil
 		})
-	case n.Limit != nil:
-		s.gather()
 	}
 }
 
