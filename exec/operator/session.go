@@ -117,7 +117,7 @@ func (s *sessions) place(key int32, t, watermark int64) int32 {
 		id = older
 	}
 	switch joinsNewer := newer != none && reaches(newer); {
-	case id == none && joinsNewer:
+	case id == none && joinsNewer && s.window.Fits(t, s.list[newer].first):
 		id = newer
 		s.setFirst(id, t)
 	case id == none:
