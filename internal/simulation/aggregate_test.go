@@ -144,6 +144,10 @@ func (c call) over(rows []row) value {
 	if len(list) == 0 {
 		return value{valid: c.counts}
 	}
+	// A row with no time is neither early nor late, and counts only for want of any other.
+	if timeless := func(v timed) bool { return v.time == never }; slices.ContainsFunc(list, func(v timed) bool { return !timeless(v) }) {
+		list = slices.DeleteFunc(list, timeless)
+	}
 	slices.SortFunc(list, func(a, b timed) int { return cmp.Or(cmp.Compare(a.time, b.time), compareValues(a.value, b.value)) })
 	values := make([]value, len(list))
 	for i := range list {

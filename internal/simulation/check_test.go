@@ -3,12 +3,7 @@ package simulation
 import (
 	"bytes"
 	"encoding/binary"
-	"fmt"
-	"maps"
 	"runtime"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -21,23 +16,27 @@ type view struct {
 	name string
 	rows []row
 	// complete is true if it has every change and not just their outcome, and ordered if it has them in the query's order.
-	complete, ordered    bool
-	retractions, replays bool
+	complete, ordered bool
+	retractions       bool
+	// missed is how far the wall clock had moved before its query began.
+	missed int64
 }
 
 // check compares all that can be seen with the model. Settled is true once every window has closed.
 func (r *run) check(settled bool) {
 	if c := r.cursor; c != nil {
 		c.rows = append(c.rows, r.query("FETCH ALL FROM "+c.name)...)
-		r.checkView(view{"the push query", c.rows, true, true, r.last().firing == retracting, c.replays}, settled)
-		r.checkRejects(c.name, r.link == "")
+		r.checkView(view{"the push query", c.rows, true, true, r.last().firing == retracting, c.began - startOfClock}, settled)
+		r.checkRejects(c.name, r.lastAccount())
 	}
 	if r.link != "" {
 		link := r.reference.first
 		rows := r.query("SELECT * FROM " + linkName)
 		r.expectSame("the first query", link.query, byGroup(rows, link.identity()), byGroup(shown(link.changes, false), link.identity()), false)
-		r.checkRejects(linkName, true)
-		r.checkTotals(linkName, r.recordsRead(), len(r.reference.rejects), len(rows))
+		r.checkAccount(linkName, r.firstAccount(), len(rows))
+	}
+	if r.relays {
+		r.checkAccount(relayName, r.inputAccount(), len(r.reference.accepted))
 	}
 	if r.persistent {
 		r.checkPersistent(settled)
@@ -56,15 +55,11 @@ func (r *run) checkPersistent(settled bool) {
 	if r.resultIsTable() {
 		r.checkTable(settled)
 	}
-	r.checkRejects(resultName, r.link == "")
-	in, rejected, out := r.recordsRead(), len(r.reference.rejects), len(emitted)
-	if r.link != "" {
-		in, rejected = len(shown(r.reference.first.changes, false)), 0
-	}
+	out := len(emitted)
 	if r.sink != files && r.resultIsTable() {
 		out = uncounted
 	}
-	r.checkTotals(resultName, in, rejected, out)
+	r.checkAccount(resultName, r.lastAccount(), out)
 }
 
 func (r *run) checkTable(settled bool) {
@@ -97,7 +92,8 @@ func (r *run) checkView(v view, settled bool) {
 		}
 	}
 	// Until a trigger has fired for every group, what is still pending depends on the order of rows.
-	emittedAll := q.trigger == nil || settled && (q.window.kind != unwindowed || r.source == files || q.trigger.holds(isPeriodic))
+	sawLastTick := startOfClock+v.missed < r.clock.Load()
+	emittedAll := q.trigger == nil || settled && (q.window.kind != unwindowed || r.source == files || sawLastTick && q.trigger.holds(isPeriodic))
 	switch {
 	case r.hasOneSequence(v):
 		if v.complete && v.ordered {
@@ -124,7 +120,7 @@ func (r *run) hasOneSequence(v view) bool {
 	q := r.last()
 	// The dialect does not say how the parts of a session that is cut share its pending rows.
 	cutsPending := q.window.maxDuration > 0 && q.trigger != nil
-	return r.partitions == 1 && len(r.queries) == 1 && !cutsPending && (!v.replays || !q.trigger.mentions(isPeriodic))
+	return r.partitions == 1 && len(r.queries) == 1 && !r.relays && !cutsPending && (v.missed == 0 || !q.trigger.mentions(isPeriodic))
 }
 
 // sessionsMayDiffer reports whether the order of fetching can decide which session a row joins.
@@ -160,53 +156,6 @@ func (r *run) checkBatchAnswer() {
 	}
 }
 
-// checkRejects checks what a query has set aside, which is nothing unless it reads the input.
-func (r *run) checkRejects(queryName string, readsInput bool) {
-	surplus := map[reject]int{}
-	for _, found := range r.query(fmt.Sprintf(`SELECT "partition", "position", reason, detail FROM chronos.rejects WHERE query = '%s'`, queryName)) {
-		partition, err := strconv.Atoi(strings.TrimSuffix(found["partition"].text, fileSuffix))
-		if err != nil || !readsInput {
-			r.fail("%s set aside a row that is no record of the input: %v", queryName, found)
-		}
-		position := int(found["position"].number)
-		if r.source == files {
-			position-- // Lines count from 1.
-		}
-		surplus[reject{partition, position, found["reason"].text}]++
-	}
-	for i := 0; readsInput && i < len(r.reference.rejects); i++ {
-		surplus[r.reference.rejects[i]]--
-	}
-	if maps.DeleteFunc(surplus, func(_ reject, n int) bool { return n == 0 }); len(surplus) > 0 {
-		r.fail("the rejects of %s have too many or too few of %.300s", queryName, fmt.Sprintf("%+v", surplus))
-	}
-}
-
-func (r *run) recordsRead() (total int) {
-	for _, length := range r.reference.lengths {
-		total += length
-	}
-	return total
-}
-
-// uncounted stands for a number of rows that no view shows.
-const uncounted = -1
-
-func (r *run) checkTotals(queryName string, in, rejected, out int) {
-	got := r.query(fmt.Sprintf("SELECT * FROM chronos.queries WHERE name = '%s'", queryName))[0]
-	want := row{"state": text("running"), "error": {}, "rows_in": number(in), "rows_rejected": number(rejected), "rows_out": number(out)}
-	if out == uncounted {
-		delete(want, "rows_out")
-	}
-	// A query that reads another may not know yet that its input has ended.
-	if r.source == files && (queryName == linkName || r.link == "") {
-		want["state"] = text("finished")
-	}
-	if columns := slices.Sorted(maps.Keys(want)); got.show(columns) != want.show(columns) {
-		r.fail("chronos.queries, of %s:\n   got %s\n  want %s", queryName, got.show(columns), want.show(columns))
-	}
-}
-
 // checkStateIsGone looks in the closed data directory. A query that still runs may keep its watermark, and its groups if it has no window.
 func (r *run) checkStateIsGone() {
 	db, err := storage.Open(dataDir, storage.Options{FS: r.disk.memory})
@@ -215,7 +164,7 @@ func (r *run) checkStateIsGone() {
 	it, err := db.NewIter(&pebble.IterOptions{})
 	r.must(err)
 	defer func() { r.must(it.Close()) }()
-	ended := r.drops || r.link == "" && (!r.persistent || r.source == files)
+	ended := r.drops || r.link == "" && (!r.persistent || r.source == files && !r.relays)
 	for ok := it.First(); ok; ok = it.Next() {
 		switch key := it.Key(); key[0] {
 		case storage.StatePrefix:

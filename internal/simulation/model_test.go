@@ -270,8 +270,9 @@ type reference struct {
 	// By partition: the watermark, and how many records it has had.
 	watermarks []int64
 	lengths    []int
-	rejects    []reject
-	accepted   []row
+	// undecodable and refused are the records set aside by whatever reads the input, and by the first query.
+	undecodable, refused []reject
+	accepted             []row
 }
 
 func newReference(w *workload, partitions int) *reference {
@@ -298,19 +299,19 @@ func (ref *reference) apply(s step) {
 }
 
 func (ref *reference) read(r record) {
-	p, reason := r.partition, "decode"
-	if r.row != nil {
-		ref.accepted = append(ref.accepted, r.row)
-		reason = ref.first.take(r.row, ref.watermarks[p])
-		// A row from the future moves no watermark. None is within a minute of the clock.
-		if t := r.row.time(); t != never && t < ref.first.now {
-			ref.watermarks[p] = max(ref.watermarks[p], t-ref.delay)
-		}
+	p, position := r.partition, ref.lengths[r.partition]
+	if ref.lengths[p]++; r.row == nil {
+		ref.undecodable = append(ref.undecodable, reject{p, position, "decode"})
+		return
 	}
-	if reason != "" {
-		ref.rejects = append(ref.rejects, reject{p, ref.lengths[p], reason})
+	ref.accepted = append(ref.accepted, r.row)
+	if reason := ref.first.take(r.row, ref.watermarks[p]); reason != "" {
+		ref.refused = append(ref.refused, reject{p, position, reason})
 	}
-	ref.lengths[p]++
+	// A row from the future moves no watermark. None is within a minute of the clock.
+	if t := r.row.time(); t != never && t < ref.first.now {
+		ref.watermarks[p] = max(ref.watermarks[p], t-ref.delay)
+	}
 	ref.first.advance(slices.Min(ref.watermarks))
 }
 

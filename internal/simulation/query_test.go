@@ -30,8 +30,8 @@ type windowing struct {
 	// grace is in force whether or not the SQL states it.
 	grace       int64
 	statesGrace bool
-	// asFunction writes the window as a table function.
-	asFunction bool
+	// asFunction writes the window as a table function. With perRow, WHERE reads the bounds, so each row needs its own.
+	asFunction, perRow bool
 }
 
 // bound returns the instant at which the grid's clock has run that long.
@@ -193,8 +193,15 @@ func (q *query) batchSQL(source string) string {
 		outputs = append(outputs, kindColumn)
 	}
 	sql := fmt.Sprintf("SELECT %s FROM %s", strings.Join(outputs, ", "), q.window.from(source, q.keys))
+	var filters []string
 	if q.where != nil {
-		sql += " WHERE " + q.where.String()
+		filters = append(filters, q.where.String())
+	}
+	if q.window.perRow {
+		filters = append(filters, "window_start < window_end")
+	}
+	if len(filters) > 0 {
+		sql += " WHERE " + strings.Join(filters, " AND ")
 	}
 	if len(groups) > 0 {
 		sql += " GROUP BY " + strings.Join(groups, ", ")

@@ -27,6 +27,7 @@ const (
 	dataDir    = "/data"
 	resultName = "result"
 	linkName   = "link"
+	relayName  = "relay"
 	// patience is how long a run may take before it counts as stuck.
 	patience = time.Minute
 )
@@ -63,8 +64,8 @@ type run struct {
 type cursor struct {
 	name string
 	rows []row
-	// replays is true if it began after the clock had moved.
-	replays bool
+	// began is the wall clock when it was declared.
+	began int64
 }
 
 // simulate runs a workload, and returns how many of the setup's crashes it ended too soon for.
@@ -142,14 +143,33 @@ func (r *run) perform(s step) {
 		case s.kind == deliver && r.source == kafka:
 			r.produce(s.records)
 		case s.kind == tick:
+			r.query("FLUSH") // A new cursor has the earlier steps to catch up with.
 			r.clock.Add(s.time)
 		}
 		if fills && s.kind == deliver {
 			r.sufferFullDisk(s.records)
 		}
+		if !again && s.kind != silence && r.happens(r.restartOdds) {
+			r.interrupt()
+			continue
+		}
 		if r.query("FLUSH"); !r.disk.crashed() {
 			return
 		}
+		r.reopen()
+	}
+}
+
+// interrupt stops the queries in the middle of their work, and starts them again.
+func (r *run) interrupt() {
+	if r.dice.oneIn(2) {
+		r.note("restart before FLUSH")
+		r.reopen()
+		return
+	}
+	r.note("pause")
+	r.query("PAUSE ALL")
+	for r.query("RESUME ALL"); r.disk.crashed(); r.query("RESUME ALL") {
 		r.reopen()
 	}
 }
@@ -216,9 +236,17 @@ func (r *run) resultIsTable() bool {
 	return !r.last().appends() || r.asTable && r.last().final
 }
 
+// firstSource returns what the first query reads.
+func (r *run) firstSource() string {
+	if r.relays {
+		return relayName
+	}
+	return inputName
+}
+
 // nestedSQL returns the workload as one statement, given the SQL of each query.
 func (r *run) nestedSQL(of func(q *query, source string) string) string {
-	source := inputName
+	source := r.firstSource()
 	if len(r.queries) > 1 {
 		source = "(" + r.queries[0].batchSQL(source) + ")"
 	}
@@ -235,11 +263,17 @@ func (r *run) pushSQL() string {
 func (r *run) definitions() []string {
 	create := func(table bool, name, connector, selection string) string {
 		with := map[string]string{files: ", PATH='out', FORMAT='JSON'", kafka: ", FORMAT='JSON', PARTITIONS=2"}[connector]
+		if name == resultName && r.hasTTL {
+			with += ", STATE_TTL='1 hour'"
+		}
 		return fmt.Sprintf("CREATE %s IF NOT EXISTS %s WITH (CONNECTOR='%s'%s) AS %s", kindSQL(table), name, connector, with, selection)
 	}
 	list := []string{r.inputSQL()}
+	if r.relays {
+		list = append(list, create(false, relayName, native, "SELECT * FROM "+inputName))
+	}
 	if r.link != "" {
-		list = append(list, create(r.linkAsTable, linkName, r.link, r.queries[0].pushSQL(inputName)))
+		list = append(list, create(r.linkAsTable, linkName, r.link, r.queries[0].pushSQL(r.firstSource())))
 	}
 	if r.persistent {
 		list = append(list, create(r.resultIsTable(), resultName, r.sink, r.pushSQL()))
@@ -259,7 +293,7 @@ func (r *run) define() {
 func (r *run) declareCursors() {
 	declare := func(selection string) *cursor {
 		r.cursors++
-		c := &cursor{name: fmt.Sprint("cursor_", r.cursors), replays: r.clock.Load() != startOfClock}
+		c := &cursor{name: fmt.Sprint("cursor_", r.cursors), began: r.clock.Load()}
 		r.query(fmt.Sprintf("DECLARE %s CURSOR FOR %s", c.name, selection))
 		return c
 	}
@@ -278,6 +312,7 @@ func (r *run) dropAll() {
 	if r.link != "" {
 		r.query("DROP " + kindSQL(r.linkAsTable) + " " + linkName)
 	}
+	r.query("DROP STREAM IF EXISTS " + relayName)
 	r.query("DROP STREAM " + inputName)
 }
 

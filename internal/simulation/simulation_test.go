@@ -4,6 +4,8 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
+	"strings"
 	"testing"
 	_ "time/tzdata" // The model must know the zones on any machine.
 )
@@ -11,10 +13,12 @@ import (
 var (
 	seedCount = flag.Uint64("seeds", 0, "how many seeds to run, if not the default")
 	firstSeed = flag.Uint64("seed", 0, "the first seed to run; without -seeds, the only one")
+
+	sources = []string{native, files, kafka}
 )
 
-// eachSeed runs a test on the workload of each seed that the flags ask for.
-func eachSeed(t *testing.T, usual uint64, test func(t *testing.T, seed uint64, w *workload)) {
+// eachSeed runs a test on each seed that the flags ask for.
+func eachSeed(t *testing.T, usual uint64, test func(t *testing.T, seed uint64)) {
 	first, count := max(*firstSeed, 1), *seedCount
 	if count == 0 && *firstSeed != 0 {
 		count = 1
@@ -22,13 +26,7 @@ func eachSeed(t *testing.T, usual uint64, test func(t *testing.T, seed uint64, w
 		count = usual
 	}
 	for seed := first; seed < first+count; seed++ {
-		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
-			w, err := newWorkload(newDice(seed, 0))
-			if err != nil {
-				t.Fatal(err)
-			}
-			test(t, seed, w)
-		})
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) { test(t, seed) })
 	}
 }
 
@@ -36,25 +34,87 @@ func eachSeed(t *testing.T, usual uint64, test func(t *testing.T, seed uint64, w
 func newDice(seed, series uint64) dice { return dice{rand.New(rand.NewPCG(seed, series))} }
 
 func TestEngineAgreesWithModel(t *testing.T) {
-	eachSeed(t, 60, func(t *testing.T, seed uint64, w *workload) {
-		for i, source := range []string{native, files, kafka} {
-			t.Run(source, func(t *testing.T) {
-				d := newDice(seed, uint64(1+i))
+	eachSeed(t, 40, func(t *testing.T, seed uint64) {
+		d := newDice(seed, 0)
+		w := newWorkload(t, d)
+		w.addRows(d, 5, 40, 150, 150, 400, 1200)
+		for i, source := range sources {
+			t.Run(fmt.Sprint("setup=", i+1), func(t *testing.T) {
+				d := newDice(seed, uint64(i+1))
 				simulate(t, d, w, newSetup(d, w, source))
 			})
 		}
 	})
 }
 
+// corners are the combinations that are both easy to get wrong and too rare for a short run to meet by chance.
+var corners = []struct {
+	name string
+	has  func(w *workload, q *query, s *setup) bool
+}{
+	{"withdrawals gathered from several tasks", func(_ *workload, q *query, s *setup) bool {
+		return q.having != nil && q.having.call.argument.name == "v" && q.trigger == nil && !q.final && q.firing == "" &&
+			slices.Contains(q.keys, "k") && q.window.kind == hopping && s.push && s.partitions > 1 && s.parallelism > 1
+	}},
+	{"the end of a window between two batches", func(w *workload, q *query, s *setup) bool {
+		return q.showsKind && q.window.grace > w.unit && q.window.kind != session && s.partitions == 1 && s.parallelism > 1 && s.batchRows == 3
+	}},
+	{"sessions shorter than their gap", func(w *workload, q *query, s *setup) bool {
+		return q.window.maxDuration > 0 && q.window.maxDuration < q.window.gap && !q.final && q.trigger == nil && w.delay > w.unit && s.partitions == 1 && s.push
+	}},
+	{"overlapping sets closed from the store", func(_ *workload, q *query, s *setup) bool {
+		return q.final && q.window.kind == hopping && hasSets(q) && spills(q, s)
+	}},
+	{"sessions closed from the store", func(_ *workload, q *query, s *setup) bool {
+		return q.final && q.window.kind == session && spills(q, s) && len(s.crashes) > 0
+	}},
+	{"stored groups due by the clock", func(_ *workload, q *query, s *setup) bool {
+		return q.trigger.mentions(isPeriodic) && q.trigger.mentions(isOnWatermark) && spills(q, s) && s.source == native
+	}},
+	{"stored sets discarded", func(_ *workload, q *query, s *setup) bool {
+		return q.firing == discarding && q.trigger != nil && hasSets(q) && spills(q, s) && s.partitions == 1
+	}},
+	{"stored sets with a time to live", func(_ *workload, q *query, s *setup) bool {
+		return s.hasTTL && hasSets(q) && spills(q, s) && s.source != files
+	}},
+	{"days across a change of the clocks", func(_ *workload, q *query, _ *setup) bool {
+		return q.window.zone != nil && q.window.size%day == 0
+	}},
+}
+
+func hasSets(q *query) bool {
+	return slices.ContainsFunc(q.calls, func(c call) bool { return strings.Contains(c.format, "DISTINCT") })
+}
+
+func spills(q *query, s *setup) bool { return len(q.keys) > 0 && s.memoryLimit <= tinyMemory }
+
+func TestCorners(t *testing.T) {
+	for i, corner := range corners {
+		t.Run(corner.name, func(t *testing.T) {
+			eachSeed(t, 4, func(t *testing.T, seed uint64) {
+				for d := newDice(seed, uint64(i)); ; {
+					w := newWorkload(t, d)
+					if s := newSetup(d, w, pick(d, sources...)); len(w.queries) == 1 && !s.relays && corner.has(w, w.last(), s) {
+						w.addRows(d, 300)
+						simulate(t, d, w, s)
+						return
+					}
+				}
+			})
+		})
+	}
+}
+
 // TestCrashAtEveryWrite runs a short workload again and again, with its crash one write later each time.
 func TestCrashAtEveryWrite(t *testing.T) {
-	const mostRows = 16
-	eachSeed(t, 2, func(t *testing.T, seed uint64, w *workload) {
-		w.rows = w.rows[:min(len(w.rows), mostRows)]
+	eachSeed(t, 2, func(t *testing.T, seed uint64) {
+		d := newDice(seed, 0)
+		w := newWorkload(t, d)
+		w.addRows(d, 12)
 		for writes, crashesLeft := 0, 0; crashesLeft == 0; writes++ {
 			d := newDice(seed, 1)
 			s := newSetup(d, w, native)
-			s.persistent, s.push, s.sink, s.memoryLimit = true, false, files, 6<<10
+			s.persistent, s.push, s.sink, s.memoryLimit = true, false, files, tinyMemory/8
 			s.restartOdds, s.fullDiskOdds, s.crashes = 0, 0, []int{writes}
 			crashesLeft = simulate(t, d, w, s)
 		}

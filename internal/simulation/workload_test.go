@@ -5,12 +5,14 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"testing"
 	"time"
 )
 
 var (
 	// The wall clock starts after all ordinary rows, and never gets near those from the future.
-	startOfClock = time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC).UnixMilli()
+	// It is about to turn an hour, which is when state with a time to live changes hands.
+	startOfClock = time.Date(2030, time.January, 1, 0, 59, 56, 0, time.UTC).UnixMilli()
 	future       = time.Date(2100, time.January, 1, 0, 0, 0, 0, time.UTC).UnixMilli()
 	afterAll     = time.Date(2200, time.January, 1, 0, 0, 0, 0, time.UTC).UnixMilli()
 
@@ -19,9 +21,13 @@ var (
 	}
 )
 
-// clockChanges are instants a little before a zone's clocks go forward or back.
-var clockChanges = []struct{ zone, date string }{
-	{"Europe/Berlin", "2026-03-26"}, {"Europe/Berlin", "2026-10-22"}, {"America/New_York", "2026-03-05"}, {"America/New_York", "2026-10-29"},
+// clockChanges are days of 2026 on which a zone's clocks go forward or back.
+var clockChanges = []struct {
+	zone  string
+	month time.Month
+	day   int
+}{
+	{"Europe/Berlin", time.March, 29}, {"Europe/Berlin", time.October, 25}, {"America/New_York", time.March, 8}, {"America/New_York", time.November, 1},
 }
 
 // dice makes the choices of a seed.
@@ -49,9 +55,13 @@ type workload struct {
 	orderly bool
 }
 
+// needsEnd reports whether the workload is refused unless its input is bounded.
+func (w *workload) needsEnd() bool { return w.last().final && w.last().window.kind == unwindowed }
+
 func (w *workload) last() *query { return w.queries[len(w.queries)-1] }
 
-func newWorkload(d dice) (*workload, error) {
+// newWorkload returns a workload with no rows yet.
+func newWorkload(t *testing.T, d dice) *workload {
 	w := &workload{unit: pick[int64](d, 1, 10, second), declaresWatermark: !d.oneIn(6), orderly: d.oneIn(3)}
 	// Starting just before 1970 gives times of both signs.
 	w.start = pick(d, -20*w.unit, time.Date(2026, time.May, 4, 9, 0, 0, 0, time.UTC).UnixMilli())
@@ -59,13 +69,9 @@ func newWorkload(d dice) (*workload, error) {
 		change := pick(d, clockChanges...)
 		zone, err := time.LoadLocation(change.zone)
 		if err != nil {
-			return nil, err
+			t.Fatal(err)
 		}
-		start, err := time.Parse(time.DateOnly, change.date)
-		if err != nil {
-			return nil, err
-		}
-		w.zone, w.start, w.unit = zone, start.UnixMilli(), 3*hour
+		w.zone, w.start, w.unit = zone, time.Date(2026, change.month, change.day-3, 0, 0, 0, 0, time.UTC).UnixMilli(), 3*hour
 	}
 	if w.declaresWatermark {
 		w.delay = pick[int64](d, 0, 0, 1, 3, 10) * w.unit
@@ -76,8 +82,7 @@ func newWorkload(d dice) (*workload, error) {
 		// What sessions hold must not depend on the order of fetching if another query is to be checked on them.
 		w.orderly = w.orderly || first.window.kind == session
 	}
-	w.addRows(d)
-	return w, nil
+	return w
 }
 
 // outputColumns returns the columns whose values the model knows exactly.
@@ -113,7 +118,7 @@ func (w *workload) newQuery(d dice, columns []column, prefix string, feeds bool)
 	if len(w.queries) > 0 {
 		kinds = append(kinds, regrouping)
 	}
-	if !q.final {
+	if !q.final || len(w.queries) == 0 && !feeds {
 		kinds = append(kinds, unwindowed)
 	}
 	q.window.kind = pick(d, kinds...)
@@ -136,13 +141,14 @@ func (w *workload) newQuery(d dice, columns []column, prefix string, feeds bool)
 	}
 	// The first call always counts the rows, so that none can go astray unseen.
 	q.calls = []call{countRows}
+	// A call that nothing reads need not be evaluated, and one over single rows' windows fails in each of them.
+	mayFail := !feeds && len(w.queries) == 0 && !q.window.perRow
 	for range d.IntN(5) {
 		c := call{function: pick(d, pick(d, functions, functions, metrics)...), argument: pick(d, columns...)}
 		if c.numeric || c.argument.sqlType == "BOOLEAN" {
 			c.argument = pick(d, numbers...)
 		}
-		// A call that nothing reads need not be evaluated, and so need not fail.
-		if c.inverts = c.argument.name == "v" && !feeds && len(w.queries) == 0 && d.oneIn(3); !c.inverts && d.oneIn(4) {
+		if c.inverts = c.argument.name == "v" && mayFail && d.oneIn(3); !c.inverts && d.oneIn(4) {
 			c.filter = newComparison()
 		}
 		q.calls = append(q.calls, c)
@@ -156,6 +162,7 @@ func (w *workload) shapeWindow(d dice, q *query) {
 		return
 	}
 	win.asFunction = win.kind == cumulating || d.oneIn(5)
+	win.perRow = win.asFunction && win.kind != session && d.oneIn(3)
 	win.advance = d.between(1, 8) * w.unit
 	switch win.size = win.advance; win.kind {
 	case session:
@@ -207,9 +214,9 @@ func newTrigger(d dice, depth int, windowed bool, newCondition func() *condition
 	return &trigger{period: pick(d, periods...)}
 }
 
-func (w *workload) addRows(d dice) {
+func (w *workload) addRows(d dice, sizes ...int) {
 	win := &w.queries[0].window
-	rows := pick(d, 5, 40, 150, 150, 400, 1200)
+	rows := pick(d, sizes...)
 	if win.advance > 0 {
 		rows = min(rows, 3000/int(win.size/win.advance))
 	}
