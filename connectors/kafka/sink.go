@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/chronos-sql/chronos/connectors"
 	"github.com/chronos-sql/chronos/exec/batch"
@@ -44,6 +45,8 @@ func (c *Cluster) NewSink(r *plan.Relation, writer string) (connectors.Sink, err
 	return &sink{cluster: c, topic: r.Connector.Kafka.Topic, writer: writer, encoder: encoder}, nil
 }
 
+func (s *sink) transactionalID() string { return "chronos-" + s.writer }
+
 func (s *sink) Close() {
 	if s.producer != nil {
 		s.producer.client.Close()
@@ -62,7 +65,7 @@ func (s *sink) Recover(ctx context.Context) (int64, error) {
 		return 0, err
 	}
 	p, err := s.cluster.newProducer(l, s.encoder.layout.windowBytes(),
-		kgo.TransactionalID("chronos-"+s.writer), kgo.TransactionTimeout(transactionTimeout))
+		kgo.TransactionalID(s.transactionalID()), kgo.TransactionTimeout(transactionTimeout))
 	if err != nil {
 		return 0, err
 	}
@@ -94,6 +97,7 @@ func (s *sink) Publish(ctx context.Context, from, to int64, rows iter.Seq2[*batc
 	}
 	if rowsErr == nil && err == nil {
 		s.position = to
+		s.awaitVisible(ctx)
 		return nil
 	}
 	defer s.Close()
@@ -136,6 +140,21 @@ func (s *sink) end(ctx context.Context, outcome kgo.TransactionEndTry, timeout t
 		}
 	}
 	return s.producer.client.EndTransaction(ctx, outcome)
+}
+
+// awaitVisible waits for a commit to reach the partitions, which the broker sees to only
+// after it has answered. Till then readers miss the rows. They are safe whatever happens here.
+func (s *sink) awaitVisible(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	request := kmsg.NewPtrDescribeTransactionsRequest()
+	request.TransactionalIDs = []string{s.transactionalID()}
+	for pause := time.Millisecond; sleep(ctx, pause) == nil; pause = min(2*pause, newsInterval) {
+		response, err := request.RequestWith(ctx, s.producer.client)
+		if err != nil || len(response.TransactionStates) == 0 || response.TransactionStates[0].State != "PrepareCommit" {
+			return
+		}
+	}
 }
 
 // explain words the failure of a transaction that began some time ago.
