@@ -12,6 +12,8 @@ import (
 type partition struct {
 	name  string
 	owner *sourceTask
+	// identity is that of the position that the run started from.
+	identity string
 
 	// These belong to the owner.
 	position connectors.Position
@@ -40,7 +42,7 @@ type offsetMark struct{ offset, watermark int64 }
 const maxMarks = 256
 
 func newPartition(saved state.Partition) *partition {
-	p := &partition{name: saved.Name, position: saved.Position, ready: true, own: batch.NoTime}
+	p := &partition{name: saved.Name, identity: saved.Position.Identity, position: saved.Position, ready: true, own: batch.NoTime}
 	p.offset.Store(saved.Position.Offset)
 	p.watermark.Store(saved.Watermark)
 	p.ended.Store(saved.Ended)
@@ -74,6 +76,11 @@ func (p *partition) reachMarks(offset int64) {
 	for ; len(p.marks) > 0 && p.marks[0].offset <= offset; p.marks = p.marks[1:] {
 		p.raise(p.marks[0].watermark)
 	}
+}
+
+// replacedBy reports whether a listing shows another partition under this one's name. Its reader is then about to fail.
+func (p *partition) replacedBy(listed connectors.Partition) bool {
+	return p.identity != "" && p.identity != listed.End.Identity
 }
 
 // behind reports whether the partition is known to have records that can be read.

@@ -200,7 +200,8 @@ func (p *progress) reached(l listing) bool {
 			// The writer's transaction has committed, though the broker may not have said so yet.
 			end += listed.Unsettled
 		}
-		return p.byName[listed.Name].offset.Load() < end
+		known := p.byName[listed.Name]
+		return known.offset.Load() < end || known.replacedBy(listed)
 	})
 }
 
