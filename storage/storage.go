@@ -33,6 +33,8 @@ const (
 	memTables = 4
 	// compactionRoom is the disk space kept for a compaction's output.
 	compactionRoom = 64 << 20
+	// manifestRoom is the most that Pebble lets a manifest grow to, and so about what it needs to write a new one.
+	manifestRoom = 4 << 20
 )
 
 // Options configures a DB. The zero value is usable.
@@ -80,7 +82,9 @@ func (db *DB) open(d directory, found contents, o Options) (err error) {
 		return sqlerr.New(sqlerr.ObjectNotInRequiredState, "a restore into it did not finish").
 			WithHint("Run the restore again.")
 	case complete:
-		err = d.verify()
+		if err = d.verify(); err == nil {
+			err = db.checkRecoverySpace(d.join(databaseFolder))
+		}
 	default:
 		err = d.begin(creatingFile)
 	}
@@ -106,6 +110,27 @@ func (db *DB) open(d directory, found contents, o Options) (err error) {
 		return err
 	}
 	return d.finish(creatingFile)
+}
+
+// checkRecoverySpace fails unless the logs fit on the disk a second time.
+// Pebble's Open writes them out as tables, and retries that for ever.
+func (db *DB) checkRecoverySpace(folder string) error {
+	names, err := db.fs.List(folder)
+	if err != nil {
+		return explainOpen(err, "")
+	}
+	bytes := int64(manifestRoom)
+	for _, name := range names {
+		if !strings.HasSuffix(name, ".log") {
+			continue
+		}
+		info, err := db.fs.Stat(db.fs.PathJoin(folder, name))
+		if err != nil {
+			return err
+		}
+		bytes += info.Size()
+	}
+	return db.checkFree(bytes, 0)
 }
 
 func (db *DB) readID() error {
@@ -142,7 +167,7 @@ func pebbleOptions(files vfs.FS, memory int64, events *events) *pebble.Options {
 		// Space freed by a range deletion comes back even if nothing more is written.
 		FlushDelayDeleteRange: 10 * time.Second,
 		// The manifest is read whole, twice, at every start.
-		MaxManifestFileSize: 4 << 20,
+		MaxManifestFileSize: manifestRoom,
 	}
 	// Deeper levels inherit these.
 	options.Levels[0] = pebble.LevelOptions{FilterPolicy: bloom.FilterPolicy(10), BlockSize: 8 << 10, IndexBlockSize: 64 << 10}
@@ -158,7 +183,9 @@ func (db *DB) Memory() int64 { return db.memory }
 
 // CheckSpace fails with SQLSTATE 53100 if writing that many bytes would leave
 // the disk without the room that Pebble needs to keep going.
-func (db *DB) CheckSpace(bytes int64) error {
+func (db *DB) CheckSpace(bytes int64) error { return db.checkFree(bytes, db.reserve) }
+
+func (db *DB) checkFree(bytes, reserve int64) error {
 	usage, err := db.fs.GetDiskUsage(db.dir)
 	if errors.Is(err, vfs.ErrUnsupported) {
 		return nil
@@ -166,7 +193,7 @@ func (db *DB) CheckSpace(bytes int64) error {
 	if err != nil {
 		return sqlerr.New(sqlerr.IOError, "cannot measure the free space of %s: %v", db.dir, err)
 	}
-	free, reserve := int64(usage.AvailBytes), min(db.reserve, int64(usage.TotalBytes/2))
+	free, reserve := int64(usage.AvailBytes), min(reserve, int64(usage.TotalBytes/2))
 	if free-bytes >= reserve {
 		return nil
 	}

@@ -97,6 +97,17 @@ func (s *scene) start() {
 	s.conn = s.connect()
 }
 
+// refusesToStart wants another server on the directory to exit with status 1, and an error that has each part.
+func (s *scene) refusesToStart(parts ...string) {
+	s.Helper()
+	var log strings.Builder
+	server := s.serve(&log)
+	if _, err := server.Address(s.ctx); err == nil || s.ctx.Err() != nil || server.Wait().ExitCode() != 1 {
+		s.Fatalf("the server did not exit with status 1: %v", err)
+	}
+	s.mentions(log.String(), parts...)
+}
+
 func (s *scene) connect() *pgx.Conn {
 	s.Helper()
 	conn, err := s.server.Connect(s.ctx)

@@ -69,17 +69,12 @@ func TestFullDiskLosesNothingAndHeals(t *testing.T) {
 	s.expectCopied(numbers(0, 2000)...)
 	s.awaitHealth()
 
-	// The disk now fills in the middle of the work, and stays full through a restart, which it may prevent.
+	// The disk now fills in the middle of the work, and is still full at the next start.
 	s.produceIDs(0, 2000, 30_000)
 	free = s.fill(disk)
 	s.produceIDs(0, 30_000, 31_000)
 	_ = s.server.Kill() // A failed write to its log ends the server by itself.
-	var log strings.Builder
-	cramped := s.serve(&log)
-	if _, err := cramped.Address(s.ctx); err != nil {
-		s.mentions(log.String(), "space")
-	}
-	_ = cramped.Kill() // It may not have started.
+	s.refusesToStart("is full", "Free some space")
 	free()
 	s.start()
 	s.expectCopied(numbers(0, 31_000)...)
@@ -101,7 +96,7 @@ func (s *scene) peakMemory() int {
 
 func TestSubscriberThatStopsReadingHarmsNobody(t *testing.T) {
 	const records, noteBytes, mostMiB = 50_000, 10_000, 256
-	s := newScene(t)
+	s := newScene(t, "--memory-limit", fmt.Sprint(mostMiB, "MiB"))
 	s.declareEvents(1, neverIdle)
 	const subscribe = "SELECT id, note FROM events EMIT CHANGES LIMIT 50000"
 	stalled := s.connect().PgConn().Exec(s.ctx, subscribe)
@@ -133,6 +128,5 @@ func TestSubscriberThatStopsReadingHarmsNobody(t *testing.T) {
 	if peak := s.peakMemory(); peak > mostMiB {
 		t.Fatalf("the server came to hold %d MiB while %d MiB waited for a subscriber", peak, records*noteBytes>>20)
 	}
-	t.Log("PEAK", s.peakMemory())
 	readAll(stalled)
 }

@@ -2,10 +2,7 @@
 
 package integration
 
-import (
-	"strings"
-	"testing"
-)
+import "testing"
 
 func TestSigtermCommitsAndClosesNoWindow(t *testing.T) {
 	const records = 5000
@@ -37,12 +34,7 @@ func TestSigtermCommitsAndClosesNoWindow(t *testing.T) {
 func TestSecondServerOnALockedDirectoryIsRefused(t *testing.T) {
 	s := newScene(t)
 	s.run("CREATE STREAM notes (id BIGINT); INSERT INTO notes VALUES (1)")
-	var log strings.Builder
-	second := s.serve(&log)
-	if _, err := second.Address(s.ctx); err == nil || second.Wait().ExitCode() != 1 {
-		t.Fatalf("the second server did not exit with status 1: %v", err)
-	}
-	s.mentions(log.String(), s.dataDir, "locked", "--data-dir")
+	s.refusesToStart(s.dataDir, "locked", "--data-dir")
 
 	s.run("INSERT INTO notes VALUES (2)")
 	s.killAndRestart()

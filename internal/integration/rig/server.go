@@ -105,9 +105,6 @@ func (s *Server) Connect(ctx context.Context) (*pgx.Conn, error) {
 // PID returns the server's process id.
 func (s *Server) PID() int { return s.process.Pid }
 
-// Exited is closed once the process has ended.
-func (s *Server) Exited() <-chan struct{} { return s.exited }
-
 // Wait returns, once the process has ended, how it did.
 func (s *Server) Wait() *os.ProcessState {
 	<-s.exited
