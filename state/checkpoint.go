@@ -32,8 +32,10 @@ func (c *Checkpoint) Watermark() int64 {
 	return slices.MinFunc(c.Partitions, func(a, b Partition) int { return cmp.Compare(a.Watermark, b.Watermark) }).Watermark
 }
 
-// Partition is a query's progress through one partition of its source.
+// Partition is a query's progress through one partition of a source.
 type Partition struct {
+	// Scan is the id of the plan node that reads it.
+	Scan      int
 	Name      string
 	Position  connectors.Position
 	Watermark int64

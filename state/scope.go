@@ -179,7 +179,7 @@ func (s *Scope) Spans() (spans []window.Span) {
 	}
 	for ok := it.SeekGE(prefix); ok && bytes.HasPrefix(it.Key(), prefix); {
 		rest := it.Key()[len(prefix):]
-		first := decodeTime(rest)
+		first := DecodeTime(rest)
 		more, n := binary.Uvarint(rest[8:])
 		spans = append(spans, window.Span{First: first, Last: first + int64(more)})
 		ok = it.SeekGE(storage.PrefixEnd(it.Key()[:len(prefix)+8+n]))
@@ -238,4 +238,5 @@ func AppendTime(dst []byte, t int64) []byte {
 	return binary.BigEndian.AppendUint64(dst, uint64(t)^signBit)
 }
 
-func decodeTime(src []byte) int64 { return int64(binary.BigEndian.Uint64(src) ^ signBit) }
+// DecodeTime reads what AppendTime wrote.
+func DecodeTime(src []byte) int64 { return int64(binary.BigEndian.Uint64(src) ^ signBit) }

@@ -22,7 +22,7 @@ func (s *Scope) Timers(after int64) iter.Seq2[int64, string] {
 		prefix := s.tagged(timerTag)
 		for k := range s.between(storage.PrefixEnd(AppendTime(prefix, after)), storage.PrefixEnd(prefix)) {
 			k = k[len(prefix):]
-			if s.share.Has(int(k[8])) && !yield(decodeTime(k), batch.View(k[9:])) {
+			if s.share.Has(int(k[8])) && !yield(DecodeTime(k), batch.View(k[9:])) {
 				return
 			}
 		}
@@ -36,16 +36,18 @@ func (s *Scope) DeleteTimers(through int64) {
 	s.fail(s.batch().DeleteRange(prefix, storage.PrefixEnd(AppendTime(s.tagged(timerTag), through)), nil))
 }
 
-// Progress is what an operator remembers apart from its keys. Neither time goes back.
+// Progress is what an operator remembers apart from its keys. None of it goes back.
 type Progress struct {
 	Watermark int64
 	// Horizon is the watermark by which all that is stored will have closed.
 	Horizon int64
+	// Sequence is the last number that it gave a row.
+	Sequence int64
 }
 
 // PutProgress writes the task's progress.
 func (s *Scope) PutProgress(p Progress) {
-	value := binary.AppendVarint(binary.AppendVarint(nil, p.Watermark), p.Horizon)
+	value := binary.AppendVarint(binary.AppendVarint(binary.AppendVarint(nil, p.Watermark), p.Horizon), p.Sequence)
 	s.fail(s.batch().Set(append(s.tagged(progressTag), byte(s.share.From)), value, nil))
 }
 
@@ -54,8 +56,9 @@ func (s *Scope) Progress() Progress {
 	p, prefix := Progress{Watermark: batch.NoTime, Horizon: batch.NoTime}, s.tagged(progressTag)
 	for _, value := range s.between(prefix, storage.PrefixEnd(prefix)) {
 		watermark, n := binary.Varint(value)
-		horizon, _ := binary.Varint(value[n:])
-		p = Progress{Watermark: max(p.Watermark, watermark), Horizon: max(p.Horizon, horizon)}
+		horizon, m := binary.Varint(value[n:])
+		sequence, _ := binary.Varint(value[n+m:])
+		p = Progress{Watermark: max(p.Watermark, watermark), Horizon: max(p.Horizon, horizon), Sequence: max(p.Sequence, sequence)}
 	}
 	return p
 }

@@ -11,14 +11,8 @@ import (
 	"github.com/chronos-sql/chronos/window"
 )
 
-// Aggregate is the half of an aggregate that comes after the exchange and keeps its state.
-type Aggregate interface {
-	Operator
-	Stateful
-}
-
-// NewAggregate returns the operator for an Aggregate node, resuming from what is stored for it.
-func NewAggregate(env *Env, node *plan.Node, next Operator) (Aggregate, error) {
+// NewAggregate returns the half of an Aggregate node that comes after the exchange, resuming from what is stored for it.
+func NewAggregate(env *Env, node *plan.Node, next Operator) (Stateful, error) {
 	spec := node.Aggregate
 	store := state.NewScope(env.DB, env.Query, node.ID, env.Share)
 	base := &keyed{Operator: next, env: env, spec: spec, store: store, out: newEmitter(env, node, env.BatchRows, next)}
@@ -27,7 +21,7 @@ func NewAggregate(env *Env, node *plan.Node, next Operator) (Aggregate, error) {
 	base.notePassed()
 
 	var (
-		op   Aggregate
+		op   Stateful
 		fire *firer
 		err  error
 	)
@@ -58,7 +52,7 @@ func isSession(spec *plan.Aggregate) bool {
 
 // isTriggered reports whether groups must remember how they were last emitted.
 func isTriggered(spec *plan.Aggregate) bool {
-	return !spec.Final && (spec.Trigger != nil || spec.EmitReplaced || spec.Discarding || spec.EmitKind || isSession(spec))
+	return !spec.Final && (spec.Trigger != nil || spec.EmitReplaced || spec.Discarding || spec.EmitKind || spec.Retracting || isSession(spec))
 }
 
 // WatchesWindowEnds reports whether an aggregate's output depends on whether a

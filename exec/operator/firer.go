@@ -49,6 +49,7 @@ type firer struct {
 	subjects  []subject
 	ids, rows []int32
 	fired     []int32
+	windows   []bounds
 	values    []byte
 	old       []emittedRow
 }
@@ -66,7 +67,7 @@ func newFirer(base *keyed, node *plan.Node) (*firer, error) {
 	}
 	f.byRows = f.trigger.Has(window.EveryRows) || f.trigger.Has(window.When)
 	f.byEnd = f.trigger.Has(window.OnWatermark)
-	f.remembers = !spec.Discarding && (spec.EmitReplaced || isSession(spec))
+	f.remembers = !spec.Discarding && (spec.EmitReplaced || spec.Retracting || isSession(spec))
 	conditions, err := newEvaluator(base.env, spec.Conditions)
 	if err != nil {
 		return nil, err
@@ -148,14 +149,12 @@ func emitKind(s *subject, state *firing) string {
 
 func (f *firer) emit(accs *agg.Set, states *firings, subjects []subject) error {
 	f.ids, f.rows = f.ids[:0], f.rows[:0]
-	started := 0
 	// makeRoom pushes what has been added if the batch is full. A Replaced row and its Put stay together.
-	makeRoom := func(upTo int) error {
+	makeRoom := func() error {
 		if !f.out.full() {
 			return nil
 		}
-		f.complete(accs, states, subjects[started:upTo])
-		started = upTo
+		f.complete(accs, states)
 		return f.finish(nil)
 	}
 	for i := range subjects {
@@ -164,27 +163,36 @@ func (f *firer) emit(accs *agg.Set, states *firings, subjects []subject) error {
 		time := f.rowTime(s, state)
 		var replaced []byte
 		for _, old := range f.oldRows(state) {
-			if old.window == s.window {
+			if old.window == s.window && !f.isGone(state) {
 				replaced = old.values
 				continue
 			}
-			if err := makeRoom(i); err != nil {
+			if err := makeRoom(); err != nil {
 				return err
 			}
 			f.withdraw(s.key, old.values, time, batch.Delete)
 		}
-		if err := makeRoom(i); err != nil {
+		if err := makeRoom(); err != nil {
 			return err
+		}
+		if f.isGone(state) {
+			state.rows, state.emitted, f.fired = 0, nil, append(f.fired, s.id)
+			continue
 		}
 		if replaced != nil && f.spec.EmitReplaced {
 			f.withdraw(s.key, replaced, time, batch.Replaced)
 		}
 		row := f.out.extend(1)
 		f.out.set(row, f.out.arena.Copy(s.key), s.window, time, emitKind(s, state))
-		f.ids, f.rows = append(f.ids, s.id), append(f.rows, row)
+		f.ids, f.rows, f.windows = append(f.ids, s.id), append(f.rows, row), append(f.windows, s.window)
 	}
-	f.complete(accs, states, subjects[started:])
+	f.complete(accs, states)
 	return nil
+}
+
+// isGone reports whether a group has lost its last row. The aggregates of no rows, with no GROUP BY, are still a row.
+func (k *keyed) isGone(state *firing) bool {
+	return k.spec.Retracting && state.members == 0 && len(k.spec.Keys) > 0
 }
 
 // rowTime returns the event time to emit a group with. A DISCARDING result is a
@@ -219,14 +227,14 @@ func (f *firer) withdraw(key string, values []byte, time int64, op batch.Op) {
 }
 
 // complete fills in the results of the subjects just added, and notes that they have fired.
-func (f *firer) complete(accs *agg.Set, states *firings, subjects []subject) {
+func (f *firer) complete(accs *agg.Set, states *firings) {
 	f.out.setResults(accs, f.ids, f.rows)
-	for i, s := range subjects {
-		state := &states.of[s.id]
+	for i, id := range f.ids {
+		state := &states.of[id]
 		state.rows, state.since, state.late, state.emitted = 0, 0, false, state.emitted[:0]
 		if f.remembers && !f.out.failed.Rows.Has(f.rows[i]) {
 			f.values = batch.AppendKey(f.values[:0], f.out.values, f.rows[i])
-			state.emitted = appendEmitted(state.emitted, s.window, f.values)
+			state.emitted = appendEmitted(state.emitted, f.windows[i], f.values)
 			states.emittedBytes = max(states.emittedBytes, len(state.emitted))
 		}
 	}
@@ -234,5 +242,5 @@ func (f *firer) complete(accs *agg.Set, states *firings, subjects []subject) {
 		accs.Empty(f.ids)
 	}
 	f.fired = append(f.fired, f.ids...)
-	f.ids, f.rows = f.ids[:0], f.rows[:0]
+	f.ids, f.rows, f.windows = f.ids[:0], f.rows[:0], f.windows[:0]
 }

@@ -12,6 +12,8 @@ import (
 type firing struct {
 	// rows have come since it was last emitted, the first at wall-clock time since and the last with event time time.
 	rows, since, time int64
+	// members is how many rows it has, where the input withdraws them.
+	members int64
 	// begun is true once it has had a row, ended once the trigger has been told
 	// that its window ended, and late if a row has come since then.
 	begun, ended, late bool
@@ -100,7 +102,7 @@ func (fs *firings) save(dst []byte, id int32) []byte {
 	if f.late {
 		flags |= lateBit
 	}
-	for _, number := range [...]int64{f.rows, flags, f.since, f.time} {
+	for _, number := range [...]int64{f.rows, flags, f.since, f.time, f.members} {
 		dst = binary.AppendVarint(dst, number)
 	}
 	return appendBytes(dst, f.emitted)
@@ -118,7 +120,7 @@ func (fs *firings) load(id int32, src []byte) []byte {
 func peekFiring(src []byte) (firing, []byte) {
 	r := reader{src}
 	rows, flags := r.varint(), r.varint()
-	f := firing{rows: rows, begun: true, ended: flags&endedBit != 0, late: flags&lateBit != 0, since: r.varint(), time: r.varint(), emitted: r.bytes()}
+	f := firing{rows: rows, begun: true, ended: flags&endedBit != 0, late: flags&lateBit != 0, since: r.varint(), time: r.varint(), members: r.varint(), emitted: r.bytes()}
 	return f, r.rest
 }
 

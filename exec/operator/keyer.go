@@ -70,7 +70,23 @@ func (k *keyer) Push(b *batch.Batch) error {
 	k.cols = append(k.cols[:argsColumn], args...)
 	k.cols[keyColumn].Reset(b.Len)
 	k.cols[HashColumn].Reset(b.Len)
-	keys, hashes, encoded := k.cols[keyColumn].Strings, k.cols[HashColumn].Ints, k.keys[:0]
+	k.keys = setKeys(k.cols, keyCols, rows, k.keys)
+	if k.placer != nil {
+		k.cols[firstColumn].Ints, k.cols[lastColumn].Ints = k.placer.first, k.placer.last
+	} else {
+		k.cols[firstColumn].Reset(b.Len)
+		k.cols[lastColumn].Reset(b.Len)
+	}
+	k.out = batch.Batch{Cols: k.cols, Len: b.Len, Sel: rows, Time: b.Time, Ops: b.Ops}
+	if isSession(k.spec) {
+		k.out.Watermarks = b.Watermarks
+	}
+	return k.Operator.Push(&k.out)
+}
+
+// setKeys fills in keyColumn and HashColumn. The keys lie in the buffer, which it returns for reuse.
+func setKeys(cols, keyCols []*batch.Vector, rows []int32, buffer []byte) []byte {
+	keys, hashes, encoded := cols[keyColumn].Strings, cols[HashColumn].Ints, buffer[:0]
 	for _, row := range rows {
 		at := len(encoded)
 		encoded = batch.AppendKey(encoded, keyCols, row)
@@ -80,18 +96,7 @@ func (k *keyer) Push(b *batch.Batch) error {
 	for _, row := range rows {
 		hashes[row] = keyindex.Hash(keys[row])
 	}
-	k.keys = encoded
-	if k.placer != nil {
-		k.cols[firstColumn].Ints, k.cols[lastColumn].Ints = k.placer.first, k.placer.last
-	} else {
-		k.cols[firstColumn].Reset(b.Len)
-		k.cols[lastColumn].Reset(b.Len)
-	}
-	k.out = batch.Batch{Cols: k.cols, Len: b.Len, Sel: rows, Time: b.Time}
-	if isSession(k.spec) {
-		k.out.Watermarks = b.Watermarks
-	}
-	return k.Operator.Push(&k.out)
+	return encoded
 }
 
 // admit evaluates keys and arguments, and returns the rows that count.

@@ -33,10 +33,13 @@ type Barrier struct {
 	Evict bool
 	// Last says that nothing follows.
 	Last bool
+	// Now is the wall clock when the barrier was sent, in microseconds.
+	Now int64
 }
 
 // Stateful is an operator that keeps state.
 type Stateful interface {
+	Operator
 	Usage() Usage
 	Scope() *state.Scope
 	// Evict frees the memory of the state, all of which is committed.

@@ -268,7 +268,11 @@ func (ps *panes) save(p *pane) {
 			ps.value = p.firings.save(ps.value, id)
 		}
 		ps.value = p.accs.Checkpoint(ps.value, id, putMember)
-		ps.store.Put(p.summaries(), key, nil, ps.value)
+		if ps.triggered && ps.isGone(&p.firings.of[id]) && p.firings.of[id].rows == 0 {
+			ps.store.Delete(p.summaries(), key, nil)
+		} else {
+			ps.store.Put(p.summaries(), key, nil, ps.value)
+		}
 		p.flags[id] &^= dirty | emptied
 	}
 	p.stored, p.dirty = true, p.dirty[:0]

@@ -74,6 +74,8 @@ type cachedSlice struct {
 
 func (c *cachedSlice) has(t int64) bool { return c.from <= t && t < c.to }
 
+const lateHint = "A longer GRACE PERIOD or WATERMARK delay lets such rows count."
+
 var (
 	errNoEventTime = sqlerr.New(sqlerr.NullNotAllowed, "the record has no event time, so it belongs to no window")
 	errAfterEnd    = sqlerr.New(sqlerr.DataException, "the record came after its stream had ended")
@@ -94,7 +96,7 @@ func (p *placer) reject(b *batch.Batch, row int32) error {
 	return p.env.Reject(b, row, Late, sqlerr.New(sqlerr.DataException,
 		"event time %s is late: its window closed at %s and the watermark was %s",
 		timestamp(t), timestamp(closed), timestamp(b.Watermarks[row])).
-		WithHint("A longer GRACE PERIOD or WATERMARK delay lets such rows count."))
+		WithHint(lateHint))
 }
 
 func timestamp(micros int64) types.Value { return types.IntValue(types.Timestamp, micros) }

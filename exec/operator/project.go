@@ -80,3 +80,39 @@ func (p *project) Push(b *batch.Batch) error {
 	p.out.Cols, p.out.Sel = p.exprs.results, rows
 	return p.Operator.Push(&p.out)
 }
+
+type retime struct {
+	Operator
+	env   *Env
+	time  *evaluator
+	times []int64
+	out   batch.Batch
+}
+
+// NewRetime returns an operator that gives rows another event time.
+func NewRetime(env *Env, time *plan.Expr, next Operator) (Operator, error) {
+	e, err := newEvaluator(env, []*plan.Expr{time})
+	return &retime{Operator: next, env: env, time: e}, err
+}
+
+func (r *retime) Push(b *batch.Batch) error {
+	rows, err := r.time.evaluate(b, b.Sel, r.env)
+	if err != nil || len(rows) == 0 {
+		return err
+	}
+	r.times = batch.Resize(r.times, b.Len)
+	SetTimes(r.times, r.time.results[0], rows)
+	r.out = *b
+	r.out.Sel, r.out.Time = rows, r.times
+	return r.Operator.Push(&r.out)
+}
+
+// SetTimes copies timestamps to event times, where null is batch.NoTime.
+func SetTimes(times []int64, from *batch.Vector, rows []int32) {
+	copy(times, from.Ints)
+	for i := 0; from.Nulls.Any() && i < len(rows); i++ {
+		if from.Nulls.Has(rows[i]) {
+			times[rows[i]] = batch.NoTime
+		}
+	}
+}

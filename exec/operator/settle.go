@@ -77,3 +77,22 @@ func (n *nameOps) Push(b *batch.Batch) error {
 	n.out.Cols, n.out.Ops = n.cols, nil
 	return n.Operator.Push(&n.out)
 }
+
+type unpair struct {
+	Operator
+	ops []batch.Op
+	out batch.Batch
+}
+
+// NewUnpair returns an operator that makes each Replaced row a Delete, for a result with no key to overwrite by.
+func NewUnpair(next Operator) Operator { return &unpair{Operator: next} }
+
+func (u *unpair) Push(b *batch.Batch) error {
+	u.ops = u.ops[:0]
+	for _, op := range b.Ops {
+		u.ops = append(u.ops, max(op, batch.Delete))
+	}
+	u.out = *b
+	u.out.Ops = u.ops
+	return u.Operator.Push(&u.out)
+}

@@ -44,7 +44,7 @@ func (s *sorter) Push(b *batch.Batch) error {
 		held.bytes += b.Cols[i].Bytes(b.Sel)
 	}
 	for _, row := range b.Sel {
-		s.encodeKey(b, row)
+		s.key = appendSortKey(s.key[:0], s.by, b, row)
 		held.keys.Strings = append(held.keys.Strings, held.keys.Arena.Copy(batch.View(s.key)))
 		held.bytes += int64(len(s.key)) + 20
 	}
@@ -59,24 +59,25 @@ func (s *sorter) Push(b *batch.Batch) error {
 	return nil
 }
 
-func (s *sorter) encodeKey(b *batch.Batch, row int32) {
+// appendSortKey appends bytes whose order is that of the rows. No such key is a prefix of another.
+func appendSortKey(dst []byte, order []plan.SortKey, b *batch.Batch, row int32) []byte {
 	const nullFirst, present, nullLast = 0, 1, 2
-	s.key = s.key[:0]
-	for _, by := range s.by {
+	for _, by := range order {
 		switch null := b.Cols[by.Column].Nulls.Has(row); {
 		case null && by.NullsFirst:
-			s.key = append(s.key, nullFirst)
+			dst = append(dst, nullFirst)
 		case null:
-			s.key = append(s.key, nullLast)
+			dst = append(dst, nullLast)
 		default:
-			at := len(s.key)
-			s.key = batch.AppendKey(s.key, b.Cols[by.Column:by.Column+1], row)
-			for i := at; by.Descending && i < len(s.key); i++ {
-				s.key[i] = ^s.key[i]
+			at := len(dst)
+			dst = batch.AppendKey(dst, b.Cols[by.Column:by.Column+1], row)
+			for i := at; by.Descending && i < len(dst); i++ {
+				dst[i] = ^dst[i]
 			}
-			s.key[at] = present
+			dst[at] = present
 		}
 	}
+	return dst
 }
 
 // order returns the rows wanted, in order; ties keep the order in which they came.

@@ -17,7 +17,7 @@ type triggered struct {
 	unended agenda[*pane]
 	// withPending holds the panes that may have pending groups, and sweeping those with a sweep to do.
 	withPending, sweeping map[*pane]struct{}
-	some                  []int32
+	some, someRows        []int32
 }
 
 func newTriggered(ps *panes, fire *firer) *triggered {
@@ -76,18 +76,52 @@ func (t *triggered) update(b *batch.Batch, bucket bucket, now int64) error {
 				return err
 			}
 		}
-		p.add(b, rows, run)
+		if t.spec.Retracting {
+			t.addOrRetract(p, b, rows, run)
+		} else {
+			p.add(b, rows, run)
+		}
 		for i, id := range run {
 			p.firings.of[id].arrive(b.Time[rows[i]], now, p.ended)
 		}
 		if eachRow {
-			if err := t.consider(p, run, onChange, now); err != nil {
+			due := run
+			// A row and the one that replaces it are one change.
+			if last := len(run) - 1; to < len(ids) && ids[to] == run[last] && b.Op(rows[last]) != batch.Put {
+				due = run[:last]
+			}
+			if err := t.consider(p, due, onChange, now); err != nil {
 				return err
 			}
 		}
 		t.listPending(p, run)
 	}
 	return nil
+}
+
+// addOrRetract applies rows that may be withdrawals. The Puts go first, so that each of those finds its row.
+func (t *triggered) addOrRetract(p *pane, b *batch.Batch, rows, ids []int32) {
+	for _, withdrawals := range [...]bool{false, true} {
+		t.someRows, t.some = t.someRows[:0], t.some[:0]
+		for i, row := range rows {
+			switch members := &p.firings.of[ids[i]].members; {
+			case withdrawals != (b.Op(row) != batch.Put):
+				continue
+			case !withdrawals:
+				*members++
+			case *members > 0:
+				*members--
+			default:
+				continue // its group has been forgotten
+			}
+			t.someRows, t.some = append(t.someRows, row), append(t.some, ids[i])
+		}
+		if withdrawals {
+			p.accs.Retract(t.some, t.someRows, b.Cols[argsColumn:])
+		} else {
+			p.add(b, t.someRows, t.some)
+		}
+	}
 }
 
 func (t *triggered) listPending(p *pane, ids []int32) {
