@@ -73,7 +73,7 @@ func NewKeyDecoder(f plan.Format, all []types.Column, read []int) (Decoder, erro
 func NewValueEncoder(f plan.Format, columns []types.Column) (Encoder, error) {
 	switch f {
 	case plan.JSON:
-		return newObjectEncoder(columns, epochTimes), nil
+		return newObjectEncoder(columns, types.EpochTimes), nil
 	case plan.KafkaFormat:
 		return newKafkaCodec(columns, "VALUE_FORMAT")
 	}
@@ -88,9 +88,9 @@ func NewKeyEncoder(f plan.Format, columns []types.Column) (Encoder, error) {
 	case len(columns) == 0:
 		return nothing{}, nil
 	case f == plan.JSON && len(columns) > 1:
-		return newObjectEncoder(columns, epochTimes), nil
+		return newObjectEncoder(columns, types.EpochTimes), nil
 	case f == plan.JSON:
-		return &bareEncoder{}, nil
+		return bareEncoder{}, nil
 	case f == plan.KafkaFormat:
 		return newKafkaCodec(columns, "KEY_FORMAT")
 	}
@@ -100,7 +100,7 @@ func NewKeyEncoder(f plan.Format, columns []types.Column) (Encoder, error) {
 // NewJSONLinesEncoder returns an encoder of JSON objects for people and files,
 // with timestamps, dates and times in ISO 8601. It writes no newline.
 func NewJSONLinesEncoder(columns []types.Column) Encoder {
-	return newObjectEncoder(columns, isoTimes)
+	return newObjectEncoder(columns, types.ISOTimes)
 }
 
 func unsupported(f plan.Format, property string) error {

@@ -67,7 +67,7 @@ func TestJSONForms(t *testing.T) {
 	row := parseRow(t, columns, "t", "NULL", "-7", "5", "1.5", "<é\"\n", `\x00ff`, "1970-01-03", "00:00:01.5", "1969-12-31 23:59:59.9995", "01:00:00")
 	const common = `{"a":true,"b":null,"c":-7,"d":5.0,"e":1.50,"f":"<é\"\n","g":"AP8=",`
 	for want, e := range map[string]Encoder{
-		common + `"h":2,"i":1500,"j":-0.5,"k":"01:00:00"}`:                                           newObjectEncoder(columns, epochTimes),
+		common + `"h":2,"i":1500,"j":-0.5,"k":"01:00:00"}`:                                           newObjectEncoder(columns, types.EpochTimes),
 		common + `"h":"1970-01-03","i":"00:00:01.5","j":"1969-12-31T23:59:59.9995Z","k":"01:00:00"}`: NewJSONLinesEncoder(columns),
 	} {
 		if got := encoded(t, e, row); string(got) != want {
@@ -85,7 +85,7 @@ func TestJSONRoundTrip(t *testing.T) {
 	d := newObjectDecoder(columns)
 	rapid.Check(t, func(t *rapid.T) {
 		row := drawRow(t, columns)
-		for _, style := range []timeStyle{epochTimes, isoTimes} {
+		for _, style := range []types.TimeStyle{types.EpochTimes, types.ISOTimes} {
 			record := encoded(t, newObjectEncoder(columns, style), row)
 			if got := outcome(d.Decode, columns, record); got != show(row, 0) {
 				t.Fatalf("%s reads as %s, want %s", record, got, show(row, 0))

@@ -131,12 +131,20 @@ func syntaxError(err error) *sqlerr.Error {
 }
 
 func fieldError(name string, raw []byte, t types.Type, cause error) error {
+	return within("field \""+name+"\"", valueError(raw, t, cause))
+}
+
+// valueError says what could not be read as what, unless the cause lies within it and says so itself.
+func valueError(raw []byte, t types.Type, cause error) error {
+	if t.Nested() && !errors.Is(cause, errWrongType) {
+		return cause
+	}
 	err := sqlerr.From(cause)
 	const longestCause = 200
 	if len(err.Message) > longestCause {
 		err.Message = clip(err.Message)
 	}
-	err.Message = "field \"" + name + "\": cannot read " + clip(batch.View(raw)) + " as " + t.String() + ": " + err.Message
+	err.Message = "cannot read " + clip(batch.View(raw)) + " as " + t.String() + ": " + err.Message
 	return err
 }
 

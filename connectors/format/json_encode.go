@@ -1,11 +1,7 @@
 package format
 
 import (
-	"bytes"
-	"encoding/base64"
-	"math"
 	"strconv"
-	"time"
 
 	"github.com/go-faster/jx"
 
@@ -13,23 +9,15 @@ import (
 	"github.com/chronos-sql/chronos/sql/types"
 )
 
-// timeStyle is how timestamps, dates and times are written.
-type timeStyle uint8
-
-const (
-	epochTimes timeStyle = iota
-	isoTimes
-)
-
 // objectEncoder writes a row as a JSON object.
 type objectEncoder struct {
 	// keys holds what precedes each value: a comma, the quoted name and a colon.
-	keys [][]byte
-	out  valueWriter
+	keys  [][]byte
+	style types.TimeStyle
 }
 
-func newObjectEncoder(columns []types.Column, style timeStyle) *objectEncoder {
-	e := &objectEncoder{out: valueWriter{style: style}}
+func newObjectEncoder(columns []types.Column, style types.TimeStyle) *objectEncoder {
+	e := &objectEncoder{style: style}
 	for i, c := range columns {
 		var key jx.Writer
 		if i > 0 {
@@ -44,78 +32,30 @@ func newObjectEncoder(columns []types.Column, style timeStyle) *objectEncoder {
 func (e *objectEncoder) Append(dst []byte, from []*batch.Vector, row int32) ([]byte, error) {
 	dst = append(dst, '{')
 	for i, key := range e.keys {
-		dst = e.out.append(append(dst, key...), from[i], row)
+		dst = appendValue(append(dst, key...), from[i], row, e.style)
 	}
 	return append(dst, '}'), nil
 }
 
 // bareEncoder writes a key of one column as a JSON value.
-type bareEncoder struct{ out valueWriter }
+type bareEncoder struct{}
 
-func (e *bareEncoder) Append(dst []byte, from []*batch.Vector, row int32) ([]byte, error) {
+func (bareEncoder) Append(dst []byte, from []*batch.Vector, row int32) ([]byte, error) {
 	if from[0].Nulls.Has(row) {
 		return dst, nil
 	}
-	return e.out.append(dst, from[0], row), nil
+	return appendValue(dst, from[0], row, types.EpochTimes), nil
 }
 
-// valueWriter writes single values as JSON.
-type valueWriter struct {
-	style timeStyle
-	jx    jx.Writer
-}
-
-func (w *valueWriter) append(dst []byte, v *batch.Vector, row int32) []byte {
-	if v.Nulls.Has(row) {
-		return append(dst, "null"...)
-	}
-	switch kind := v.Type.Kind; kind {
-	case types.Bool:
-		return strconv.AppendBool(dst, v.Ints[row] != 0)
-	case types.Int, types.BigInt:
-		return strconv.AppendInt(dst, v.Ints[row], 10)
-	case types.Double:
-		if f := v.Floats[row]; !math.IsNaN(f) && !math.IsInf(f, 0) {
-			return appendFloat(dst, f)
-		}
-	case types.Decimal:
-		return types.AppendDecimal(dst, v.Decimals[row], int(v.Type.Scale))
-	case types.String, types.Unknown:
-		w.jx.Buf = dst
-		w.jx.Str(v.Strings[row])
-		return w.jx.Buf
-	case types.Bytes:
-		return append(base64.StdEncoding.AppendEncode(append(dst, '"'), batch.BytesOf(v.Strings[row])), '"')
-	case types.Date:
-		if w.style == epochTimes {
+// appendValue writes one value. The commonest kinds skip the making of a types.Value.
+func appendValue(dst []byte, v *batch.Vector, row int32, style types.TimeStyle) []byte {
+	if !v.Nulls.Has(row) {
+		switch v.Type.Kind {
+		case types.Int, types.BigInt:
 			return strconv.AppendInt(dst, v.Ints[row], 10)
-		}
-	case types.Time, types.Timestamp:
-		if w.style == epochTimes {
-			return appendMillis(dst, v.Ints[row])
-		}
-		if kind == types.Timestamp {
-			return append(time.UnixMicro(v.Ints[row]).UTC().AppendFormat(append(dst, '"'), time.RFC3339Nano), '"')
+		case types.String:
+			return types.AppendJSONString(dst, v.Strings[row])
 		}
 	}
-	return append(types.AppendText(append(dst, '"'), v.Get(row)), '"')
-}
-
-// appendFloat always writes a point or an exponent, so that readers that infer types see a double.
-func appendFloat(dst []byte, f float64) []byte {
-	if size := math.Abs(f); size != 0 && (size < 1e-6 || size >= 1e21) {
-		return strconv.AppendFloat(dst, f, 'e', -1, 64)
-	}
-	dst = strconv.AppendFloat(dst, f, 'f', -1, 64)
-	if f == math.Trunc(f) {
-		dst = append(dst, ".0"...)
-	}
-	return dst
-}
-
-func appendMillis(dst []byte, micros int64) []byte {
-	if micros%1000 == 0 {
-		return strconv.AppendInt(dst, micros/1000, 10)
-	}
-	return bytes.TrimRight(types.AppendDecimal(dst, types.Int128From(micros), 3), "0")
+	return types.AppendJSON(dst, v.Get(row), style)
 }

@@ -24,6 +24,7 @@ var (
 type valueReader struct {
 	parser    jx.Decoder
 	unescaped []byte
+	nested    map[types.Type]*nestedReader
 }
 
 // set stores raw, which is one valid JSON value with no space around it.
@@ -33,6 +34,8 @@ func (r *valueReader) set(v *batch.Vector, row int32, raw []byte) error {
 	case first == 'n':
 		v.Nulls.Add(row)
 		return nil
+	case v.Type.Nested():
+		return r.setNested(v, row, raw)
 	case first == '"':
 		text, err := r.unquote(raw)
 		if err != nil {

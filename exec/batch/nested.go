@@ -43,3 +43,14 @@ func (v *Vector) SetElement(row int32, e types.Element) {
 		v.Strings[row] = body
 	}
 }
+
+// Gather makes v the given rows of src, which may repeat, and goes on borrowing their strings.
+func (v *Vector) Gather(src *Vector, rows []int32) {
+	v.Reset(0)
+	if v.Type.Layout() != types.Strings {
+		v.Append(src, rows)
+		return
+	}
+	v.Nulls.gather(0, src.Nulls, rows)
+	v.Strings = gather(v.Strings, src.Strings, rows)
+}

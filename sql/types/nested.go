@@ -15,7 +15,7 @@ const (
 	MaxDepth = 32
 	// MaxMembers is the most fields, elements and keys that a type names, at all depths together.
 	MaxMembers = 10_000
-	// MaxNestedBytes is the largest encoding of an array, map or struct that an expression builds.
+	// MaxNestedBytes is the largest encoding of an array, map or struct that is built or read.
 	MaxNestedBytes = 64 << 20
 )
 

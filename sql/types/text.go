@@ -67,6 +67,8 @@ func Parse(t Type, text string) (Value, error) {
 		v.Int, err = ParseTimestamp(text)
 	case Interval:
 		v.Int, err = parseInterval(text)
+	case Array, Map, Struct:
+		v.Str, err = parseNested(t, text)
 	}
 	return v, err
 }
@@ -92,6 +94,8 @@ func AppendText(dst []byte, v Value) []byte {
 		return appendTimestamp(dst, v.Int)
 	case Interval:
 		return appendInterval(dst, v.Int)
+	case Array, Map, Struct:
+		return appendNestedText(dst, v)
 	default:
 		return append(dst, v.Str...)
 	}

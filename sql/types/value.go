@@ -48,3 +48,31 @@ func (v *Value) UnmarshalJSON(data []byte) error {
 	*v = Value{s.Type, s.Null, s.Int, math.Float64frombits(s.FloatBits), s.Decimal, string(s.Bytes)}
 	return nil
 }
+
+// Member is an array's element, or a map's entry, or a struct's field with its name as the key.
+type Member struct{ Key, Value Value }
+
+// Members yields the members of a nested value, with their positions.
+func (v Value) Members(yield func(int, Member) bool) {
+	var (
+		m      Member
+		e      Element
+		fields = v.Type.members
+	)
+	for i, rest := 0, v.Str; rest != ""; i++ {
+		first := fields.first.Value()
+		switch e, rest = NextElement(rest); v.Type.Kind {
+		case Array:
+			m.Value = e.Value(first.Type)
+		case Map:
+			m.Key = e.Value(first.Type)
+			e, rest = NextElement(rest)
+			m.Value = e.Value(v.Type.Elem())
+		default:
+			m, fields = Member{StringValue(first.Name), e.Value(first.Type)}, first.rest
+		}
+		if !yield(i, m) {
+			return
+		}
+	}
+}

@@ -1,0 +1,140 @@
+package format
+
+import (
+	"strconv"
+
+	"github.com/go-faster/jx"
+
+	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
+	"github.com/chronos-sql/chronos/sql/types"
+)
+
+// maxScannedDepth is the deepest struct that the scanner is tried on. What it
+// declines is read again, which at every level would double the work each time.
+const maxScannedDepth = 3
+
+// nestedReader converts JSON values to one array, map or struct type. It reads
+// each member as a column of one row, so members follow the rules of columns.
+type nestedReader struct {
+	kind    types.Kind
+	members []*batch.Vector
+	// decodeFields serves a struct.
+	decodeFields func(record []byte, into []*batch.Vector, row int32) error
+
+	parser  jx.Decoder
+	values  valueReader
+	sorter  types.MapSorter
+	encoded []byte
+}
+
+func newNestedReader(t types.Type) *nestedReader {
+	fields := t.Fields()
+	r := &nestedReader{kind: t.Kind, members: batch.New(batch.TypesOf(fields)).Cols}
+	if t.Kind == types.Struct {
+		object := newObjectDecoder(fields)
+		if r.decodeFields = object.Decode; t.Depth() > maxScannedDepth {
+			r.decodeFields = object.parse
+		}
+	}
+	return r
+}
+
+// setNested is set for a vector of a nested type.
+func (r *valueReader) setNested(v *batch.Vector, row int32, raw []byte) error {
+	reader := r.nested[v.Type]
+	if reader == nil {
+		if r.nested == nil {
+			r.nested = map[types.Type]*nestedReader{}
+		}
+		reader = newNestedReader(v.Type)
+		r.nested[v.Type] = reader
+	}
+	if err := reader.read(raw); err != nil {
+		return err
+	}
+	v.Strings[row] = v.Arena.Copy(batch.View(reader.encoded))
+	return nil
+}
+
+// read leaves the encoding of raw, which is valid JSON, in r.encoded.
+func (r *nestedReader) read(raw []byte) error {
+	r.encoded = r.encoded[:0]
+	r.parser.ResetBytes(raw)
+	switch {
+	case r.kind == types.Array && raw[0] == '[':
+		return r.readArray()
+	case r.kind == types.Map && raw[0] == '{':
+		return r.readMap()
+	case r.kind == types.Struct && raw[0] == '{':
+		return r.readStruct(raw)
+	}
+	return errWrongType
+}
+
+func (r *nestedReader) readArray() error {
+	items, err := r.parser.ArrIter()
+	for n := 1; err == nil && items.Next(); n++ {
+		if err = r.readMember(r.members[0]); err != nil {
+			err = within("element "+strconv.Itoa(n), err)
+		}
+	}
+	return err
+}
+
+func (r *nestedReader) readMap() error {
+	entries, err := r.parser.ObjIter()
+	for key := r.members[0]; err == nil && entries.Next(); {
+		name := batch.View(entries.Key())
+		key.Reset(1)
+		if err = setText(key, 0, name); err == nil {
+			r.encoded = batch.AppendElement(r.encoded, key, 0)
+			err = r.readMember(r.members[1])
+		}
+		if err != nil {
+			return within("key \""+clip(name)+"\"", err)
+		}
+	}
+	r.encoded = r.sorter.Sort(r.encoded, 0)
+	return err
+}
+
+func (r *nestedReader) readStruct(raw []byte) error {
+	for _, field := range r.members {
+		field.Reset(1)
+	}
+	if err := r.decodeFields(raw, r.members, 0); err != nil {
+		return err
+	}
+	for _, field := range r.members {
+		r.encoded = batch.AppendElement(r.encoded, field, 0)
+	}
+	return r.checkSize()
+}
+
+func (r *nestedReader) readMember(v *batch.Vector) error {
+	raw, err := nextValue(&r.parser)
+	if err != nil {
+		return syntaxError(err)
+	}
+	v.Reset(1)
+	if err := r.values.set(v, 0, raw); err != nil {
+		return valueError(raw, v.Type, err)
+	}
+	r.encoded = batch.AppendElement(r.encoded, v, 0)
+	return r.checkSize()
+}
+
+func (r *nestedReader) checkSize() error {
+	if len(r.encoded) > types.MaxNestedBytes {
+		return types.ErrNestedTooLarge()
+	}
+	return nil
+}
+
+// within says in which member of a value an error lies.
+func within(member string, cause error) error {
+	err := sqlerr.From(cause)
+	err.Message = member + ": " + err.Message
+	return err
+}
