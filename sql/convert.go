@@ -34,6 +34,7 @@ func (d *desugarer) convert(s *ast.Select) {
 	}
 	c := converter{desugarer: d}
 	c.query(statement.(*mysql.SelectStmt), s)
+	d.height += c.deepest
 }
 
 // culprit returns the piece at which TiDB gave up, from the line that it names.
@@ -62,7 +63,8 @@ func (d *desugarer) misplaced(p piece) *sqlerr.Error {
 type converter struct {
 	*desugarer
 	cursor int
-	depth  int
+	// depth is that of the node being converted, and deepest the most that it has been.
+	depth, deepest int
 }
 
 func (c *converter) take(carrier string) piece {
@@ -112,7 +114,8 @@ func (c *converter) exprs(nodes []mysql.ExprNode) []ast.Expr {
 
 // descend enters a level of nesting, unless there has been an error. The caller leaves it.
 func (c *converter) descend() bool {
-	if c.depth++; c.depth > MaxDepth {
+	c.depth++
+	if c.deepest = max(c.deepest, c.depth); c.depth+c.height > MaxDepth {
 		c.fail(tooDeep(c.pos(c.take(leafCarrier).source.start)))
 	}
 	return c.err == nil
@@ -150,11 +153,7 @@ func (c *converter) expr(node mysql.ExprNode) ast.Expr {
 		return c.between(n)
 	case *mysql.SetCollationExpr:
 		value := c.expr(n.Expr)
-		cast, _ := c.take(castCarrier).expr.(*ast.Cast)
-		if cast != nil {
-			cast.Value = value
-		}
-		return cast
+		return applyPostfix(c.take(postfixCarrier).expr, value)
 	case *mysql.FuncCallExpr:
 		return c.call(n)
 	case *mysql.CaseExpr:
@@ -243,7 +242,15 @@ func (c *converter) binary(n *mysql.BinaryOperationExpr) ast.Expr {
 		peers = comparisons
 	}
 	left := c.operandBefore(n.L, carrier, peers...)
-	return c.operator(c.take(carrier), left, c.expr(n.R))
+	op, right := c.take(carrier), c.expr(n.R)
+	if call, ok := right.(*ast.Call); ok && call.Name == quantifierName && (n.Op == opcode.EQ || n.Op == opcode.NE) {
+		call.Name, call.Args = "array_contains", append(call.Args, left)
+		if n.Op == opcode.EQ {
+			return call
+		}
+		return &ast.Operator{At: call.At, Name: "not", Args: []ast.Expr{call}}
+	}
+	return c.operator(op, left, right)
 }
 
 // chain flattens a run of ANDs or of ORs without recursing down it.

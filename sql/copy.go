@@ -22,7 +22,7 @@ func (p *parser) copy() ast.Statement {
 		query.Items = append(query.Items, ast.SelectItem{Expr: &ast.Column{At: ast.At{Pos: c.Pos}, Name: c.Text}})
 	}
 	if columns == nil {
-		query.Items = []ast.SelectItem{{Expr: &ast.Star{At: ast.At{Pos: target.Pos}}}}
+		query.Items = star(target.Pos)
 	}
 	return p.copyTo(query)
 }

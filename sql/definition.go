@@ -11,17 +11,27 @@ import (
 func (p *parser) streamOrTable(verb string) bool {
 	if !p.sees("stream") && !p.sees("table") {
 		if otherObjects[p.token.key] {
-			p.fail(notSupported(verb+" "+strings.ToUpper(p.token.key), p.here()).WithHint("The objects here are STREAM and TABLE."))
+			p.fail(notSupported(verb+" "+strings.ToUpper(p.token.key), p.here()).WithHint("The objects here are STREAM, TABLE, VIEW and TYPE."))
 		}
-		p.expected("STREAM or TABLE")
+		p.expected("STREAM, TABLE, VIEW or TYPE")
 	}
 	return p.advance().key == "table"
 }
 
 var otherObjects = wordSet(`connector database function index materialized role schema sink source
-	temp temporary type user view`)
+	temp temporary user`)
 
 func (p *parser) create() ast.Statement {
+	switch {
+	case p.accept("view"):
+		return p.createView(false)
+	case p.accept("or replace view"):
+		return p.createView(true)
+	case p.sees("or replace"):
+		p.unsupported("CREATE OR REPLACE of anything but a view")
+	case p.accept("type"):
+		return p.createType()
+	}
 	table := p.streamOrTable("CREATE")
 	ifNotExists := p.accept("if not exists")
 	name := p.relationName()
@@ -32,48 +42,109 @@ func (p *parser) create() ast.Statement {
 		}
 		return &ast.CreateAs{Table: table, Name: name, IfNotExists: ifNotExists, With: with, Query: p.query()}
 	}
+	e := &elements{parser: p, table: table}
+	p.list(e.element)
 	if table {
-		p.fail(notSupported("CREATE TABLE with a list of columns", p.here()).
-			WithHint("Declare the input with CREATE STREAM, and aggregate it with CREATE TABLE … AS SELECT."))
+		return &ast.CreateTable{Name: name, IfNotExists: ifNotExists, Columns: e.columns, PrimaryKey: e.key, Watermark: e.time, With: p.properties()}
 	}
-	s := &ast.CreateStream{Name: name, IfNotExists: ifNotExists}
-	p.list(func() {
-		switch {
-		case !p.sees("watermark for"):
-			s.Columns = append(s.Columns, p.columnDef())
-		case s.Watermark == nil:
-			s.Watermark = p.watermark()
-		default:
-			p.fail(sqlerr.New(sqlerr.InvalidDefinition, "a stream has only one WATERMARK").At(p.here()))
-		}
-	})
-	s.With = p.properties()
+	return &ast.CreateStream{Name: name, IfNotExists: ifNotExists, Columns: e.columns, Watermark: e.time, With: p.properties()}
+}
+
+func (p *parser) createView(replace bool) ast.Statement {
+	s := &ast.CreateView{Replace: replace, IfNotExists: !replace && p.accept("if not exists"), Name: p.relationName()}
+	if p.sees("(") {
+		p.unsupported("a list of columns in CREATE VIEW (name them with AS)")
+	}
+	p.expect("as")
+	start := p.token.start
+	s.Query = p.query()
+	s.Text = strings.TrimSpace(p.text[start:p.token.start])
 	return s
 }
 
+func (p *parser) createType() ast.Statement {
+	s := &ast.CreateType{IfNotExists: p.accept("if not exists")}
+	if _, scalar := typeKinds[p.token.key]; scalar || nestedTypes[p.token.key] || refusedTypes[p.token.key] {
+		p.fail(sqlerr.New(sqlerr.InvalidDefinition, "%s is the name of a built-in type", strings.ToUpper(p.token.key)).At(p.here()))
+	}
+	s.Name = p.name()
+	p.expect("as")
+	s.Type = p.typeName()
+	return s
+}
+
+// elements collects the list that declares a stream or a table.
+type elements struct {
+	*parser
+	table   bool
+	columns []ast.ColumnDef
+	time    *ast.Watermark
+	key     []ast.Name
+	// constrained is true once the key has been given apart from its columns.
+	constrained bool
+}
+
+func (e *elements) element() {
+	switch {
+	case e.sees("watermark for"):
+		if e.time != nil {
+			e.fail(sqlerr.New(sqlerr.InvalidDefinition, "there can be only one WATERMARK").At(e.here()))
+		}
+		e.time = e.watermark()
+	case e.primaryKey(e.key != nil):
+		e.list(func() { e.key = append(e.key, e.name()) })
+		e.accept("not enforced")
+		e.constrained = true
+	default:
+		e.columns = append(e.columns, e.column())
+	}
+}
+
+// primaryKey moves past PRIMARY KEY, if it is next.
+func (e *elements) primaryKey(again bool) bool {
+	switch {
+	case !e.sees("primary key"):
+	case !e.table:
+		e.unsupported("PRIMARY KEY on a stream (write KEY)")
+	case again:
+		e.fail(sqlerr.New(sqlerr.InvalidDefinition, "a table has only one PRIMARY KEY").At(e.here()))
+	}
+	return e.accept("primary key")
+}
+
 var refusedColumnOptions = []refusal{
-	{"primary key", "PRIMARY KEY on a stream (write KEY)"},
 	{"not null", "NOT NULL"},
 	{"default", "DEFAULT"},
-	{"header", "a HEADER column"},
-	{"headers", "a HEADERS column"},
 	{"metadata", "a METADATA column"},
 }
 
-func (p *parser) columnDef() ast.ColumnDef {
-	if p.sees("primary key") {
-		p.refuse(refusedColumnOptions)
-	}
-	column := ast.ColumnDef{Name: p.name()}
-	if column.ProcessingTime = p.accept("as proctime ( )"); column.ProcessingTime {
+func (e *elements) column() ast.ColumnDef {
+	column := ast.ColumnDef{Name: e.name()}
+	if column.ProcessingTime = e.accept("as proctime ( )"); column.ProcessingTime {
 		return column
 	}
-	if p.sees("as") {
-		p.unsupported("a computed column other than PROCTIME()")
+	if e.sees("as") {
+		e.unsupported("a computed column other than PROCTIME()")
 	}
-	column.Type = p.typeName()
-	column.Key = p.accept("key")
-	p.refuse(refusedColumnOptions)
+	column.Type = e.typeName()
+	switch {
+	case e.primaryKey(e.constrained):
+		e.key = append(e.key, column.Name)
+		e.accept("not enforced")
+	case e.sees("key") && e.table:
+		e.unsupported("KEY on a table (write PRIMARY KEY)")
+	case e.accept("key"):
+		column.Key = true
+	case e.accept("headers"):
+		column.Headers = true
+	case e.accept("header ("):
+		if e.token.text == "" {
+			e.expected("a header's name")
+		}
+		column.Headers, column.HeaderName = true, e.stringValue()
+		e.expect(")")
+	}
+	e.refuse(refusedColumnOptions)
 	return column
 }
 
@@ -117,7 +188,15 @@ func (p *parser) drop() ast.Statement {
 		p.expect("schedule")
 		return &ast.DropBackupSchedule{}
 	}
-	s := &ast.Drop{Table: p.streamOrTable("DROP"), IfExists: p.accept("if exists"), Name: p.relationName()}
+	var s ast.Statement
+	switch {
+	case p.accept("view"):
+		s = &ast.DropView{IfExists: p.accept("if exists"), Name: p.relationName()}
+	case p.accept("type"):
+		s = &ast.DropType{IfExists: p.accept("if exists"), Name: p.name()}
+	default:
+		s = &ast.Drop{Table: p.streamOrTable("DROP"), IfExists: p.accept("if exists"), Name: p.relationName()}
+	}
 	p.refuse([]refusal{{"cascade", "DROP … CASCADE"}, {"delete topic", "DROP … DELETE TOPIC"}})
 	return s
 }

@@ -16,13 +16,16 @@ import (
 const (
 	leafCarrier     = "x"
 	callCarrier     = "f("
-	castCarrier     = "COLLATE binary" // a postfix that binds tighter than a sign
+	postfixCarrier  = "COLLATE binary" // ::, [i], -> and AT TIME ZONE, which bind tighter than a sign
 	concatCarrier   = "<<"             // below + and -
 	escapeCarrier   = "&"              // below ||
 	likeCarrier     = "|"              // below ESCAPE, above comparisons
 	testCarrier     = "IS NULL"        // every postfix IS
 	distinctCarrier = "<=>"            // one level too high, which the converter mends
 )
+
+// quantifierName names the call that carries ANY or ALL.
+const quantifierName = "ANY"
 
 // piece is one line of the skeleton, and what it stands for.
 type piece struct {
@@ -36,7 +39,7 @@ type piece struct {
 	filtered bool
 	// ordered marks a call whose last argument but for that is what WITHIN GROUP sorts by.
 	ordered, descending bool
-	// expr is a leaf's value, or the Cast or Call that still lacks its arguments.
+	// expr is a leaf's value, or the call or postfix that still lacks its arguments.
 	expr ast.Expr
 }
 
@@ -51,6 +54,10 @@ type infix struct {
 var infixes = func() map[string][]infix {
 	list := []infix{
 		{phrase: "||", carrier: concatCarrier, name: "||"},
+		{phrase: "~", carrier: concatCarrier, name: "~"},
+		{phrase: "~*", carrier: concatCarrier, name: "~*"},
+		{phrase: "!~", carrier: concatCarrier, name: "~", negated: true},
+		{phrase: "!~*", carrier: concatCarrier, name: "~*", negated: true},
 		{phrase: "!=", carrier: "<>", name: "<>"},
 		{phrase: "escape", carrier: escapeCarrier},
 		{phrase: "isnull", carrier: testCarrier, name: "is null", postfix: true},
@@ -82,13 +89,8 @@ var refusedOperands = []refusal{
 	{"( select", "a subquery outside FROM"},
 	{"( with", "a subquery outside FROM"},
 	{"exists (", "a subquery outside FROM"},
-	{"any (", "ANY"},
-	{"some (", "SOME"},
-	{"all (", "ALL"},
-	{"array [", "the type ARRAY"},
-	{"array (", "the type ARRAY"},
-	{"map (", "the type MAP"},
-	{"struct (", "the type STRUCT"},
+	{"any ( select", "a subquery outside FROM"},
+	{"array (", "a subquery outside FROM"},
 	{"row (", "a row constructor"},
 	{"grouping sets", "GROUPING SETS"},
 	{"rollup (", "ROLLUP"},
@@ -96,11 +98,8 @@ var refusedOperands = []refusal{
 }
 
 var refusedInfixes = []refusal{
-	{"over (", "OVER (a window function)"},
-	{"[", "a subscript"},
-	{"->", "the operator ->"},
-	{"=>", "a lambda or named argument"},
-	{"at time zone", "AT TIME ZONE"},
+	{"=>", "a named argument"},
+	{"ignore nulls", "IGNORE NULLS"},
 	{"collate", "COLLATE"},
 	{"similar to", "SIMILAR TO"},
 	{"not similar to", "SIMILAR TO"},
@@ -115,6 +114,10 @@ type desugarer struct {
 	pieces []piece
 	// open holds the index of each piece whose parenthesis is not yet closed.
 	open []int
+	// ends, if set, reports whether the next token ends the expression, outside parentheses.
+	ends func() bool
+	// height bounds the depth of the trees that have been made so far.
+	height int
 }
 
 func (d *desugarer) emit(p piece) {
@@ -170,7 +173,13 @@ func (d *desugarer) operand() {
 		source := d.token
 		at := ast.At{Pos: d.here()}
 		d.refuse(refusedOperands)
+		if whole := d.construct(); whole != nil {
+			d.emit(piece{carrier: leafCarrier, source: source, expr: whole})
+			return
+		}
 		switch {
+		case d.sees("any ("), d.sees("some ("), d.sees("all ("):
+			d.quantifier()
 		case d.accept("("):
 			d.emitOpening(piece{carrier: "(", source: source})
 		case d.pass("case"):
@@ -180,10 +189,7 @@ func (d *desugarer) operand() {
 			d.emitOpening(piece{carrier: callCarrier, source: source, expr: &ast.Cast{At: at}})
 		case d.accept("extract ("):
 			d.emitOpening(piece{carrier: callCarrier, source: source, expr: &ast.Call{At: at, Name: "date_part"}})
-			unit := &ast.Literal{At: ast.At{Pos: d.here()}, Kind: ast.String, Text: d.optionValue()}
-			d.emit(piece{carrier: leafCarrier, source: source, expr: unit})
-			d.emit(piece{carrier: ",", source: d.token})
-			d.expect("from")
+			d.unitArgument("from")
 		default:
 			if constant := d.constant(); constant != nil {
 				d.emit(piece{carrier: leafCarrier, source: source, expr: constant})
@@ -194,6 +200,31 @@ func (d *desugarer) operand() {
 			}
 		}
 	}
+}
+
+var takesUnit = wordSet("timestampadd timestampsub timestampdiff dateadd datesub timeadd timesub")
+
+// unitArgument carries a bare word as a string, and what follows it as a comma.
+func (d *desugarer) unitArgument(separator string) {
+	source := d.token
+	unit := &ast.Literal{At: ast.At{Pos: d.here()}, Kind: ast.String, Text: d.optionValue()}
+	d.emit(piece{carrier: leafCarrier, source: source, expr: unit})
+	d.emit(piece{carrier: ",", source: d.token})
+	d.expect(separator)
+}
+
+// quantifier starts the array of = ANY or <> ALL, which the converter makes a test of membership.
+func (d *desugarer) quantifier() {
+	source, comparison := d.token, "="
+	if d.sees("all") {
+		comparison = "<>"
+	}
+	if d.pieces[len(d.pieces)-1].carrier != comparison {
+		d.fail(notSupported("this use of "+strings.ToUpper(source.key), d.here()).WithHint("Write x = ANY(array) or x <> ALL(array)."))
+	}
+	d.emitOpening(piece{carrier: callCarrier, source: source, expr: &ast.Call{At: ast.At{Pos: d.here()}, Name: quantifierName}})
+	d.advance()
+	d.advance()
 }
 
 // constant reads a literal or parameter, if one is next.
@@ -270,6 +301,9 @@ func (d *desugarer) reference() bool {
 	}
 	call := &ast.Call{At: at, Name: foldCase(name, false), Distinct: !d.accept("all") && d.accept("distinct")}
 	d.emitOpening(piece{carrier: callCarrier, source: source, expr: call})
+	if takesUnit[call.Name] && (isTimeUnit(d.token) || d.sees("nanoseconds")) && d.peek().key == "," {
+		d.unitArgument(",")
+	}
 	return true
 }
 
@@ -278,14 +312,19 @@ func (d *desugarer) reference() bool {
 func (d *desugarer) operators() bool {
 	for d.err == nil {
 		source := d.token
-		if len(d.open) == 0 && (d.sees(",") || d.sees(")")) {
+		if len(d.open) == 0 && (d.sees(",") || d.sees(")") || d.ends != nil && d.ends()) {
 			return false
 		}
 		d.refuse(refusedInfixes)
+		if postfix := d.postfix(); postfix != nil {
+			d.emit(piece{carrier: postfixCarrier, source: source, expr: postfix})
+			continue
+		}
 		cast, inCast := d.opening().expr.(*ast.Cast)
+		call, inCall := d.opening().expr.(*ast.Call)
 		switch {
-		case d.accept("::"):
-			d.emit(piece{carrier: castCarrier, source: source, expr: &ast.Cast{At: ast.At{Pos: d.pos(source.start)}, Type: d.typeName()}})
+		case inCall && d.sees("order by"):
+			d.unsupported("ORDER BY in the arguments of " + call.Name)
 		case inCast && (d.sees("as") || d.sees(",") || d.sees(")")):
 			d.expect("as")
 			cast.Type = d.typeName()
@@ -301,7 +340,9 @@ func (d *desugarer) operators() bool {
 		case d.opening().ordered && !d.opening().filtered && (d.sees("asc") || d.sees("desc") || d.sees("nulls")):
 			d.endOrdering()
 		case d.sees(")"):
-			d.closeParenthesis()
+			if d.closeParenthesis(); inCall {
+				call.Over = d.over()
+			}
 		default:
 			op, found := d.infix()
 			if !found {
@@ -362,19 +403,21 @@ func (d *desugarer) infix() (infix, bool) {
 		}
 	}
 	switch {
+	case d.sees("over ("):
+		d.fail(d.syntaxError(d.token).WithHint("OVER follows a call of row_number, lag or an aggregate function."))
 	case d.sees("=="):
 		d.fail(d.syntaxError(d.token).WithHint(`Equality is written "=".`))
 	case d.accept("is not", "is"):
 		d.expected("NULL, TRUE, FALSE, UNKNOWN or DISTINCT FROM")
-	case d.token.kind == symbolToken && strings.ContainsAny(d.token.key, operatorBytes):
+	case d.token.kind == symbolToken && strings.ContainsAny(d.token.key[:1], operatorBytes):
 		d.fail(sqlerr.New(sqlerr.UndefinedFunction, "operator does not exist: %s", d.token.key).At(d.here()))
 	}
 	return infix{}, false
 }
 
-// value parses one value of an INSERT. A plain constant has no structure to find.
+// value parses one expression. A plain constant has no structure to find.
 func (d *desugarer) value() ast.Expr {
-	d.pieces = append(d.pieces[:0], piece{carrier: "select", source: d.token})
+	d.pieces, d.height = append(d.pieces[:0], piece{carrier: "select", source: d.token}), 0
 	if d.expression(); d.err != nil {
 		return nil
 	}

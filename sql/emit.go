@@ -64,7 +64,7 @@ func (p *parser) trigger(depth int) ast.Trigger {
 		t.Kind = window.OnWatermark
 	case p.accept("when"):
 		p.expect("(")
-		t.Kind, t.Condition = window.When, (&desugarer{parser: p}).value()
+		t.Kind, t.Condition = window.When, p.scalar()
 		p.expect(")")
 	case !p.accept("every"):
 		p.expected("EVERY, WHEN or ON WATERMARK")

@@ -2,6 +2,7 @@ package sql
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/chronos-sql/chronos/sql/ast"
@@ -9,61 +10,159 @@ import (
 	"github.com/chronos-sql/chronos/window"
 )
 
-// commonTables reads a WITH clause, if one is next.
-func (p *parser) commonTables() (list []ast.CommonTable) {
-	if p.sees("with recursive") && !p.sees("with recursive as") {
-		p.unsupported("WITH RECURSIVE")
-	}
-	taken := map[string]bool{}
-	for more := p.accept("with"); more; more = p.accept(",") {
-		name := p.name()
-		if taken[name.Text] {
-			p.fail(sqlerr.New(sqlerr.SyntaxError, `WITH query name "%s" specified more than once`, name.Text).At(name.Pos))
-		}
-		if taken[name.Text] = true; p.sees("(") {
-			p.unsupported("a list of columns in WITH (name them with AS)")
-		}
-		p.expect("as")
-		p.accept("materialized", "not materialized")
-		list = append(list, ast.CommonTable{Name: name, Query: p.subquery()})
-	}
-	return list
-}
-
-func (p *parser) subquery() *ast.Select {
-	if p.nesting == MaxNesting {
-		p.fail(sqlerr.New(sqlerr.StatementTooComplex, "subqueries are nested more than %d levels deep", MaxNesting).At(p.here()))
-	}
-	if p.expect("("); p.err != nil {
-		return nil
-	}
-	p.nesting++
-	query := p.query()
-	p.nesting--
-	p.expect(")")
-	return query
-}
-
 func (d *queryDesugarer) from(sqlerr.Pos) {
-	d.refuse([]refusal{{"lateral", "LATERAL"}})
 	d.emit(piece{carrier: leafCarrier, source: d.token})
-	from := &ast.From{}
-	switch {
-	case d.accept("table ("):
-		d.windowFunction(from)
-		d.expect(")")
-	case d.token.isName() && d.peek().key == "(":
-		d.windowFunction(from)
-	default:
-		d.relationOrSubquery(from)
-	}
-	if !d.sees("tumbling (") && !d.sees("hopping (") && !d.sees("session (") {
-		from.Alias = d.alias()
-	}
-	if d.sees(",") {
-		d.unsupported("JOIN")
+	from := d.joins()
+	defer func(outer int) { d.nesting = outer }(d.nesting)
+	for d.sees(",") {
+		d.nest()
+		from = &ast.From{Pos: d.pos(d.advance().start), Join: &ast.Join{Left: from, Right: d.joins()}}
 	}
 	d.query.From = from
+}
+
+// joins reads an input and those that are joined to it. MySQL has no FULL JOIN, WITHIN
+// or AS OF, so only the conditions go through the skeleton.
+func (p *parser) joins() *ast.From {
+	from := p.input()
+	defer func(outer int) { p.nesting = outer }(p.nesting)
+	for {
+		pos, j := p.here(), &ast.Join{Left: from}
+		cross := p.accept("cross join")
+		switch {
+		case cross, p.accept("join", "inner join"):
+		case p.accept("left join", "left outer join"):
+			j.KeepsLeft = true
+		case p.accept("right join", "right outer join"):
+			j.KeepsRight = true
+		case p.accept("full join", "full outer join"):
+			j.KeepsLeft, j.KeepsRight = true, true
+		default:
+			return from
+		}
+		p.nest()
+		j.Right = p.input()
+		if j.Within = p.within(); !cross {
+			p.joinCondition(j)
+		}
+		from = &ast.From{Pos: pos, Join: j}
+	}
+}
+
+func (p *parser) joinCondition(j *ast.Join) {
+	switch {
+	case p.accept("on"):
+		j.On = p.scalar()
+	case p.accept("using"):
+		p.list(func() { j.Using = append(j.Using, p.name()) })
+	default:
+		p.expected("ON or USING")
+	}
+	if p.sees("within") {
+		p.fail(p.syntaxError(p.token).WithHint("WITHIN comes before ON."))
+	}
+}
+
+func (p *parser) within() *ast.Within {
+	if !p.accept("within") {
+		return nil
+	}
+	w := &ast.Within{}
+	if p.accept("(") {
+		w.Before = p.duration()
+		p.expect(",")
+		w.After = p.duration()
+		p.expect(")")
+	} else {
+		w.Before = p.duration()
+		w.After = w.Before
+	}
+	if p.accept("grace period") {
+		grace := p.duration()
+		w.Grace = &grace
+	}
+	return w
+}
+
+// notAliases are the phrases that can follow an input, or are likely slips for those that can.
+var notAliases = []string{
+	"join", "inner", "left", "right", "full", "cross", "outer", "on", "using", "within", "tumbling (", "hopping (", "session (",
+}
+
+func (p *parser) input() *ast.From {
+	from := &ast.From{Pos: p.here()}
+	if p.accept("lateral") && !p.sees("unnest (") {
+		p.fail(notSupported("LATERAL other than before unnest", from.Pos))
+	}
+	switch {
+	case p.accept("unnest ("):
+		from.Unnest = &ast.Unnest{Arrays: (&desugarer{parser: p}).embeddedList()}
+		p.expect(")")
+		from.Unnest.Ordinality = p.accept("with ordinality")
+	case p.accept("table ("):
+		p.windowFunction(from)
+		p.expect(")")
+	case p.sees("( values"):
+		p.advance()
+		from = p.values()
+		p.expect(")")
+	case p.sees("(") && !p.sees("( select") && !p.sees("( with"):
+		if from = p.parenthesized(); from.Query == nil || from.Alias.Text != "" {
+			return from
+		}
+	case p.token.isName() && p.peek().key == "(":
+		p.windowFunction(from)
+	default:
+		p.relationOrSubquery(from)
+	}
+	if p.accept("for system_time as of") {
+		from.AsOf = p.scalar()
+	}
+	if !slices.ContainsFunc(notAliases, p.sees) {
+		from.Alias = p.alias()
+	}
+	if from.Alias.Text != "" {
+		names := p.optionalColumnList()
+		from.Columns = append(names, from.Columns[min(len(names), len(from.Columns)):]...)
+	}
+	return from
+}
+
+// parenthesized reads joins in parentheses, or a query that itself starts with one.
+func (p *parser) parenthesized() *ast.From {
+	if p.nest(); !p.accept("(") {
+		return &ast.From{}
+	}
+	from := p.joins()
+	if from.Query != nil && from.Function == nil && from.Alias.Text == "" {
+		from.Query = p.unions(from.Query, true)
+	}
+	p.nesting--
+	p.expect(")")
+	return from
+}
+
+// values reads a list of rows as the unnesting of one array for each column.
+func (p *parser) values() *ast.From {
+	from := &ast.From{Pos: p.here(), Unnest: &ast.Unnest{}}
+	p.expect("values")
+	rows := p.rows()
+	if p.err != nil {
+		return from
+	}
+	for i := range rows[0] {
+		column := &ast.Array{At: ast.At{Pos: rows[0][i].Position()}}
+		for _, row := range rows {
+			if len(row) != len(rows[0]) {
+				p.fail(sqlerr.New(sqlerr.SyntaxError, "VALUES lists must all be the same length").At(row[0].Position()))
+				return from
+			}
+			column.Elements = append(column.Elements, row[i])
+		}
+		from.Unnest.Arrays = append(from.Unnest.Arrays, column)
+		from.Columns = append(from.Columns, ast.Name{Text: foldCase("column"+strconv.Itoa(i+1), p.options.UpperCase), Pos: from.Pos})
+	}
+	return from
 }
 
 func (p *parser) relationOrSubquery(from *ast.From) {
@@ -89,7 +188,7 @@ func (p *parser) windowFunction(from *ast.From) {
 	name := p.token.key
 	signature, known := windowFunctions[name]
 	if !known {
-		p.fail(notSupported("this table function", p.here()).WithHint("The table functions are TUMBLE, HOP, CUMULATE and SESSION."))
+		p.fail(notSupported("this table function", p.here()).WithHint("The table functions are TUMBLE, HOP, CUMULATE, SESSION and UNNEST."))
 		return
 	}
 	from.Function = &ast.WindowFunction{Window: ast.Window{Pos: p.here(), Kind: signature.kind}}

@@ -194,9 +194,9 @@ func (l *lexer) number() string {
 
 func (l *lexer) symbol() string {
 	start := l.at
-	if l.startsWith("::") {
+	if l.startsWith("::") || l.startsWith(":=") {
 		l.at += 2
-		return "::"
+		return l.text[start:l.at]
 	}
 	for l.at-start < maxOperatorBytes && strings.IndexByte(operatorBytes, l.byteAt(l.at)) >= 0 &&
 		!l.startsWith("--") && !l.startsWith("/*") {

@@ -27,8 +27,8 @@ type parser struct {
 	lexer
 	options Options
 	token   token
-	// nesting counts the subqueries around the token.
-	nesting int
+	// nesting counts the subqueries and joins around the token, and embedding the expressions that are parsed apart.
+	nesting, embedding int
 }
 
 func (p *parser) advance() token {

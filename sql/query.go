@@ -25,6 +25,7 @@ func clauses() []clause {
 		{"window", 2, 2, false, (*queryDesugarer).window},
 		{"where", 2, 2, true, (*queryDesugarer).condition},
 		{"group by", 3, 3, true, (*queryDesugarer).groupBy},
+		{"partition by", 3, 3, false, (*queryDesugarer).partitionBy},
 		{"having", 4, 4, true, (*queryDesugarer).condition},
 		{"emit", 5, 6, false, (*queryDesugarer).emitMode},
 		{"order by", 5, 5, true, (*queryDesugarer).orderBy},
@@ -34,12 +35,10 @@ func clauses() []clause {
 }
 
 var refusedClauses = []refusal{
-	{"join", "JOIN"}, {"inner", "JOIN"}, {"left", "JOIN"}, {"right", "JOIN"}, {"full", "JOIN"},
-	{"cross", "JOIN"}, {"natural", "JOIN"},
-	{"union", "UNION"}, {"intersect", "INTERSECT"}, {"except", "EXCEPT"},
-	{"partition by", "PARTITION BY"}, {"into", "SELECT INTO"}, {"match_recognize", "MATCH_RECOGNIZE"},
+	{"natural", "NATURAL JOIN (write USING)"}, {"intersect", "INTERSECT"}, {"except", "EXCEPT"},
+	{"into", "SELECT INTO"}, {"match_recognize", "MATCH_RECOGNIZE"}, {"qualify", "QUALIFY (filter a subquery)"},
 	{"fetch first", "FETCH FIRST (write LIMIT)"}, {"fetch next", "FETCH NEXT (write LIMIT)"},
-	{"for update", "FOR UPDATE"}, {"for system_time", "FOR SYSTEM_TIME"},
+	{"for update", "FOR UPDATE"},
 }
 
 // queryDesugarer also fills in the parts of the tree that bypass the skeleton.
@@ -48,25 +47,31 @@ type queryDesugarer struct {
 	query *ast.Select
 }
 
-func (p *parser) query() *ast.Select {
-	parentheses := 0
-	for p.accept("(") {
-		parentheses++
-	}
-	with := p.commonTables()
+// emitRank is that of the first clause which can follow a UNION.
+const emitRank = 5
+
+func (p *parser) plainSelect() *ast.Select {
 	p.refuse(refusedStatements)
-	d := &queryDesugarer{desugarer{parser: p}, &ast.Select{Pos: p.here(), With: with}}
+	d := &queryDesugarer{desugarer{parser: p}, &ast.Select{Pos: p.here()}}
 	if !d.pass("select") {
 		p.expected("SELECT")
 	}
 	d.selectList()
-	d.laterClauses()
-	if p.err == nil {
+	return d.finish(0)
+}
+
+// selectAll makes a SELECT * whose other clauses, if they are next, are those that can follow a UNION.
+func (p *parser) selectAll(from *ast.From) *ast.Select {
+	d := &queryDesugarer{desugarer{parser: p}, &ast.Select{Pos: from.Pos, From: from}}
+	d.emit(piece{carrier: "select", source: p.token})
+	d.emit(piece{carrier: leafCarrier, source: p.token, expr: &ast.Star{At: ast.At{Pos: from.Pos}}})
+	return d.finish(emitRank)
+}
+
+// finish reads the clauses from a rank on.
+func (d *queryDesugarer) finish(rank int) *ast.Select {
+	if d.laterClauses(rank); d.err == nil {
 		d.convert(d.query)
-	}
-	for ; parentheses > 0 && p.err == nil; parentheses-- {
-		p.expect(")")
-		p.refuse(refusedClauses)
 	}
 	return d.query
 }
@@ -82,29 +87,29 @@ func (d *queryDesugarer) selectList() {
 	}
 }
 
-func (d *queryDesugarer) alias() ast.Name {
-	if d.accept("as") {
-		return d.label()
+func (p *parser) alias() ast.Name {
+	if p.accept("as") {
+		return p.label()
 	}
-	d.refuse(refusedClauses)
-	if !d.token.isName() || reserved[d.token.key] || d.nextClause() != nil {
+	p.refuse(refusedClauses)
+	if !p.token.isName() || reserved[p.token.key] || p.nextClause() != nil {
 		return ast.Name{}
 	}
-	return d.label()
+	return p.label()
 }
 
-func (d *queryDesugarer) nextClause() *clause {
+func (p *parser) nextClause() *clause {
 	for _, c := range clauses() {
-		if d.sees(c.phrase) {
+		if p.sees(c.phrase) {
 			return &c
 		}
 	}
 	return nil
 }
 
-func (d *queryDesugarer) laterClauses() {
+func (d *queryDesugarer) laterClauses(rank int) {
 	var seen []string
-	for rank := 0; d.err == nil; {
+	for d.err == nil {
 		d.refuse(refusedClauses)
 		c, source := d.nextClause(), d.token
 		if c == nil {
@@ -113,7 +118,7 @@ func (d *queryDesugarer) laterClauses() {
 		}
 		if c.latest < rank || slices.Contains(seen, c.phrase) {
 			d.fail(d.syntaxError(source).
-				WithHint("Each clause comes once, in this order: FROM, WINDOW, WHERE, GROUP BY, HAVING, EMIT, ORDER BY, LIMIT."))
+				WithHint("Each clause comes once, in this order: FROM, WINDOW, WHERE, GROUP BY or PARTITION BY, HAVING, EMIT, ORDER BY, LIMIT."))
 		}
 		rank, seen = max(rank, c.earliest), append(seen, c.phrase)
 		if d.accept(c.phrase); c.carried {
@@ -146,15 +151,21 @@ func (d *queryDesugarer) groupBy(sqlerr.Pos) {
 func (d *queryDesugarer) orderBy(sqlerr.Pos) {
 	for more := true; more; more = d.pass(",") {
 		d.expression()
-		descending := !d.accept("asc") && d.accept("desc")
-		nullsFirst := d.accept("nulls first") || !d.accept("nulls last") && descending
-		d.query.OrderBy = append(d.query.OrderBy, ast.OrderItem{Descending: descending, NullsFirst: nullsFirst})
+		d.query.OrderBy = append(d.query.OrderBy, d.direction(nil))
 	}
 }
 
+// direction reads what follows a key of ORDER BY.
+func (p *parser) direction(key ast.Expr) ast.OrderItem {
+	descending := !p.accept("asc") && p.accept("desc")
+	return ast.OrderItem{Expr: key, Descending: descending, NullsFirst: p.accept("nulls first") || !p.accept("nulls last") && descending}
+}
+
+func (d *queryDesugarer) partitionBy(sqlerr.Pos) { d.query.PartitionBy = d.embeddedList() }
+
 func (d *queryDesugarer) limit(sqlerr.Pos) {
 	if !d.accept("all") {
-		d.query.Limit = (&desugarer{parser: d.parser}).value()
+		d.query.Limit = d.scalar()
 	}
 	if d.sees(",") {
 		d.fail(d.syntaxError(d.token).WithHint("Use separate LIMIT and OFFSET clauses."))
@@ -162,6 +173,6 @@ func (d *queryDesugarer) limit(sqlerr.Pos) {
 }
 
 func (d *queryDesugarer) offset(sqlerr.Pos) {
-	d.query.Offset = (&desugarer{parser: d.parser}).value()
+	d.query.Offset = d.scalar()
 	d.accept("rows", "row")
 }

@@ -28,7 +28,21 @@ func render(e ast.Expr) string {
 	case *ast.Star:
 		return strings.TrimPrefix(e.Relation+".*", ".")
 	case *ast.Cast:
-		return fmt.Sprintf("cast(%s as %s)", render(e.Value), e.Type)
+		return fmt.Sprintf("cast(%s as %s)", render(e.Value), renderType(e.Type))
+	case *ast.Array:
+		return "array[" + strings.Join(renderAll(e.Elements), ", ") + "]"
+	case *ast.Map:
+		return fmt.Sprint("map", renderAll(e.Keys), renderAll(e.Values))
+	case *ast.Struct:
+		return fmt.Sprint("struct", texts(e.Names), renderAll(e.Values))
+	case *ast.Field:
+		return render(e.Value) + "->" + e.Name.Text
+	case *ast.AllFields:
+		return render(e.Value) + "->*"
+	case *ast.Subscript:
+		return render(e.Value) + "[" + render(e.Index) + "]"
+	case *ast.Lambda:
+		return fmt.Sprint(texts(e.Params), " => ", render(e.Body))
 	case *ast.Operator:
 		return "(" + renderOperator(e.Name, renderAll(e.Args)) + ")"
 	case *ast.Call:
@@ -54,6 +68,31 @@ func render(e ast.Expr) string {
 		return text + " end"
 	}
 	panic(fmt.Sprintf("the tree holds a %T", e))
+}
+
+func texts(names []ast.Name) (list []string) {
+	for _, name := range names {
+		list = append(list, name.Text)
+	}
+	return list
+}
+
+func renderType(t ast.Type) string {
+	switch {
+	case t.Name.Text != "":
+		return t.Name.Text
+	case t.Key != nil:
+		return "map<" + renderType(*t.Key) + ", " + renderType(*t.Elem) + ">"
+	case t.Elem != nil:
+		return renderType(*t.Elem) + "[]"
+	case t.Fields == nil:
+		return t.Scalar.String()
+	}
+	var fields []string
+	for _, f := range t.Fields {
+		fields = append(fields, f.Name.Text+" "+renderType(f.Type))
+	}
+	return "struct<" + strings.Join(fields, ", ") + ">"
 }
 
 func renderAll(list []ast.Expr) []string {

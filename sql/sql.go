@@ -23,7 +23,7 @@ const (
 	MaxQueryTokens = 500_000
 	// MaxDepth bounds the nesting of an expression. A chain of ANDs or of ORs is one level.
 	MaxDepth = 500
-	// MaxNesting bounds the depth of subqueries.
+	// MaxNesting bounds the depth of subqueries and joins.
 	MaxNesting = 100
 	// MaxNameBytes bounds an identifier.
 	MaxNameBytes = 255

@@ -14,6 +14,8 @@ var statementRules = map[string]func(*parser) ast.Statement{
 	"create":     (*parser).create,
 	"drop":       (*parser).drop,
 	"insert":     (*parser).insert,
+	"update":     (*parser).update,
+	"delete":     (*parser).delete,
 	"copy":       (*parser).copy,
 	"show":       (*parser).show,
 	"list":       (*parser).show,
@@ -42,9 +44,6 @@ var statementRules = map[string]func(*parser) ast.Statement{
 }
 
 var refusedStatements = []refusal{
-	{"values", "VALUES outside INSERT"},
-	{"update", "UPDATE"},
-	{"delete", "DELETE"},
 	{"truncate", "TRUNCATE"},
 	{"grant", "GRANT"},
 	{"revoke", "REVOKE"},
@@ -55,7 +54,6 @@ var refusedStatements = []refusal{
 	{"rollback to", "SAVEPOINT"},
 	{"print", "PRINT"},
 	{"alter table", "ALTER TABLE"},
-	{"create or replace", "CREATE OR REPLACE"},
 	{"explain analyze", "EXPLAIN ANALYZE"},
 	{"show topics", "SHOW TOPICS"},
 	{"list topics", "LIST TOPICS"},
@@ -63,7 +61,7 @@ var refusedStatements = []refusal{
 
 func (p *parser) statement() ast.Statement {
 	p.refuse(refusedStatements)
-	if p.sees("select") || p.sees("with") || p.sees("(") {
+	if p.sees("select") || p.sees("with") || p.sees("values") || p.sees("(") {
 		return p.query()
 	}
 	rule, known := statementRules[p.token.key]
@@ -81,14 +79,47 @@ func (p *parser) insert() ast.Statement {
 	if !p.accept("values") {
 		return &ast.InsertQuery{Target: target, Columns: columns, Query: p.query()}
 	}
-	s := &ast.InsertValues{Target: target, Columns: columns}
+	return &ast.InsertValues{Target: target, Columns: columns, Rows: p.rows()}
+}
+
+// rows reads the lists after VALUES.
+func (p *parser) rows() (rows [][]ast.Expr) {
 	values := &desugarer{parser: p}
 	for width, more := 0, true; more; more = p.accept(",") {
 		row := make([]ast.Expr, 0, width)
 		p.list(func() { row = append(row, values.value()) })
-		s.Rows, width = append(s.Rows, row), len(row)
+		rows, width = append(rows, row), len(row)
 	}
+	return rows
+}
+
+func (p *parser) update() ast.Statement {
+	s := &ast.Update{Target: p.relationName()}
+	if !p.sees("set") {
+		s.Alias = p.alias()
+	}
+	p.expect("set")
+	for more := true; more; more = p.accept(",") {
+		column := p.name()
+		p.expect("=")
+		s.Set = append(s.Set, ast.Assignment{Column: column, Value: p.scalar()})
+	}
+	s.Where = p.rowsChanged()
 	return s
+}
+
+func (p *parser) delete() ast.Statement {
+	p.expect("from")
+	return &ast.Delete{Target: p.relationName(), Alias: p.alias(), Where: p.rowsChanged()}
+}
+
+// rowsChanged reads the end of an UPDATE or a DELETE.
+func (p *parser) rowsChanged() (where ast.Expr) {
+	if p.accept("where") {
+		where = p.scalar()
+	}
+	p.refuse([]refusal{{"from", "UPDATE … FROM"}, {"returning", "RETURNING"}})
+	return where
 }
 
 func (p *parser) describe() ast.Statement {
@@ -115,7 +146,8 @@ func (p *parser) explain() ast.Statement {
 		explained = p.query()
 	}
 	switch explained.(type) {
-	case *ast.CreateStream, *ast.InsertValues:
+	case *ast.Select, *ast.CreateAs, *ast.InsertQuery:
+	default:
 		p.fail(p.syntaxError(first).WithHint("EXPLAIN takes a statement with a SELECT, or the name of a running query."))
 	}
 	return &ast.Explain{Statement: explained}
@@ -313,7 +345,7 @@ func (p *parser) discard() ast.Statement {
 
 var listings = map[string]ast.Listing{
 	"streams": ast.Streams, "tables": ast.Tables, "queries": ast.Queries, "functions": ast.Functions,
-	"backups": ast.Backups, "all": ast.Settings, "properties": ast.Settings,
+	"views": ast.Views, "types": ast.Types, "backups": ast.Backups, "all": ast.Settings, "properties": ast.Settings,
 }
 
 func (p *parser) show() ast.Statement {

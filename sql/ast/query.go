@@ -49,8 +49,8 @@ type From struct {
 	// Columns renames the first columns, as in AS t(x, y).
 	Columns []Name
 	Query   *Select
-	// Union holds the arms of a UNION ALL, or the rows of a VALUES. A query with
-	// UNION is a SELECT * from them, which is DISTINCT unless it says ALL.
+	// Union holds the arms of a UNION ALL. A query with UNION
+	// is a SELECT * from them, which is DISTINCT unless it says ALL.
 	Union  []*Select
 	Join   *Join
 	Unnest *Unnest
@@ -77,6 +77,7 @@ type Within struct {
 }
 
 // Unnest gives the elements of some arrays, which may read the inputs to its left.
+// VALUES is the Unnest of an Array for each column.
 type Unnest struct {
 	Arrays     []Expr
 	Ordinality bool
