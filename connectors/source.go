@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
 
 // Source is a relation's rows, in partitions. It is safe for concurrent use.
@@ -80,6 +81,8 @@ type Chunk struct {
 	End bool
 	// Outage is why nothing can be read for now. The reader retries by itself.
 	Outage error
+	// Notices are for the user: what was odd about the input, though it could be read.
+	Notices []*sqlerr.Error
 }
 
 // BadRecord is a record that could not be decoded.

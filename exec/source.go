@@ -168,6 +168,11 @@ func (s *sourceTask) read(p *partition) (bool, error) {
 	} else {
 		return false, outage
 	}
+	for _, notice := range chunk.Notices {
+		if notify := s.q.config.Notify; notify != nil {
+			notify(notice)
+		}
+	}
 	before := p.checkpoint()
 	records, err := s.clock.process(p, &chunk)
 	if err != nil {

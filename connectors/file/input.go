@@ -26,8 +26,9 @@ var byteOrderMark = []byte("\xef\xbb\xbf")
 
 // input is one file, and how far it has been read.
 type input struct {
-	path string
-	at   connectors.Position
+	// name is the partition's.
+	name, path string
+	at         connectors.Position
 	// start is the offset after any byte order mark.
 	start int64
 	// file is nil while other files have the reader's descriptors.
@@ -40,6 +41,10 @@ type input struct {
 	decoder format.Decoder
 	// keepBlank is set where a blank line is a row: in a CSV file of one column.
 	keepBlank bool
+	dialect   format.CSVDialect
+	// whole is true if the file is read from its start. Seen then holds, from its first row, the fields that JSON records have had.
+	whole bool
+	seen  []bool
 }
 
 // open opens the file, and checks that it is still the one that was read.
@@ -121,6 +126,10 @@ func (in *input) checkKind(head []byte, size int64, isJSON bool) error {
 	if bytes.HasPrefix(head, []byte{0x1f, 0x8b}) {
 		return sqlerr.New(sqlerr.FeatureNotSupported, "file %q is compressed with gzip", in.path).
 			WithHint("Decompress it first, with gunzip.")
+	}
+	if bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(bytes.TrimRight(head, "\r"), '\r') >= 0 {
+		return sqlerr.New(sqlerr.FeatureNotSupported, "the lines of file %q end in a carriage return alone", in.path).
+			WithHint(`Convert it first, with tr '\r' '\n'.`)
 	}
 	if !isJSON || !bytes.HasPrefix(bytes.TrimSpace(head), []byte("[")) {
 		return nil

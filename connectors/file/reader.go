@@ -37,7 +37,7 @@ type reader struct {
 	options connectors.ReadOptions
 	columns []types.Column
 	// json decodes every file, and is nil if they are CSV.
-	json format.Decoder
+	json format.ObjectDecoder
 
 	inputs map[string]*input
 	// opened lists the inputs that hold a descriptor, oldest first.
@@ -50,10 +50,13 @@ type reader struct {
 	failed  batch.Bitmap
 	good    []int32
 	bad     []connectors.BadRecord
+
+	notices []*sqlerr.Error
+	told    map[string]bool
 }
 
-func (s *source) NewReader(options connectors.ReadOptions) (_ connectors.Reader, err error) {
-	r := &reader{root: s.root, base: s.base(), options: options, inputs: map[string]*input{}}
+func (s *source) NewReader(options connectors.ReadOptions) (connectors.Reader, error) {
+	r := &reader{root: s.root, base: s.base(), options: options, inputs: map[string]*input{}, told: map[string]bool{}}
 	for _, c := range s.relation.Columns {
 		r.columns = append(r.columns, c.Column)
 	}
@@ -63,16 +66,19 @@ func (s *source) NewReader(options connectors.ReadOptions) (_ connectors.Reader,
 	}
 	r.rows = batch.New(batch.TypesOf(read))
 	if s.relation.Connector.File.Format == plan.JSON {
-		r.json, err = format.NewValueDecoder(plan.JSON, read)
+		r.json = format.NewJSONLinesDecoder(read)
 	}
-	return r, err
+	return r, nil
 }
 
 func (r *reader) Assign(partition string, from connectors.Position) error {
 	if previous := r.inputs[partition]; previous != nil {
 		r.release(previous)
 	}
-	r.inputs[partition] = &input{path: filepath.Join(r.base, partition), at: from, lineBytes: firstLineBytes, decoder: r.json}
+	r.inputs[partition] = &input{
+		name: partition, path: filepath.Join(r.base, partition), at: from, whole: from.Offset == 0,
+		lineBytes: firstLineBytes, decoder: r.json, dialect: format.CSVDialect{Delimiter: ','},
+	}
 	return nil
 }
 
@@ -93,7 +99,7 @@ func (r *reader) Read(partition string) (connectors.Chunk, error) {
 	if in == nil {
 		return connectors.Chunk{}, fmt.Errorf("file %q is not assigned to this reader", partition)
 	}
-	r.records, r.lines, r.bad = r.records[:0], r.lines[:0], r.bad[:0]
+	r.records, r.lines, r.bad, r.notices = r.records[:0], r.lines[:0], r.bad[:0], nil
 	if !in.ended {
 		err := r.readLines(in)
 		if err != nil || in.ended {
@@ -104,7 +110,10 @@ func (r *reader) Read(partition string) (connectors.Chunk, error) {
 		}
 	}
 	rows := r.decode(partition, in.decoder)
-	return connectors.Chunk{Batch: rows, Bad: r.bad, Next: in.at, End: in.ended}, nil
+	if r.json != nil {
+		r.checkFields(in, rows != nil)
+	}
+	return connectors.Chunk{Batch: rows, Bad: r.bad, Next: in.at, End: in.ended, Notices: r.notices}, nil
 }
 
 // readLines sets records and lines to the input's next lines, and moves past them.
@@ -123,23 +132,28 @@ func (r *reader) readLines(in *input) error {
 			return err
 		}
 	}
-	text, last, err := r.fill(in, in.at.Offset)
+	// Aiming a little short of MaxRows lines seldom leaves whole lines over.
+	text, last, err := r.fill(in, in.at.Offset, min(in.lineBytes*(r.options.MaxRows-r.options.MaxRows/32)+1, bufferBytes))
 	if err != nil {
 		return err
 	}
-	if len(text) > format.MaxLineBytes && r.recordEnd(text[:format.MaxLineBytes+1]) < 0 {
+	if len(text) > format.MaxLineBytes && r.recordEnd(in, text[:format.MaxLineBytes+1]) < 0 {
 		return r.skipLongLine(in, text)
 	}
 
 	rest, line := text, in.at.Line
 	for len(rest) > 0 && len(r.records) < r.options.MaxRows {
-		record, size := r.cut(rest, last)
+		record, size := r.cut(in, rest, last)
 		if size == 0 {
 			break
 		}
 		rest = rest[size:]
 		line++
-		if len(record) > 0 && record[0] > ' ' || in.keepBlank || len(bytes.Trim(record, " \t\r")) > 0 {
+		switch blank := (len(record) == 0 || record[0] <= ' ') && len(bytes.Trim(record, " \t\r")) == 0; {
+		case blank && !in.keepBlank:
+		case r.json == nil && !in.keepBlank && in.dialect.IsEmpty(record):
+			r.tell("empty", sqlerr.New(sqlerr.Success, "line %d of file %s has only empty cells, and such lines are skipped", line, in.name))
+		default:
 			r.records, r.lines = append(r.records, record), append(r.lines, line)
 		}
 		if r.json == nil {
@@ -156,35 +170,18 @@ func (r *reader) readLines(in *input) error {
 	return in.advance(int64(used), line-in.at.Line)
 }
 
-// readHeader sets a CSV file's decoder and, at the start of the file, moves past the header.
-func (r *reader) readHeader(in *input) error {
-	text, last, err := r.fill(in, in.start)
-	if in.ended = len(text) == 0; err != nil || in.ended {
-		return err
-	}
-	header, size := r.cut(text, last)
-	decoder, err := format.NewCSVDecoder(header, r.columns, r.options.Columns)
-	if err != nil {
-		return fmt.Errorf("file %q: %w", in.path, err)
-	}
-	if in.decoder, in.keepBlank = decoder, decoder.Width() == 1; in.at.Offset > in.start {
-		return nil
-	}
-	return in.advance(int64(size), int64(1+bytes.Count(header, newline)))
-}
-
 // recordEnd returns the index of the newline that ends the first record, or -1.
-func (r *reader) recordEnd(text []byte) int {
+func (r *reader) recordEnd(in *input, text []byte) int {
 	if r.json == nil {
-		return format.CSVRecordEnd(text)
+		return in.dialect.RecordEnd(text)
 	}
 	return bytes.IndexByte(text, '\n')
 }
 
 // cut returns the first record of text, and its size with the end of its line. That is
 // 0 if the rest of the record is yet to be read, which is never so at the end of the file.
-func (r *reader) cut(text []byte, last bool) (record []byte, size int) {
-	end := r.recordEnd(text)
+func (r *reader) cut(in *input, text []byte, last bool) (record []byte, size int) {
+	end := r.recordEnd(in, text)
 	size = end + 1
 	if end < 0 {
 		if !last {
@@ -200,11 +197,9 @@ func (r *reader) cut(text []byte, last bool) (record []byte, size int) {
 	return text[:end], size
 }
 
-// fill reads from an offset until it has a whole record, the file's last byte,
-// or more than a record may hold.
-func (r *reader) fill(in *input, offset int64) (text []byte, last bool, err error) {
-	// Aiming a little short of MaxRows lines seldom leaves whole lines over.
-	size := min(in.lineBytes*(r.options.MaxRows-r.options.MaxRows/32)+1, bufferBytes)
+// fill reads size bytes from an offset, and more until it has a whole record, the
+// file's last byte, or more than a record may hold.
+func (r *reader) fill(in *input, offset int64, size int) (text []byte, last bool, err error) {
 	for have := 0; ; size = min(have, bufferBytes) {
 		r.buffer = batch.Resize(r.buffer, max(have+size, bufferBytes))
 		more, err := in.readAt(r.buffer[have:have+size], offset+int64(have))
@@ -213,7 +208,7 @@ func (r *reader) fill(in *input, offset int64) (text []byte, last bool, err erro
 		}
 		have += len(more)
 		text, last = r.buffer[:have], len(more) < size
-		if last || have > format.MaxLineBytes || bytes.Contains(more, newline) && r.recordEnd(text) >= 0 {
+		if last || have > format.MaxLineBytes || bytes.Contains(more, newline) && r.recordEnd(in, text) >= 0 {
 			return text, last, nil
 		}
 	}

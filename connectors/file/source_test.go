@@ -134,7 +134,9 @@ func TestCSV(t *testing.T) {
 	for name, c := range map[string]struct{ text, want string }{
 		"empty":       {"", ""},
 		"header only": {"s,n", ""},
-		"untidy":      {"\xef\xbb\xbf\"N\",other,s\r\n2,,\r\n\r\n4,\"a\n\"\"b\n\",\n,,\n8,5\" disk,\n9,3\" disk,", "2=2 4=4 7=NULL 8=8 9=9"},
+		"untidy":      {"\xef\xbb\xbf\"N\",other,s\r\n2,,\r\n\r\n4,\"a\n\"\"b\n\",\n,,\n8,5\" disk,\n9,3\" disk,", "2=2 4=4 8=8 9=9"},
+		"titled":      {"s,all of them\n\ns;n\n\"a;\nb\";4\n;\nc;7.0\n", "4=4 7=7"},
+		"padded":      {"s , n\n\"a\", 2\nb, \"3\"\n", "2=2 3=3"},
 		"one column":  {"n\n2\n\n4\n", "2=2 3=NULL 4=4"},
 		"bad":         {"s,n\na\n,x\n\"a\"b,4\n\"open,5\n,6\n", "2! 3! 4! 5! 6=6"},
 		"never shut":  {"s,n\n\"open,2\n" + strings.Repeat(strings.Repeat("x", 6<<20)+",7\n", 3), "2! 3=7 4=7 5=7"},
@@ -147,7 +149,7 @@ func TestCSV(t *testing.T) {
 			}
 		}
 	}
-	s, err := NewSource(relation(plan.FileOptions{Path: tree(t, map[string]string{"f": "n;s\n1;a\n"}), Format: plan.CSV}), Anywhere())
+	s, err := NewSource(relation(plan.FileOptions{Path: tree(t, map[string]string{"f": "1,a\n"}), Format: plan.CSV}), Anywhere())
 	must(t, err)
 	_, err = readerAt(t, s, 1, connectors.Position{}).Read("f")
 	wantCode(t, "no header", err, sqlerr.UndefinedColumn)

@@ -2,7 +2,6 @@ package format
 
 import (
 	"bytes"
-	"slices"
 
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
@@ -14,16 +13,23 @@ var (
 	errAfterQuote = sqlerr.New(sqlerr.BadCopyFormat, "invalid CSV: more follows the closing quote of a cell")
 )
 
-// CSVRecordEnd returns the index of the newline that ends the first record of a CSV file, or -1.
+// CSVDialect is how a file separates its cells.
+type CSVDialect struct {
+	Delimiter byte
+	// Padded is true if spaces after a delimiter are no part of the cell.
+	Padded bool
+}
+
+// RecordEnd returns the index of the newline that ends the first record of a CSV file, or -1.
 // Unlike in COPY, only a quote at the start of a cell opens it, so that a stray one joins no lines.
-func CSVRecordEnd(text []byte) int {
+func (d CSVDialect) RecordEnd(text []byte) int {
 	at, end := 0, bytes.IndexByte(text, '\n')
 	for end >= 0 {
 		quote := bytes.IndexByte(text[at:end], '"')
 		if quote < 0 {
 			break
 		}
-		if at += quote; at > 0 && text[at-1] != ',' {
+		if at += quote; !d.startsCell(text[:at]) {
 			at++
 			continue
 		}
@@ -40,6 +46,24 @@ func CSVRecordEnd(text []byte) int {
 	return end
 }
 
+// startsCell reports whether a cell starts right after the text.
+func (d CSVDialect) startsCell(before []byte) bool {
+	if d.Padded {
+		before = bytes.TrimRight(before, " ")
+	}
+	return len(before) == 0 || before[len(before)-1] == d.Delimiter
+}
+
+// IsEmpty reports whether a record is only delimiters, as a spreadsheet saves an empty row.
+func (d CSVDialect) IsEmpty(record []byte) bool {
+	for _, c := range record {
+		if c != d.Delimiter && (c != ' ' || !d.Padded) {
+			return false
+		}
+	}
+	return true
+}
+
 // quotedSize returns the length of the quoted cell that starts text, or -1 if it is not closed.
 func quotedSize(text []byte) int {
 	for at := 1; ; at++ {
@@ -53,9 +77,10 @@ func quotedSize(text []byte) int {
 	}
 }
 
-// CSVDecoder reads the records of one CSV file, as RFC 4180 has them. An empty
+// csvDecoder reads the records of one CSV file, as RFC 4180 has them. An empty
 // cell is NULL, and so is "" in a column that is not VARCHAR or BYTES.
-type CSVDecoder struct {
+type csvDecoder struct {
+	dialect CSVDialect
 	columns []types.Column
 	// sources holds the cell that each column takes, or -1.
 	sources []int
@@ -63,41 +88,8 @@ type CSVDecoder struct {
 	cells   [][]byte
 }
 
-// NewCSVDecoder returns a decoder of the columns at the positions in read. A column
-// takes the cell under exactly its name, else under its name ignoring case, else NULL.
-func NewCSVDecoder(header []byte, all []types.Column, read []int) (*CSVDecoder, error) {
-	d := &CSVDecoder{}
-	if err := d.split(header); err != nil {
-		return nil, err
-	}
-	d.width = len(d.cells)
-
-	var arena batch.Arena
-	names, sources, exact := newNameIndex(all), slices.Repeat([]int{-1}, len(all)), make([]bool, len(all))
-	for at, cell := range d.cells {
-		name := cellText(cell, &arena)
-		for _, column := range names.lookup(batch.BytesOf(name)) {
-			if same := all[column].Name == name; same || !exact[column] {
-				sources[column], exact[column] = at, same
-			}
-		}
-	}
-	if slices.Max(sources) < 0 {
-		return nil, sqlerr.New(sqlerr.UndefinedColumn, "the CSV header names none of the columns: %s", clip(string(header))).
-			WithHint("The first line must hold the names of the columns, with commas between them.")
-	}
-	for _, at := range read {
-		d.columns, d.sources = append(d.columns, all[at]), append(d.sources, sources[at])
-	}
-	return d, nil
-}
-
-// Width returns how many cells each record has.
-func (d *CSVDecoder) Width() int { return d.width }
-
-// Decode implements Decoder.
-func (d *CSVDecoder) Decode(record []byte, into []*batch.Vector, row int32) error {
-	if err := d.split(record); err != nil {
+func (d *csvDecoder) Decode(record []byte, into []*batch.Vector, row int32) (err error) {
+	if d.cells, err = d.dialect.split(d.cells[:0], record); err != nil {
 		return err
 	}
 	if len(d.cells) != d.width {
@@ -108,46 +100,53 @@ func (d *CSVDecoder) Decode(record []byte, into []*batch.Vector, row int32) erro
 		if d.sources[i] >= 0 {
 			cell = d.cells[d.sources[i]]
 		}
-		text := cellText(cell, &v.Arena)
+		text := d.dialect.cellText(cell, &v.Arena)
 		if len(cell) == 0 || text == "" && v.Type.Layout() != types.Strings {
 			v.Nulls.Add(row)
 			continue
 		}
 		value, err := types.Parse(v.Type, text)
+		if kind := v.Type.Kind; err == nil {
+			v.Set(row, value)
+		} else if kind == types.Int || kind == types.BigInt {
+			err = setNumber(v, row, text) // Spreadsheets write 1.0 for 1.
+		}
 		if err != nil {
 			return fieldError(d.columns[i].Name, cell, v.Type, err)
 		}
-		v.Set(row, value)
 	}
 	return nil
 }
 
-// split sets cells to those of a record, with their quotes.
-func (d *CSVDecoder) split(record []byte) error {
-	for d.cells = d.cells[:0]; ; {
+// split adds the cells of a record, with their quotes.
+func (d CSVDialect) split(cells [][]byte, record []byte) ([][]byte, error) {
+	for {
+		if d.Padded {
+			record = bytes.TrimLeft(record, " ")
+		}
 		var size int
 		if len(record) > 0 && record[0] == '"' {
 			if size = quotedSize(record); size < 0 {
-				return errOpenQuote
+				return cells, errOpenQuote
 			}
-		} else if size = bytes.IndexByte(record, ','); size < 0 {
+		} else if size = bytes.IndexByte(record, d.Delimiter); size < 0 {
 			size = len(record)
 		}
-		if d.cells = append(d.cells, record[:size]); size == len(record) {
-			return nil
+		if cells = append(cells, record[:size]); size == len(record) {
+			return cells, nil
 		}
-		if record[size] != ',' {
-			return errAfterQuote
+		if record[size] != d.Delimiter {
+			return cells, errAfterQuote
 		}
 		record = record[size+1:]
 	}
 }
 
 // cellText returns a cell without its quotes.
-func cellText(cell []byte, arena *batch.Arena) string {
+func (d CSVDialect) cellText(cell []byte, arena *batch.Arena) string {
 	if len(cell) == 0 || cell[0] != '"' {
 		return batch.View(cell)
 	}
-	text, _ := appendUnquoted(arena.Alloc(len(cell))[:0], cell, ',')
+	text, _ := appendUnquoted(arena.Alloc(len(cell))[:0], cell, d.Delimiter)
 	return batch.View(text)
 }

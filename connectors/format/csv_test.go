@@ -11,10 +11,11 @@ import (
 
 func TestCSVDecoder(t *testing.T) {
 	columns := []types.Column{column("n", types.Int), column("s", types.String), column("absent", types.Int)}
-	d, err := NewCSVDecoder([]byte(`"S",n,N`), columns, []int{0, 1, 2})
+	header, err := FindCSVHeader([]byte(`"S",n,N`), columns)
 	if err != nil {
 		t.Fatal(err)
 	}
+	d := header.NewDecoder([]int{0, 1, 2})
 	for record, want := range map[string]string{
 		`a,1,2`:          "1|a|NULL",
 		`,,`:             "NULL|NULL|NULL",
@@ -40,13 +41,14 @@ func FuzzCSV(f *testing.F) {
 	f.Add("\"a\n\"\"\",\"\n\"\nb,c")
 	f.Fuzz(func(t *testing.T, text string) {
 		text += "\n"
+		_, _ = FindCSVHeader([]byte(text), []types.Column{column("a", types.String)}) // Any text may be refused, and none may crash.
 		columns := []types.Column{column("a", types.String), column("b", types.String)}
-		d, err := NewCSVDecoder([]byte("a,b"), columns, []int{0, 1})
+		header, err := FindCSVHeader([]byte("a,b"), columns)
 		if err != nil {
 			t.Fatal(err)
 		}
-		end, into := CSVRecordEnd([]byte(text)), oneRow(columns)
-		failure := d.Decode([]byte(text[:max(end, 0)]), into, 0)
+		end, into := header.Dialect.RecordEnd([]byte(text)), oneRow(columns)
+		failure := header.NewDecoder([]int{0, 1}).Decode([]byte(text[:max(end, 0)]), into, 0)
 
 		// encoding/csv drops blank lines, and carriage returns even within quotes.
 		reference := csv.NewReader(strings.NewReader(text))

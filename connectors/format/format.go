@@ -25,6 +25,16 @@ type Decoder interface {
 	Decode(record []byte, into []*batch.Vector, row int32) error
 }
 
+// ObjectDecoder reads JSON objects, and keeps track of the fields that they have.
+type ObjectDecoder interface {
+	Decoder
+	// TakeSeen sets the columns that some record has had, even as null, since the last call.
+	TakeSeen(seen []bool)
+}
+
+// NewJSONLinesDecoder returns a decoder of the given columns.
+func NewJSONLinesDecoder(columns []types.Column) ObjectDecoder { return newObjectDecoder(columns) }
+
 // Encoder writes records.
 type Encoder interface {
 	// Append adds one row to dst, with nothing after it.

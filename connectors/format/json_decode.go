@@ -3,6 +3,7 @@ package format
 import (
 	"errors"
 	"io"
+	"strings"
 	"unicode"
 	"unicode/utf8"
 
@@ -26,6 +27,8 @@ type objectDecoder struct {
 
 	parser jx.Decoder
 	found  []match
+	// taken is the scanner's serial at the last TakeSeen.
+	taken uint64
 }
 
 // match is the field that a column takes.
@@ -71,9 +74,17 @@ func (d *objectDecoder) parse(record []byte, into []*batch.Vector, row int32) er
 	return nil
 }
 
+func (d *objectDecoder) TakeSeen(seen []bool) {
+	for i := range seen {
+		seen[i] = seen[i] || d.scanner.filled[i] > d.taken
+	}
+	d.taken = d.scanner.serial
+}
+
 func (d *objectDecoder) field(parser *jx.Decoder, key []byte) error {
 	raw, err := nextValue(parser)
 	for _, column := range d.names.lookup(key) {
+		d.scanner.filled[column] = d.scanner.serial
 		exact := d.columns[column].Name == string(key)
 		if exact || !d.found[column].exact {
 			d.found[column] = match{raw: raw, exact: exact}
@@ -132,11 +143,15 @@ func syntaxError(err error) *sqlerr.Error {
 
 func fieldError(name string, raw []byte, t types.Type, cause error) error {
 	err := sqlerr.From(cause)
+	// The type and the value are given once. What a parser adds to them follows the value's closing quote.
+	if rest, repeats := strings.CutPrefix(err.Message, "invalid input syntax for type "); repeats {
+		err.Message = strings.TrimPrefix(rest[strings.LastIndexByte(rest, '"')+1:], ": ")
+	}
 	const longestCause = 200
 	if len(err.Message) > longestCause {
 		err.Message = clip(err.Message)
 	}
-	err.Message = "field \"" + name + "\": cannot read " + clip(batch.View(raw)) + " as " + t.String() + ": " + err.Message
+	err.Message = "field \"" + name + "\": cannot read " + clip(batch.View(raw)) + " as " + t.String() + strings.TrimSuffix(": "+err.Message, ": ")
 	return err
 }
 

@@ -141,6 +141,11 @@ func parseMoment(kind Kind, text string) (days, micros int64, err error) {
 	offset, zoneOK := s.zone()
 	switch {
 	case !ok || !zoneOK:
+		if numeric, named := withNumericMonth(text); named {
+			if days, micros, err = parseMoment(kind, numeric); err == nil {
+				return days, micros, nil
+			}
+		}
 		return 0, 0, unreadableMoment(kind, text)
 	case !inRange:
 		return 0, 0, fieldOutOfRange(text)
@@ -216,6 +221,23 @@ func daysFromCivil(year, month, day int64) (int64, bool) {
 	}
 	past := uint32(year - 1)
 	return MinDate + int64(past*365+past/4-past/100+past/400) + first + day - 1, day >= 1 && day <= next-first
+}
+
+// namedMonth matches 14 Mar 2026, 14-Mar-2026 and March 14, 2026, after any day of the week.
+var namedMonth = regexp.MustCompile(`^\s*(?:(?i:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?(?:(\d\d?)[ -]([A-Za-z]{3,9})[ -]|([A-Za-z]{3,9}) +(\d\d?),? +)(\d{4})`)
+
+// withNumericMonth rewrites a date that has an English month's name, which is never ambiguous, with the year first.
+func withNumericMonth(text string) (string, bool) {
+	parts := namedMonth.FindStringSubmatch(text)
+	if parts == nil {
+		return "", false
+	}
+	for month := time.January; month <= time.December; month++ {
+		if strings.HasPrefix(strings.ToLower(month.String()), strings.ToLower(parts[2]+parts[3])) {
+			return parts[5] + "-" + strconv.Itoa(int(month)) + "-" + parts[1] + parts[4] + text[len(parts[0]):], true
+		}
+	}
+	return "", false
 }
 
 var yearLast = regexp.MustCompile(`^\s*\d\d?[-/.]\d\d?[-/.]\d\d`)
