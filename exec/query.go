@@ -57,6 +57,7 @@ type Query struct {
 	tasks                        atomic.Pointer[[]*task]
 	listingOutage                atomic.Pointer[error]
 	notices                      noticeLimiter
+	recaller                     recaller
 }
 
 // Start begins a query. Any failure to do so is the query's error.
@@ -94,6 +95,7 @@ func (q *Query) spawn(part func() error) {
 
 func (q *Query) cleanUp(c *coordinator) {
 	q.group.Wait()
+	q.recaller.close()
 	q.config.Source.Close()
 	if q.err = context.Cause(q.ctx); errors.Is(q.err, errFinished) || errors.Is(q.err, operator.ErrLimitReached) {
 		q.err = nil

@@ -47,7 +47,10 @@ func (t *task) Reject(b *batch.Batch, row int32, reason operator.Reason, cause e
 	}
 	if len(b.Origin.Records) > 0 {
 		r.record = b.Origin.Records[row]
-	} else {
+	} else if stream := t.q.config.Relation; r.partition != "" && stream != nil && stream.Kind == plan.Stream {
+		r.record = t.q.recall(r.partition, r.position)
+	}
+	if len(b.Origin.Records) == 0 && r.record == nil {
 		values := make([]string, len(b.Cols))
 		for i, c := range b.Cols {
 			values[i] = c.Get(row).String()
