@@ -252,6 +252,7 @@ func (c *coordinator) collect(s share) error {
 	c.shares, c.barrier = c.shares[:0], nil
 	c.waiters = slices.DeleteFunc(c.waiters, func(w *waiter) bool {
 		if w.covered && !busy {
+			c.progress.stall.check(&c.progress, true)
 			w.done <- nil
 		}
 		return w.covered && !busy

@@ -183,7 +183,7 @@ func (p *progress) tick() {
 		q.listInBackground(p.listings)
 	}
 	p.observe(p.latest)
-	p.stall.check(p)
+	p.stall.check(p, p.c.caughtUp())
 }
 
 // ended reports whether every partition has been read to its end.

@@ -27,7 +27,8 @@ type stall struct {
 	toldAt, toldOf map[string]int64
 }
 
-func (s *stall) check(p *progress) {
+// check tells the client why it waits. CaughtUp is true if the query has read all its input.
+func (s *stall) check(p *progress, caughtUp bool) {
 	q := p.c.q
 	if q.persistent() || q.config.Notify == nil {
 		return
@@ -42,7 +43,7 @@ func (s *stall) check(p *progress) {
 	if s.toldAt == nil {
 		s.toldAt, s.toldOf = map[string]int64{}, map[string]int64{}
 	}
-	if now-s.since < min(stallAfter.Microseconds(), p.idleness.Timeout/2) || !p.c.caughtUp() {
+	if now-s.since < min(stallAfter.Microseconds(), p.idleness.Timeout/2) || !caughtUp {
 		return
 	}
 	notice, reason := q.explainWait()
