@@ -33,7 +33,7 @@ func (d *queryDesugarer) window(pos sqlerr.Pos) {
 		unused = d.windowOption(w, unused)
 	}
 	if len(unused) > 0 && slices.Contains(required, unused[0]) {
-		d.expected(", " + strings.ToUpper(unused[0]) + " and a length of time")
+		d.expected("a comma, " + strings.ToUpper(unused[0]) + " and a length of time")
 	}
 	if !d.accept(")") {
 		d.expected(`"," or ")"`)
@@ -45,7 +45,7 @@ func (d *queryDesugarer) window(pos sqlerr.Pos) {
 func (p *parser) windowOption(w *ast.Window, unused []string) []string {
 	i := slices.IndexFunc(unused, p.sees)
 	if i < 0 {
-		p.expected("an option that this window takes and lacks (" + strings.ToUpper(strings.Join(unused, ", ")) + ")")
+		p.expected("one of this window's remaining options: " + strings.ToUpper(strings.Join(unused, ", ")))
 		return unused
 	}
 	length := func(read func() ast.Duration) *ast.Duration {

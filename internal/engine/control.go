@@ -28,7 +28,7 @@ func (c *call) query(name ast.Name) (*catalog.Query, error) {
 	}
 	err := sqlerr.New(sqlerr.UndefinedObject, "query %q does not exist", name.Text).At(name.Pos)
 	if near := expr.Suggest(name.Text, names); near != "" {
-		return nil, err.WithHint("Did you mean %s?", sql.QuoteIdentifier(near))
+		return nil, err.WithHint("Perhaps you meant %s.", sql.QuoteIdentifier(near))
 	}
 	return nil, err.WithHint("SHOW QUERIES lists them. A query has the name of the stream or table that it made.")
 }

@@ -51,6 +51,9 @@ func (s *Session) resetQuery(ctx context.Context, c *call, tree *ast.ResetQuery)
 		if err == nil && back {
 			s.notify(sqlerr.New(sqlerr.Success, "query %s went back, so it starts with empty state and will emit rows again", q.Name))
 		}
+		if err == nil && tree.To == ast.ToTimestamp && r.TimeColumn != "" {
+			s.notify(sqlerr.New(sqlerr.Success, "TIMESTAMP goes by the time that records were stamped with when written, not by column %q", r.TimeColumn))
+		}
 		return err
 	})
 }

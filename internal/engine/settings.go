@@ -81,7 +81,7 @@ func findSetting(name ast.Name) (*setting, error) {
 	}
 	err := sqlerr.New(sqlerr.UndefinedObject, "unrecognized configuration parameter %q", name.Text).At(name.Pos)
 	if near := expr.Suggest(name.Text, names); near != "" {
-		return nil, err.WithHint("Did you mean %q?", near)
+		return nil, err.WithHint("Perhaps you meant %q.", near)
 	}
 	return nil, err.WithHint("SHOW ALL lists the settings.")
 }
