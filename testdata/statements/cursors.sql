@@ -1,0 +1,15 @@
+CREATE STREAM s (n INTEGER);
+INSERT INTO s VALUES (1), (2), (3);
+
+-- No transaction is needed. A cursor without EMIT ends where the stream did.
+DECLARE pull CURSOR FOR SELECT n FROM s;
+DECLARE push CURSOR FOR SELECT n FROM s EMIT CHANGES;
+FETCH 2 FROM pull;
+FETCH NEXT FROM push;
+INSERT INTO s VALUES (4);
+FETCH ALL FROM pull;
+FETCH 10 FROM push WITH (TIMEOUT='1s');
+
+DECLARE push CURSOR FOR SELECT 1;
+CLOSE push;
+FETCH 1 FROM push;
