@@ -30,12 +30,8 @@ type committer struct {
 // commit stores an epoch: all of it or, on an error, none.
 func (c *committer) commit(shares []share, barrier operator.Barrier) error {
 	q := c.q
-	b, err := c.mergeChanges(shares)
-	if err != nil {
-		return err
-	}
+	b := q.rt.DB.NewBatch()
 	defer b.Close()
-	c.spilled = c.spilled || !b.Empty()
 
 	next := state.Checkpoint{Counts: c.checkpoint.Counts.Plus(state.Counts{Epochs: 1}), Finished: barrier.Last}
 	for _, s := range shares {
@@ -43,7 +39,7 @@ func (c *committer) commit(shares []share, barrier operator.Barrier) error {
 	}
 	deliveries := c.rejectsOf(shares)
 	if !q.persistent() {
-		return c.commitTransient(b, deliveries)
+		return c.withChanges(shares, b, func() error { return c.commitTransient(b, deliveries) })
 	}
 
 	slices.SortFunc(next.Partitions, func(a, b state.Partition) int { return strings.Compare(a.Name, b.Name) })
@@ -62,7 +58,7 @@ func (c *committer) commit(shares []share, barrier operator.Barrier) error {
 		}
 		deliveries = append(deliveries, delivery)
 	}
-	if err := q.rt.Store.Commit(b, deliveries...); err != nil {
+	if err := c.withChanges(shares, b, func() error { return q.rt.Store.Commit(b, deliveries...) }); err != nil {
 		return err
 	}
 	c.checkpoint = next
@@ -92,26 +88,14 @@ func (c *committer) deliver(b *pebble.Batch, index int, shares []share, last boo
 	return delivery, nil
 }
 
-// mergeChanges returns one batch with all of the tasks' changes of state.
-func (c *committer) mergeChanges(shares []share) (*pebble.Batch, error) {
-	var merged *pebble.Batch
+// withChanges stores the tasks' changes of state together with b, which commit applies.
+func (c *committer) withChanges(shares []share, b *pebble.Batch, commit func() error) error {
+	var changes []*state.Changes
 	for i := range shares {
-		for len(shares[i].changes) > 0 {
-			changes := shares[i].changes[0]
-			if shares[i].changes = shares[i].changes[1:]; merged == nil {
-				merged = changes
-				continue
-			}
-			err := merged.Apply(changes, nil)
-			if _ = changes.Close(); err != nil { // Closing a batch that was never committed cannot fail.
-				return nil, err
-			}
-		}
+		changes, shares[i].changes = append(changes, shares[i].changes...), nil
 	}
-	if merged == nil {
-		merged = c.q.rt.DB.NewBatch()
-	}
-	return merged, nil
+	c.spilled = c.spilled || len(changes) > 0
+	return state.Commit(c.q.rt.DB, c.q.rt.Budget, changes, b, commit)
 }
 
 func (c *committer) rejectsOf(shares []share) []native.Delivery {

@@ -108,9 +108,9 @@ func MarkAt(partitions []connectors.Partition, watermark int64) Mark {
 
 func (rt *Runtime) batchRows() int { return cmp.Or(rt.BatchRows, batch.DefaultRows) }
 
-// An epoch is cut short when it reaches either of these sizes, since it is held
-// in memory several times over while it is committed.
+// An epoch is cut short when it reaches either of these sizes. While it is committed
+// its changes of state are held in memory once more, and its output several times over.
 
-func (rt *Runtime) maxUnsavedBytes() int64 { return min(rt.Budget.Limit()/6, 512<<20) }
+func (rt *Runtime) maxUnsavedBytes() int64 { return rt.Budget.Limit() / 2 }
 
 func (rt *Runtime) maxOutputBytes() int64 { return min(rt.Budget.Limit()/8, 32<<20) }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"sync/atomic"
 
-	"github.com/cockroachdb/pebble/v2"
-
 	"github.com/chronos-sql/chronos/connectors/native"
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/exec/operator"
@@ -14,7 +12,7 @@ import (
 
 // share is one task's part of an epoch.
 type share struct {
-	changes []*pebble.Batch
+	changes []*state.Changes
 	// output has a spool for each target, once the task has had a row.
 	output     []*native.Spool
 	rejects    *native.Spool
@@ -27,9 +25,6 @@ type share struct {
 }
 
 func (s *share) discard() {
-	for _, changes := range s.changes {
-		_ = changes.Close() // Closing a batch that was never committed cannot fail.
-	}
 	for _, spool := range s.output {
 		spool.Discard()
 	}
@@ -156,9 +151,6 @@ func (t *task) sleep() error {
 func (t *task) discard() {
 	for _, op := range t.stateful {
 		_ = op.Scope().Release() // The query has its error already.
-		if changes := op.Scope().TakeChanges(); changes != nil {
-			t.open.changes = append(t.open.changes, changes)
-		}
 	}
 	t.open.discard()
 	t.q.account.Add(-t.memory)

@@ -44,7 +44,7 @@ type Scope struct {
 	prefix []byte
 	share  Share
 
-	changes *pebble.Batch
+	changes Changes
 	lookups *pebble.Iterator
 	key     []byte
 	err     error
@@ -74,53 +74,37 @@ func (s *Scope) fail(err error) {
 }
 
 // TakeChanges returns the writes made since it was last called, or nil.
-func (s *Scope) TakeChanges() *pebble.Batch {
+func (s *Scope) TakeChanges() *Changes {
+	if s.changes.bytes == 0 {
+		return nil
+	}
 	changes := s.changes
-	s.changes = nil
-	return changes
+	s.changes = Changes{}
+	return &changes
 }
 
 // ChangedBytes returns the size of the writes not yet taken.
-func (s *Scope) ChangedBytes() int64 {
-	if s.changes == nil {
-		return 0
-	}
-	return int64(s.changes.Len())
-}
-
-// Reserve makes room for about that many bytes of writes, if none has been made yet.
-func (s *Scope) Reserve(bytes int64) {
-	if s.changes == nil {
-		s.changes = s.db.NewBatchWithSize(int(bytes))
-	}
-}
-
-func (s *Scope) batch() *pebble.Batch {
-	s.Reserve(0)
-	return s.changes
-}
+func (s *Scope) ChangedBytes() int64 { return s.changes.bytes }
 
 // Put writes an entry.
 func (s *Scope) Put(space Space, key string, suffix, value []byte) {
-	s.fail(s.batch().Set(s.entryKey(space, key, suffix), value, nil))
+	k, split := s.splitKey(space, key, suffix)
+	s.changes.set(k, split, value)
 }
 
 // Delete removes an entry.
 func (s *Scope) Delete(space Space, key string, suffix []byte) {
-	s.fail(s.batch().Delete(s.entryKey(space, key, suffix), nil))
+	s.changes.delete(s.splitKey(space, key, suffix))
 }
 
 // DeleteKey removes a key's entries, whatever their suffix.
 func (s *Scope) DeleteKey(space Space, key string) {
 	prefix := s.entryKey(space, key, nil)
-	s.fail(s.batch().DeleteRange(prefix, storage.PrefixEnd(prefix), nil))
+	s.changes.deleteRange(prefix, storage.PrefixEnd(prefix))
 }
 
 // DeleteSpace removes the task's entries in a space.
-func (s *Scope) DeleteSpace(space Space) {
-	lower, upper := s.bounds(space, s.share)
-	s.fail(s.batch().DeleteRange(lower, upper, nil))
-}
+func (s *Scope) DeleteSpace(space Space) { s.changes.deleteRange(s.bounds(space, s.share)) }
 
 // Get returns an entry's value, which is borrowed until the next read.
 func (s *Scope) Get(space Space, key string, suffix []byte) ([]byte, bool) {
@@ -222,10 +206,17 @@ func (s *Scope) appendSpace(dst []byte, space Space) []byte {
 }
 
 func (s *Scope) entryKey(space Space, key string, suffix []byte) []byte {
-	k := append(s.appendSpace(s.key[:0], space), byte(KeyGroup(keyindex.Hash(key))))
-	k = append(binary.AppendUvarint(k, uint64(len(key))), key...)
-	s.key = append(k, suffix...)
-	return s.key
+	k, _ := s.splitKey(space, key, suffix)
+	return k
+}
+
+// splitKey returns an entry's key, and the length of the part that its whole space shares.
+func (s *Scope) splitKey(space Space, key string, suffix []byte) (k []byte, split int) {
+	k = s.appendSpace(s.key[:0], space)
+	split = len(k)
+	k = binary.AppendUvarint(append(k, byte(KeyGroup(keyindex.Hash(key)))), uint64(len(key)))
+	s.key = append(append(k, key...), suffix...)
+	return s.key, split
 }
 
 func (s *Scope) bounds(space Space, groups Share) (lower, upper []byte) {

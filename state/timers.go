@@ -13,7 +13,7 @@ import (
 func (s *Scope) PutTimer(at int64, key string) {
 	k := AppendTime(append(append(s.key[:0], s.prefix...), timerTag), at)
 	s.key = append(append(k, byte(KeyGroup(keyindex.Hash(key)))), key...)
-	s.fail(s.batch().Set(s.key, nil, nil))
+	s.changes.set(s.key, len(s.prefix)+1, nil)
 }
 
 // Timers yields the task's timers later than a time, in order. Keys are borrowed.
@@ -33,7 +33,7 @@ func (s *Scope) Timers(after int64) iter.Seq2[int64, string] {
 // task's, so it is for barriers, at which all have the same watermark.
 func (s *Scope) DeleteTimers(through int64) {
 	prefix := s.tagged(timerTag)
-	s.fail(s.batch().DeleteRange(prefix, storage.PrefixEnd(AppendTime(s.tagged(timerTag), through)), nil))
+	s.changes.deleteRange(prefix, storage.PrefixEnd(AppendTime(s.tagged(timerTag), through)))
 }
 
 // Progress is what an operator remembers apart from its keys. Neither time goes back.
@@ -46,7 +46,7 @@ type Progress struct {
 // PutProgress writes the task's progress.
 func (s *Scope) PutProgress(p Progress) {
 	value := binary.AppendVarint(binary.AppendVarint(nil, p.Watermark), p.Horizon)
-	s.fail(s.batch().Set(append(s.tagged(progressTag), byte(s.share.From)), value, nil))
+	s.changes.set(append(s.tagged(progressTag), byte(s.share.From)), len(s.prefix)+1, value)
 }
 
 // Progress returns the furthest progress of any task, however many there were.

@@ -28,6 +28,7 @@ const (
 	lockFile       = "LOCK"
 	databaseFolder = "db"
 	exportFolder   = "export"
+	stagingFolder  = "staging"
 )
 
 // bystanders may be in a directory that counts as empty.

@@ -15,6 +15,7 @@ const walCategory = "pebble-wal"
 type guardedFS struct {
 	vfs.FS
 	events  *events
+	staging string
 	opened  atomic.Bool
 	current atomic.Pointer[walFile]
 	// lastRead is the last log that Pebble's Open replayed.
@@ -37,6 +38,14 @@ func (w *guardedFS) Create(name string, category vfs.DiskWriteCategory) (vfs.Fil
 func (w *guardedFS) ReuseForWrite(old, name string, category vfs.DiskWriteCategory) (vfs.File, error) {
 	f, err := w.FS.ReuseForWrite(old, name, category)
 	return w.watch(f, name, category, err)
+}
+
+// Remove spares staged tables, which Pebble would remove as it ingests them, while a record still names them.
+func (w *guardedFS) Remove(name string) error {
+	if w.PathDir(name) == w.staging {
+		return nil
+	}
+	return w.FS.Remove(name)
 }
 
 func (w *guardedFS) watch(f vfs.File, name string, category vfs.DiskWriteCategory, err error) (vfs.File, error) {

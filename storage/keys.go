@@ -7,6 +7,7 @@ const (
 	CatalogPrefix    = 'c' // the catalog
 	ChangesPrefix    = 'd' // changes of tables, kept for their subscribers
 	CheckpointPrefix = 'e' // each query's last epoch
+	ingestionPrefix  = 'g' // committed tables that are yet to be ingested
 	identityPrefix   = 'i' // the directory's ID
 	RelationPrefix   = 'n' // native logs and tables
 	SpoolPrefix      = 'p' // rows staged for a commit

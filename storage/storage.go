@@ -16,10 +16,12 @@ import (
 	"log/slog"
 	"runtime"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/chronos-sql/chronos/sql/sqlerr"
@@ -56,6 +58,11 @@ type DB struct {
 	lock    io.Closer
 	memory  int64
 	reserve int64
+	events  *events
+
+	tableOptions sstable.WriterOptions
+	// ingesting is read-locked while a commit's batch may be there without its tables.
+	ingesting sync.RWMutex
 }
 
 // Open opens a data directory, creating it if it is missing or empty.
@@ -92,15 +99,19 @@ func (db *DB) open(d directory, found contents, o Options) (err error) {
 		return err
 	}
 
-	events := &events{dir: db.dir, log: cmp.Or(o.Log, slog.Default())}
-	files := &guardedFS{FS: o.FS, events: events}
-	options := pebbleOptions(files, db.memory, events)
+	db.events = &events{dir: db.dir, log: cmp.Or(o.Log, slog.Default())}
+	files := &guardedFS{FS: o.FS, events: db.events, staging: db.staging()}
+	options := pebbleOptions(files, db.memory, db.events)
 	options.ErrorIfNotExists = found == complete
 	db.reserve = compactionRoom + memTables*int64(options.MemTableSize)
 	if db.DB, err = pebble.Open(d.join(databaseFolder), options); err != nil {
 		return explainOpen(err, files.lastRead)
 	}
 	files.opened.Store(true)
+	db.tableOptions = options.MakeWriterOptions(0, db.TableFormat())
+	if err := db.resumeIngestions(); err != nil {
+		return err
+	}
 
 	if found == complete {
 		return errors.Join(db.readID(), o.FS.RemoveAll(d.join(exportFolder)))
@@ -172,6 +183,7 @@ func pebbleOptions(files vfs.FS, memory int64, events *events) *pebble.Options {
 	// Deeper levels inherit these.
 	options.Levels[0] = pebble.LevelOptions{FilterPolicy: bloom.FilterPolicy(10), BlockSize: 8 << 10, IndexBlockSize: 64 << 10}
 	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionFastest })
+	options.EnsureDefaults()
 	return options
 }
 
@@ -212,7 +224,10 @@ func (db *DB) Export(use func(files vfs.FS, folder string) error) error {
 	if err := MakeFolder(db.fs, db.fs.PathDir(folder)); err != nil {
 		return Corrupt(err)
 	}
-	if err := db.Checkpoint(folder, pebble.WithFlushedWAL()); err != nil {
+	db.ingesting.Lock()
+	err := db.Checkpoint(folder, pebble.WithFlushedWAL())
+	db.ingesting.Unlock()
+	if err != nil {
 		return Corrupt(err)
 	}
 	return errors.Join(use(db.fs, folder), db.fs.RemoveAll(folder))

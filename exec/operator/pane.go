@@ -247,7 +247,6 @@ func (ps *panes) unload(p *pane) {
 // Barrier saves the groups that have changed.
 func (ps *panes) Barrier(b Barrier) error {
 	if b.Save && len(ps.changed) > 0 {
-		ps.store.Reserve(ps.unsaved)
 		for p := range ps.changed {
 			ps.save(p)
 		}
