@@ -23,6 +23,8 @@ type binder struct {
 	grouped bool
 	// result, if set, is the query whose outputs can be named.
 	result *selection
+	// lambdaParams are those of the lambdas around the expression, outermost first.
+	lambdaParams []lambdaParam
 }
 
 // constants returns a binder for a clause that has no row to read.
@@ -34,7 +36,10 @@ func (b binder) bind(e ast.Expr) (*plan.Expr, error) {
 	if b.terms++; b.terms > MaxTerms {
 		return nil, sqlerr.New(sqlerr.StatementTooComplex, "query expands to more than %d terms", MaxTerms).At(e.Position())
 	}
-	bound, err := b.bindNode(e)
+	bound, err := b.bindNested(e)
+	if bound == nil && err == nil {
+		bound, err = b.bindNode(e)
+	}
 	return bound, at(err, e.Position())
 }
 

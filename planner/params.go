@@ -45,7 +45,8 @@ func (p *Planner) param(number int) *plan.Expr {
 // coerced notes that e, if it is an untyped parameter, was taken as a t.
 func (p *Planner) coerced(e *plan.Expr, t types.Type) {
 	if i, isParam := p.untyped[e]; isParam && p.paramTypes[i].Kind == types.Unknown {
-		p.paramTypes[i] = types.Of(t.Kind)
+		t.Precision, t.Scale = 0, 0
+		p.paramTypes[i] = t
 	}
 }
 

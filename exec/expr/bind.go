@@ -29,6 +29,8 @@ type function struct {
 	// It converts args in place, and returns the result's type.
 	resolve func(args []*plan.Expr) (types.Type, error)
 	build   builder
+	// overMembers stands for build in a function whose last arguments are lambdas.
+	overMembers func(call *plan.Expr, lambdas []*lambda) builder
 	// minArgs and maxArgs bound what resolve is given.
 	minArgs, maxArgs int
 
@@ -50,6 +52,9 @@ var errNoMatch = errors.New("no form of the function takes these types")
 // chooses the overload, adds implicit casts, reads untyped literals as the
 // types that they meet, and folds constants.
 func Bind(name string, args []*plan.Expr) (*plan.Expr, error) {
+	if name == "||" && len(args) == 2 {
+		name = arrayOperator(args)
+	}
 	fn := functionsByName[name]
 	if fn == nil {
 		return nil, unknownFunction(name, args)
@@ -58,6 +63,9 @@ func Bind(name string, args []*plan.Expr) (*plan.Expr, error) {
 	result, err := fn.typeCall(typed)
 	if errors.Is(err, errNoMatch) {
 		return nil, fn.mismatch(name, args)
+	}
+	if err == nil {
+		err = result.Check()
 	}
 	if err == nil && fn.check != nil {
 		err = fn.check(typed)

@@ -195,6 +195,8 @@ func TestEveryFunctionOnEveryType(t *testing.T) {
 	} {
 		operands = append(operands, constantOf(t, spec))
 	}
+	array := bind(t, ArrayFunc, bigConst(1), operands[0])
+	operands = append(operands, array, bind(t, MapFunc, operands[1], array))
 	lists := [][]*plan.Expr{nil}
 	for i := 0; len(lists[i]) < 3; i++ {
 		for _, operand := range operands {
@@ -215,7 +217,7 @@ func TestEveryFunctionOnEveryType(t *testing.T) {
 				t.Fatalf("%s(%s): got %s, %v", fn.names[0], typeList(args), v.Type, err)
 			}
 		}
-		if computed == 0 {
+		if boundElsewhere := fn.overMembers != nil || fn.names[0] == structFunc || fn.names[0] == fieldFunc; computed == 0 && !boundElsewhere {
 			t.Errorf("%s took nothing", fn.names[0])
 		}
 	}

@@ -28,7 +28,7 @@ func Cast(e *plan.Expr, to types.Type) (*plan.Expr, error) {
 		return e, nil
 	case e.Kind == plan.Constant && e.Type.Kind == types.Unknown:
 		return readLiteral(*e.Value, to)
-	case castKernel(e.Type.Kind, to.Kind) == nil:
+	case !castable(e.Type, to):
 		return nil, sqlerr.New(sqlerr.CannotCoerce, "cannot cast type %s to %s", e.Type, to).WithHint("%s", conversionHint(e.Type, to))
 	}
 	return folded(castFunc, to, e), nil
@@ -37,9 +37,7 @@ func Cast(e *plan.Expr, to types.Type) (*plan.Expr, error) {
 // Assign converts e for storing in a column. Unlike Cast, it does not read a
 // VARCHAR as another type, nor mix booleans with numbers.
 func Assign(e *plan.Expr, to types.Type) (*plan.Expr, error) {
-	from := e.Type.Kind
-	if from != to.Kind && from != types.Unknown && to.Kind != types.String &&
-		(from == types.String || from == types.Bool || to.Kind == types.Bool || castKernel(from, to.Kind) == nil) {
+	if !assignable(unsettled(e), to) {
 		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "expected type %s, but the expression is of type %s", to, e.Type).
 			WithHint("%s", conversionHint(e.Type, to))
 	}
@@ -48,7 +46,7 @@ func Assign(e *plan.Expr, to types.Type) (*plan.Expr, error) {
 
 func conversionHint(from, to types.Type) string {
 	switch {
-	case castKernel(from.Kind, to.Kind) != nil:
+	case castable(from, to):
 		return "Convert it with CAST(x AS " + to.String() + ")."
 	case isInteger(from.Kind) && to.Kind == types.Timestamp:
 		return "from_unixtime(x) turns milliseconds since 1970 into a TIMESTAMP."
@@ -154,6 +152,8 @@ func parseText(c *operands) {
 // appendCastText appends v as ksqlDB's CAST to VARCHAR writes it.
 func appendCastText(dst []byte, v types.Value) []byte {
 	switch v.Type.Kind {
+	case types.Array, types.Map, types.Struct:
+		return appendNestedCastText(dst, v)
 	case types.Bool:
 		return strconv.AppendBool(dst, v.Int != 0)
 	case types.Double:

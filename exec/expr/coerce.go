@@ -59,6 +59,9 @@ func commonKind(args []*plan.Expr) (types.Kind, error) {
 
 // unify converts args in place to one type that holds them all.
 func unify(args []*plan.Expr) (types.Type, error) {
+	if slices.ContainsFunc(args, isNested) {
+		return unifyNested(args)
+	}
 	kind, err := commonKind(args)
 	if err == nil {
 		err = promote(args, kind)
@@ -83,6 +86,10 @@ func resolveComparison(args []*plan.Expr) (types.Type, error) {
 	kind, err := commonKind(args)
 	if err != nil {
 		return types.Type{}, errNoMatch
+	}
+	if slices.ContainsFunc(args, isNested) {
+		_, err := unifyNested(args)
+		return types.Of(types.Bool), err
 	}
 	if kind == types.BigInt {
 		for i, arg := range args {

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -27,15 +28,27 @@ func Format(e *plan.Expr, columns []types.Column) string {
 		return "position"
 	case plan.RowPartition:
 		return "partition"
+	case plan.Variable:
+		return "x" + strconv.Itoa(e.Column+1)
 	}
 	write := notationOf(e)
 	args := make([]string, len(e.Args))
 	for i, arg := range e.Args {
-		if args[i] = Format(arg, columns); write != nil && notationOf(arg) != nil {
+		if args[i] = Format(arg, columns); write != nil && notationOf(arg) != nil && !bindsTightly(arg) {
 			args[i] = "(" + args[i] + ")"
 		}
 	}
-	switch {
+	switch e.Func {
+	case structFunc:
+		for i, field := range e.Type.Fields() {
+			args[i] = field.Name + " := " + args[i]
+		}
+	case fieldFunc:
+		args[1] = e.Args[0].Type.Fields()[e.Args[1].Value.Int].Name
+	}
+	switch last := len(args) - 1; {
+	case e.Kind == plan.Lambda:
+		return "(" + strings.Join(args[:last], ", ") + ") => " + args[last]
 	case write != nil:
 		return write(strings.ToUpper(e.Func), args)
 	case e.Func == castFunc:
@@ -54,7 +67,7 @@ func formatValue(v types.Value) string {
 	case kind == types.String, kind == types.Unknown:
 		return "'" + strings.ReplaceAll(v.Str, "'", "''") + "'"
 	default:
-		return v.Type.String() + " '" + v.String() + "'"
+		return v.Type.String() + " '" + strings.ReplaceAll(v.String(), "'", "''") + "'"
 	}
 }
 
@@ -101,4 +114,29 @@ func branches(operator string, args []string) string {
 		words = append(words, "ELSE", args[0])
 	}
 	return strings.Join(append(words, "END"), " ")
+}
+
+func bindsTightly(e *plan.Expr) bool {
+	return slices.Contains([]string{ArrayFunc, MapFunc, structFunc, fieldFunc, SubscriptFunc}, e.Func)
+}
+
+func arrayNotation(_ string, args []string) string { return "ARRAY[" + strings.Join(args, ", ") + "]" }
+
+func mapNotation(_ string, args []string) string {
+	var entries []string
+	for entry := range slices.Chunk(args, 2) {
+		entries = append(entries, strings.Join(entry, " := "))
+	}
+	return "MAP(" + strings.Join(entries, ", ") + ")"
+}
+
+func structNotation(_ string, args []string) string {
+	return "STRUCT(" + strings.Join(args, ", ") + ")"
+}
+
+func fieldNotation(operator string, args []string) string { return strings.Join(args, operator) }
+
+func subscriptNotation(_ string, args []string) string {
+	first := min(len(args), 1)
+	return strings.Join(args[:first], "") + "[" + strings.Join(args[first:], ", ") + "]"
 }

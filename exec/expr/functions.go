@@ -33,6 +33,7 @@ var functions = slices.Concat(
 	inCategory("Numbers", numberFunctions),
 	inCategory("Text", textFunctions),
 	inCategory("Dates and times", timeFunctions),
+	inCategory("Arrays, maps and structs", nestedFunctions),
 )
 
 func inCategory(category string, rows []function) []function {

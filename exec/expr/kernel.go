@@ -21,6 +21,7 @@ type operands struct {
 	// pattern is the LIKE pattern that was last used.
 	pattern *likePattern
 	notNull []int32
+	nested  nestedScratch
 }
 
 func (c *operands) fail(row int32, err error) {

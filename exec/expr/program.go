@@ -103,18 +103,29 @@ func compile(e *plan.Expr) (node, error) {
 	case plan.RowPartition:
 		return rowOrigin(e.Type, func(out *batch.Vector, from *batch.Origin, row int32) { out.Strings[row] = from.Partition }), nil
 	}
+	switch fn := functionsByName[e.Func]; {
+	case fn != nil && fn.overMembers != nil:
+		return compileLambdaCall(e, fn)
+	case e.Func == castFunc && e.Type.Nested() && e.Args[0].Type.Nested():
+		return compileNestedCast(e)
+	}
 	build := builderOf(e)
 	if build == nil {
 		return nil, sqlerr.New(sqlerr.UndefinedFunction, "the plan calls %s(%s), which this release does not have", e.Func, typeList(e.Args))
 	}
-	args := make([]node, len(e.Args))
-	for i, arg := range e.Args {
-		var err error
-		if args[i], err = compile(arg); err != nil {
-			return nil, err
-		}
+	args, err := compileAll(e.Args)
+	if err != nil {
+		return nil, err
 	}
 	return build(e, args), nil
+}
+
+func compileAll(list []*plan.Expr) (nodes []node, err error) {
+	nodes = make([]node, len(list))
+	for i := 0; err == nil && i < len(list); i++ {
+		nodes[i], err = compile(list[i])
+	}
+	return nodes, err
 }
 
 // builder makes the node for a call from those of its arguments.

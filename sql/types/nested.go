@@ -58,6 +58,9 @@ func StructOf(fields []Column) Type { return nestedOf(Struct, fields...) }
 // Nested reports whether t is an array, a map or a struct.
 func (t Type) Nested() bool { return t.Kind >= Array && t.Kind <= Struct }
 
+// ArrayOfScalars reports whether t is an array whose elements are not nested.
+func (t Type) ArrayOfScalars() bool { return t.Kind == Array && !t.Elem().Nested() }
+
 // Elem returns the type of an array's elements or of a map's values.
 func (t Type) Elem() Type {
 	m := t.members.first.Value()

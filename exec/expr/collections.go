@@ -1,0 +1,439 @@
+package expr
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/chronos-sql/chronos/planner/plan"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
+	"github.com/chronos-sql/chronos/sql/types"
+)
+
+// resolver is the type of function.resolve.
+type resolver = func(args []*plan.Expr) (types.Type, error)
+
+// collection checks that args[0] is an array or a map, as kind says. A literal is read as one of VARCHARs.
+func collection(args []*plan.Expr, kind types.Kind) error {
+	text := types.Of(types.String)
+	switch args[0].Type.Kind {
+	case kind:
+		return nil
+	case types.Unknown:
+		if kind == types.Map {
+			return convert(args[:1], types.MapOf(text, text))
+		}
+		return convert(args[:1], types.ArrayOf(text))
+	}
+	return errNoMatch
+}
+
+// onCollection resolves a function of an array or map, and then of scalars of the given kinds.
+func onCollection(kind types.Kind, result func([]*plan.Expr) types.Type, rest ...types.Kind) resolver {
+	return func(args []*plan.Expr) (types.Type, error) {
+		err := collection(args, kind)
+		for i := 1; err == nil && i < len(args); i++ {
+			err = expect(args[i:i+1], rest[i-1])
+		}
+		if err != nil {
+			return types.Type{}, err
+		}
+		return result(args), nil
+	}
+}
+
+// onAlike resolves a function of arrays or maps that take one type, which is its result's.
+func onAlike(kind types.Kind) resolver {
+	return func(args []*plan.Expr) (types.Type, error) {
+		if !slices.ContainsFunc(args, isNested) {
+			if err := collection(args, kind); err != nil {
+				return types.Type{}, err
+			}
+		}
+		t, err := unifyNested(args)
+		if err == nil && t.Kind != kind {
+			err = errNoMatch
+		}
+		return t, err
+	}
+}
+
+// onElement resolves a function of an array, at the given position, and a value like its elements.
+func onElement(array int, result func([]*plan.Expr) types.Type) resolver {
+	return func(args []*plan.Expr) (types.Type, error) {
+		value := 1 - array
+		t, err := commonType(unsettled(args[array]), types.ArrayOf(unsettled(args[value])))
+		if err != nil {
+			return t, errNoMatch
+		}
+		t = settled(t)
+		if err = convert(args[array:array+1], t); err == nil {
+			err = convert(args[value:value+1], t.Elem())
+		}
+		if err != nil {
+			return t, err
+		}
+		return result(args[array:]), nil
+	}
+}
+
+func elementType(args []*plan.Expr) types.Type { return args[0].Type.Elem() }
+
+func arrayOfSame(args []*plan.Expr) types.Type { return types.ArrayOf(args[0].Type) }
+
+func arrayOfKeys(args []*plan.Expr) types.Type { return types.ArrayOf(args[0].Type.Key()) }
+
+func arrayOfValues(args []*plan.Expr) types.Type { return types.ArrayOf(elementType(args)) }
+
+func arrayOfEntries(args []*plan.Expr) types.Type {
+	return types.ArrayOf(types.StructOf([]types.Column{{Name: "k", Type: args[0].Type.Key()}, {Name: "v", Type: elementType(args)}}))
+}
+
+// arrayOperator returns the function that || stands for, which is itself unless it has an array.
+func arrayOperator(args []*plan.Expr) string {
+	a, b := args[0].Type, args[1].Type
+	switch {
+	case a.Kind == types.Array && b.Kind != types.Unknown && (b.Kind != types.Array || b.Depth() < a.Depth()):
+		return "array_append"
+	case b.Kind == types.Array && a.Kind != types.Unknown && (a.Kind != types.Array || a.Depth() < b.Depth()):
+		return "array_prepend"
+	case a.Kind == types.Array || b.Kind == types.Array:
+		return "array_concat"
+	}
+	return "||"
+}
+
+func resolveCardinality(args []*plan.Expr) (types.Type, error) {
+	if args[0].Type.Kind == types.Map {
+		return types.Of(types.Int), nil
+	}
+	return types.Of(types.Int), collection(args, types.Array)
+}
+
+// countMembers serves cardinality, and array_length with or without a dimension.
+func countMembers(c *operands, row int32) (int64, error) {
+	t, contents := c.args[0].Type, c.args[0].Strings[row]
+	if t.Kind == types.Map {
+		return int64(types.CountElements(contents) / 2), nil
+	}
+	if len(c.args) > 1 {
+		dimension := c.args[1].Ints[row]
+		for ; dimension > 1 && t.Elem().Kind == types.Array; dimension-- {
+			first, _ := types.NextElement(contents)
+			t = t.Elem()
+			contents = first.Value(t).Str
+		}
+		if dimension != 1 || contents == "" {
+			c.out.Nulls.Add(row)
+		}
+	}
+	return int64(types.CountElements(contents)), nil
+}
+
+// positionOf returns where the second argument first is in the first, from 1, or 0. It finds NULLs too.
+func positionOf(c *operands, row int32) (position int64) {
+	sought := c.element(1, row)
+	for e := range types.Elements(c.contents(0, row)) {
+		if position++; e == sought {
+			return position
+		}
+	}
+	return 0
+}
+
+func arrayContains(c *operands, row int32) (int64, error) { return bit(positionOf(c, row) > 0), nil }
+
+func arrayPosition(c *operands, row int32) (int64, error) {
+	position := positionOf(c, row)
+	if position == 0 {
+		c.out.Nulls.Add(row)
+	}
+	return position, nil
+}
+
+// onFirst is strictly for the first argument alone.
+func onFirst(k kernel) builder {
+	return leniently(func(c *operands) {
+		c.out.Nulls.Union(c.args[0].Nulls)
+		c.rows = c.out.Nulls.Without(c.rows, &c.notNull)
+		k(c)
+	})
+}
+
+func arrayRemove(c *operands, row int32, dst []byte) ([]byte, error) {
+	unwanted := c.element(1, row)
+	for e := range types.Elements(c.contents(0, row)) {
+		if e != unwanted {
+			dst = append(dst, e...)
+		}
+	}
+	return dst, nil
+}
+
+// joinContents serves arrays and maps alike. A NULL counts as empty unless both are.
+func joinContents(c *operands, row int32, dst []byte) ([]byte, error) {
+	if c.args[0].Nulls.Has(row) && c.args[1].Nulls.Has(row) {
+		c.out.Nulls.Add(row)
+	}
+	return append(append(dst, c.contents(0, row)...), c.contents(1, row)...), nil
+}
+
+func arrayAppend(c *operands, row int32, dst []byte) ([]byte, error) {
+	return append(append(dst, c.contents(0, row)...), c.element(1, row)...), nil
+}
+
+func arrayPrepend(c *operands, row int32, dst []byte) ([]byte, error) {
+	return append(append(dst, c.element(0, row)...), c.contents(1, row)...), nil
+}
+
+// emptySet returns the call's set of elements, emptied.
+func (s *nestedScratch) emptySet() map[types.Element]bool {
+	// Clearing takes as long as the set has ever been large.
+	const worthKeeping = 256
+	if s.seen == nil || len(s.seen) > worthKeeping {
+		s.seen = map[types.Element]bool{}
+	}
+	clear(s.seen)
+	return s.seen
+}
+
+// distinctElements keeps the first of each value in all the arguments.
+func distinctElements(c *operands, row int32, dst []byte) ([]byte, error) {
+	seen := c.nested.emptySet()
+	for i := range c.args {
+		for e := range types.Elements(c.contents(i, row)) {
+			if !seen[e] {
+				seen[e], dst = true, append(dst, e...)
+			}
+		}
+	}
+	return dst, nil
+}
+
+// siftElements keeps the first of each value of one array that is, or is not, in another.
+func siftElements(shared bool) kernel {
+	return encoding(func(c *operands, row int32, dst []byte) ([]byte, error) {
+		inOther := c.nested.emptySet()
+		for e := range types.Elements(c.contents(1, row)) {
+			inOther[e] = true
+		}
+		for e := range types.Elements(c.contents(0, row)) {
+			if inOther[e] == shared {
+				inOther[e], dst = !shared, append(dst, e...)
+			}
+		}
+		return dst, nil
+	})
+}
+
+// orderElements compares two elements in a direction, 1 or -1, with NULLs last in both.
+func orderElements(a, b types.Element, direction int) int {
+	if a.Null() || b.Null() {
+		direction = 1
+	}
+	return direction * strings.Compare(string(a), string(b))
+}
+
+func firstInOrder(direction int) kernel {
+	return picking(func(c *operands, row int32) types.Element {
+		best := types.NullElement
+		for e := range types.Elements(c.contents(0, row)) {
+			if orderElements(e, best, direction) < 0 {
+				best = e
+			}
+		}
+		return best
+	})
+}
+
+func sortDirection(word string) (int, error) {
+	switch {
+	case strings.EqualFold(word, "asc"), strings.EqualFold(word, "ascending"):
+		return 1, nil
+	case strings.EqualFold(word, "desc"), strings.EqualFold(word, "descending"):
+		return -1, nil
+	}
+	return 0, sqlerr.New(sqlerr.InvalidParameterValue, "%.40q is not a direction to sort in", word).WithHint("Write 'ASC' or 'DESC'.")
+}
+
+func checkSortDirection(args []*plan.Expr) (err error) {
+	if v, known := literal(args[len(args)-1]); known && len(args) > 1 {
+		_, err = sortDirection(v.Str)
+	}
+	return err
+}
+
+func arraySort(c *operands, row int32, dst []byte) (_ []byte, err error) {
+	direction := 1
+	if len(c.args) > 1 {
+		if direction, err = sortDirection(c.args[1].Strings[row]); err != nil {
+			return nil, err
+		}
+	}
+	items := c.items(row)
+	slices.SortFunc(items, func(a, b types.Element) int { return orderElements(a, b, direction) })
+	for _, e := range items {
+		dst = append(dst, e...)
+	}
+	return dst, nil
+}
+
+// items lists the elements of the first argument, until the next call.
+func (c *operands) items(row int32) []types.Element {
+	c.nested.items = c.nested.items[:0]
+	for e := range types.Elements(c.contents(0, row)) {
+		c.nested.items = append(c.nested.items, e)
+	}
+	return c.nested.items
+}
+
+// arraySlice takes a NULL bound as that end of the array.
+func arraySlice(c *operands, row int32) (string, error) {
+	contents := c.contents(0, row)
+	length := int64(types.CountElements(contents))
+	from, to := int64(1), length
+	if !c.args[1].Nulls.Has(row) {
+		from = c.args[1].Ints[row]
+	}
+	if !c.args[2].Nulls.Has(row) {
+		to = c.args[2].Ints[row]
+	}
+	if from < 1 || to > length || to < from-1 {
+		c.out.Nulls.Add(row)
+		return "", nil
+	}
+	contents = skipElements(contents, from-1)
+	return contents[:len(contents)-len(skipElements(contents, to-from+1))], nil
+}
+
+// arrayJoin writes NULLs as null, and takes a NULL delimiter as none.
+func arrayJoin(c *operands, row int32) (string, error) {
+	delimiter := ","
+	if len(c.args) > 1 {
+		delimiter = c.contents(1, row)
+	}
+	return joinElements(c, row, delimiter, "null", true)
+}
+
+// arrayToString leaves out NULLs, unless it is given a text for them.
+func arrayToString(c *operands, row int32) (string, error) {
+	if c.args[1].Nulls.Has(row) {
+		c.out.Nulls.Add(row)
+		return "", nil
+	}
+	if len(c.args) > 2 && !c.args[2].Nulls.Has(row) {
+		return joinElements(c, row, c.args[1].Strings[row], c.args[2].Strings[row], true)
+	}
+	return joinElements(c, row, c.args[1].Strings[row], "", false)
+}
+
+func joinElements(c *operands, row int32, delimiter, null string, withNulls bool) (string, error) {
+	text, before := c.text[:0], ""
+	for _, m := range c.args[0].Get(row).Members {
+		switch {
+		case !m.Value.Null:
+			text, before = appendCastText(append(text, before...), m.Value), delimiter
+		case withNulls:
+			text, before = append(append(text, before...), null...), delimiter
+		}
+		if len(text) > maxStringBytes {
+			return "", errStringTooLong
+		}
+	}
+	return c.keep(text), nil
+}
+
+func resolveAsMap(args []*plan.Expr) (types.Type, error) {
+	for i := range args {
+		if err := collection(args[i:], types.Array); err != nil {
+			return types.Type{}, err
+		}
+	}
+	return types.MapOf(args[0].Type.Elem(), args[1].Type.Elem()), nil
+}
+
+func asMap(c *operands, row int32, dst []byte) ([]byte, error) {
+	for keys, values := c.contents(0, row), c.contents(1, row); keys != "" && values != ""; {
+		var key, value types.Element
+		key, keys = types.NextElement(keys)
+		value, values = types.NextElement(values)
+		dst = append(append(dst, key...), value...)
+	}
+	return dst, nil
+}
+
+// eachEntry makes an array with an element for each entry of a map.
+func eachEntry(appendEntry func(dst []byte, key, value types.Element) []byte) builder {
+	return strictly(encoding(func(c *operands, row int32, dst []byte) ([]byte, error) {
+		for key, value := range types.Entries(c.contents(0, row)) {
+			dst = appendEntry(dst, key, value)
+		}
+		return dst, nil
+	}))
+}
+
+func appendEntryKey(dst []byte, key, _ types.Element) []byte { return append(dst, key...) }
+
+func appendEntryValue(dst []byte, _, value types.Element) []byte { return append(dst, value...) }
+
+func appendEntryStruct(dst []byte, key, value types.Element) []byte {
+	return types.CloseElement(append(append(types.OpenElement(dst), key...), value...))
+}
+
+func resolveSeries(args []*plan.Expr) (types.Type, error) {
+	kind := types.Int
+	if slices.ContainsFunc(args, func(arg *plan.Expr) bool { return arg.Type.Kind != types.Int }) {
+		kind = types.BigInt
+	}
+	return types.ArrayOf(types.Of(kind)), expect(args, kind)
+}
+
+var errZeroStep = sqlerr.New(sqlerr.InvalidParameterValue, "the step of a series cannot be zero")
+
+func generateSeries(c *operands, row int32, dst []byte) ([]byte, error) {
+	n, last := c.args[0].Ints[row], c.args[1].Ints[row]
+	step := 1 - 2*bit(last < n)
+	if len(c.args) > 2 {
+		step = c.args[2].Ints[row]
+	}
+	distance, stride := uint64(last-n), uint64(step)
+	if step < 0 {
+		distance, stride = -distance, -stride
+	}
+	const elementBytes = 9
+	switch {
+	case step == 0:
+		return nil, errZeroStep
+	case n != last && last < n != (step < 0):
+		return dst, nil
+	case distance/stride >= types.MaxNestedBytes/elementBytes:
+		return nil, types.ErrNestedTooLarge()
+	}
+	for range distance/stride + 1 {
+		dst, n = types.AppendIntElement(dst, n), n+step
+	}
+	return dst, nil
+}
+
+// cubeCombinations counts in binary, with a digit for each element that is not NULL.
+func cubeCombinations(c *operands, row int32, dst []byte) ([]byte, error) {
+	items, digits := c.items(row), 0
+	for _, e := range items {
+		digits += int(bit(!e.Null()))
+	}
+	const mostDigits = 24 // More cannot fit in a value.
+	if digits > mostDigits {
+		return nil, types.ErrNestedTooLarge()
+	}
+	for n := 0; n < 1<<digits && !tooLarge(dst); n++ {
+		dst = types.OpenElement(dst)
+		digit := digits
+		for _, e := range items {
+			if digit -= int(bit(!e.Null())); n>>digit&1 == 0 {
+				e = types.NullElement
+			}
+			dst = append(dst, e...)
+		}
+		dst = types.CloseElement(dst)
+	}
+	return dst, nil
+}
