@@ -83,22 +83,22 @@ var nestedFunctions = []function{
 	{
 		names: named("array_intersect"), params: "array, array", example: "array_intersect(ARRAY[1, 2], ARRAY[2, 3]) → {2}",
 		summary: "Each value that is in both, once.",
-		minArgs: 2, maxArgs: 2, resolve: onAlike(types.Array), build: strictly(siftElements(true)),
+		minArgs: 2, maxArgs: 2, resolve: onAlike(types.Array), build: strictly(encoding(arrayIntersect)),
 	},
 	{
 		names: named("array_except"), params: "array, array", example: "array_except(ARRAY[1, 2], ARRAY[2, 3]) → {1}",
 		summary: "Each value that is in the first and not the second, once.",
-		minArgs: 2, maxArgs: 2, resolve: onAlike(types.Array), build: strictly(siftElements(false)),
+		minArgs: 2, maxArgs: 2, resolve: onAlike(types.Array), build: strictly(encoding(arrayExcept)),
 	},
 	{
 		names: named("array_min"), params: "array", example: "array_min(ARRAY[2, NULL, 1]) → 1",
 		summary: "The lowest element that is not null.",
-		minArgs: 1, maxArgs: 1, resolve: onCollection(types.Array, elementType), build: strictly(firstInOrder(1)),
+		minArgs: 1, maxArgs: 1, resolve: onCollection(types.Array, elementType), build: strictly(picking(arrayMin)),
 	},
 	{
 		names: named("array_max"), params: "array", example: "array_max(ARRAY[2, NULL, 1]) → 2",
 		summary: "The highest element that is not null.",
-		minArgs: 1, maxArgs: 1, resolve: onCollection(types.Array, elementType), build: strictly(firstInOrder(-1)),
+		minArgs: 1, maxArgs: 1, resolve: onCollection(types.Array, elementType), build: strictly(picking(arrayMax)),
 	},
 	{
 		names: named("array_sort"), params: "array [, 'ASC' | 'DESC']", example: "array_sort(ARRAY[1, NULL, 2], 'DESC') → {2,1,NULL}",
@@ -139,17 +139,17 @@ var nestedFunctions = []function{
 	{
 		names: named("map_keys"), params: "map", example: "map_keys(MAP('b' := 1, 'a' := 2)) → {a,b}",
 		summary: "The keys, in order.",
-		minArgs: 1, maxArgs: 1, resolve: onCollection(types.Map, arrayOfKeys), build: eachEntry(appendEntryKey),
+		minArgs: 1, maxArgs: 1, resolve: onCollection(types.Map, arrayOfKeys), build: strictly(encoding(mapKeys)),
 	},
 	{
 		names: named("map_values"), params: "map", example: "map_values(MAP('b' := 1, 'a' := 2)) → {2,1}",
 		summary: "The values, in order of key.",
-		minArgs: 1, maxArgs: 1, resolve: onCollection(types.Map, arrayOfValues), build: eachEntry(appendEntryValue),
+		minArgs: 1, maxArgs: 1, resolve: onCollection(types.Map, arrayOfValues), build: strictly(encoding(mapValues)),
 	},
 	{
 		names: named("entries"), params: "map [, sorted]", example: "entries(MAP('a' := 1), true)[1]->v → 1",
 		summary: "The entries as structs of k and v, always in order of key.",
-		minArgs: 1, maxArgs: 2, resolve: onCollection(types.Map, arrayOfEntries, boolean), build: eachEntry(appendEntryStruct),
+		minArgs: 1, maxArgs: 2, resolve: onCollection(types.Map, arrayOfEntries, boolean), build: strictly(encoding(mapEntries)),
 	},
 	{
 		names: named("map_union"), params: "map, map", example: `map_union(MAP('a' := 1), MAP('a' := 2)) → {"a":2}`,
