@@ -20,6 +20,7 @@ type rowDecoder struct {
 	// key is nil if no key column is wanted.
 	key, value         format.Decoder
 	keyInto, valueInto []*batch.Vector
+	headers            []headerColumn
 
 	batch *batch.Batch
 	rows  int32
@@ -36,6 +37,8 @@ func newRowDecoder(r *plan.Relation, wanted []int) (*rowDecoder, error) {
 	for i, position := range wanted {
 		if at := slices.Index(l.key, position); at >= 0 {
 			keyRead, d.keyInto = append(keyRead, at), append(d.keyInto, d.batch.Cols[i])
+		} else if c := r.Columns[position]; c.Headers {
+			d.headers = append(d.headers, headerColumn{Column: c, into: d.batch.Cols[i]})
 		} else {
 			valueRead, d.valueInto = append(valueRead, position), append(d.valueInto, d.batch.Cols[i])
 		}
@@ -82,6 +85,12 @@ func (d *rowDecoder) add(r *record) {
 			setNull(d.keyInto, row)
 		} else if err := d.key.Decode(r.key, d.keyInto, row); err != nil {
 			d.reject(r, row, fmt.Errorf("in the record's key %.64q: %w", r.key, err))
+			return
+		}
+	}
+	for i := range d.headers {
+		if err := d.headers[i].set(r.headers, row); err != nil {
+			d.reject(r, row, err)
 			return
 		}
 	}

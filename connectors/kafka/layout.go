@@ -17,8 +17,8 @@ import (
 //     format. A stream with none, or whose only one is NULL, has a null key.
 //   - A window's start follows, as big-endian 64-bit epoch milliseconds. For a
 //     session, the time of its last row comes before that in the same form.
-//   - The value is every other visible column, and is null for a deletion or
-//     for a NULL in the KAFKA format.
+//   - The value is every other visible column but those of headers, and is null
+//     for a deletion or for a NULL in the KAFKA format.
 //
 // A compacted topic refuses null keys. So where a table would have one, it has
 // the text null in the JSON format, and otherwise the five bytes FF 'N' 'U' 'L'
@@ -32,7 +32,7 @@ type layout struct {
 func layoutOf(r *plan.Relation) layout {
 	l := layout{relation: r, key: r.GroupKey(), nullKey: "\xffNULL"}
 	for i, c := range r.Columns {
-		if !c.Hidden && !slices.Contains(l.key, i) {
+		if !c.Hidden && !c.Headers && !slices.Contains(l.key, i) {
 			l.value = append(l.value, i)
 		}
 	}

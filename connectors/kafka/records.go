@@ -50,6 +50,8 @@ type recordBatch struct {
 type record struct {
 	offset, millis int64
 	key, value     []byte
+	// headers is still encoded, as few queries read it.
+	headers []byte
 }
 
 // eachBatch visits the batches in fetched bytes, which may end with part of one.
@@ -142,12 +144,13 @@ func (b *recordBatch) next(r *record) bool {
 	if at < 0 || size < 1 || size > int64(len(b.data)-at) {
 		return false
 	}
-	// The attributes byte is unused, and the headers after the value are not read.
+	// The attributes byte is unused.
 	body, rest := b.data[at+1:at+int(size)], b.data[at+int(size):]
 	millis, at := varint(body, 0)
 	offset, at := varint(body, at)
 	r.key, at = field(body, at)
 	r.value, at = field(body, at)
+	r.headers = body[max(at, 0):]
 	if b.brokerTime {
 		millis = 0
 	}

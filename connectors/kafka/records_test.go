@@ -50,7 +50,10 @@ func FuzzRecords(f *testing.F) {
 		}
 		theirs, _ := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{}, answer, decompressor, nil)
 		for i, r := range theirs.Records {
-			want := record{r.Offset, r.Timestamp.UnixMilli(), r.Key, r.Value}
+			want := record{offset: r.Offset, millis: r.Timestamp.UnixMilli(), key: r.Key, value: r.Value}
+			if i < len(ours) {
+				want.headers = ours[i].headers
+			}
 			if i < len(ours) && (ours[i].millis > 1<<42 || ours[i].millis < -1<<42) {
 				want.millis = ours[i].millis // franz-go's nanoseconds overflow.
 			}
