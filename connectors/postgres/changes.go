@@ -31,10 +31,10 @@ type shape struct {
 // gather encodes a publication, in order. Of a table it keeps each key's last change.
 func gather(r *plan.Relation, rows iter.Seq2[*batch.Batch, error]) ([]change, error) {
 	var (
-		changes []change
-		arena   batch.Arena
-		scratch []byte
-		key     []*batch.Vector
+		changes       []change
+		arena         batch.Arena
+		scratch, text []byte
+		key           []*batch.Vector
 		// latest holds the index in changes of each key.
 		latest = map[string]int{}
 	)
@@ -54,7 +54,7 @@ func gather(r *plan.Relation, rows iter.Seq2[*batch.Batch, error]) ([]change, er
 			if c.deleted {
 				columns = key
 			}
-			if at := slices.IndexFunc(columns, func(v *batch.Vector) bool { return holdsNUL(v, row) }); at >= 0 {
+			if at := slices.IndexFunc(columns, func(v *batch.Vector) bool { return holdsNUL(v.Get(row)) }); at >= 0 {
 				if c.deleted {
 					continue // No such key can have been stored.
 				}
@@ -63,7 +63,11 @@ func gather(r *plan.Relation, rows iter.Seq2[*batch.Batch, error]) ([]change, er
 			}
 			scratch = scratch[:0]
 			for _, v := range columns {
-				scratch = appendField(scratch, v, row)
+				value := v.Get(row)
+				if r.Kind == plan.Table {
+					value = asMerged(value, &text)
+				}
+				scratch = appendField(scratch, value)
 			}
 			c.fields = arena.Copy(batch.View(scratch))
 			if r.Kind == plan.Table {
@@ -91,6 +95,13 @@ func shapeOf(key []*batch.Vector, op batch.Op, row int32) shape {
 	return s
 }
 
-func holdsNUL(v *batch.Vector, row int32) bool {
-	return v.Type.Kind == types.String && !v.Nulls.Has(row) && strings.IndexByte(v.Strings[row], 0) >= 0
+func holdsNUL(v types.Value) bool {
+	if v.Type.Nested() {
+		for _, m := range v.Members {
+			if holdsNUL(m.Key) || holdsNUL(m.Value) {
+				return true
+			}
+		}
+	}
+	return v.Type.Kind == types.String && strings.IndexByte(v.Str, 0) >= 0
 }

@@ -33,7 +33,12 @@ var serverTypes = map[types.Kind]struct {
 }
 
 func typeName(t types.Type) string {
-	if t.Kind == types.Decimal {
+	switch {
+	case t.ArrayOfScalars():
+		return typeName(t.Elem()) + "[]"
+	case t.Nested():
+		return "jsonb"
+	case t.Kind == types.Decimal:
 		return fmt.Sprintf("numeric(%d,%d)", t.Precision, t.Scale)
 	}
 	return serverTypes[t.Kind].name
@@ -42,6 +47,11 @@ func typeName(t types.Type) string {
 // holds reports whether a column of the named type takes values of t in their
 // binary form, and stores each unchanged or refuses it.
 func holds(name string, t types.Type) bool {
+	if t.Nested() {
+		// A binary array names the type of its elements, so text does not stand for varchar.
+		element, isArray := strings.CutSuffix(name, "[]")
+		return name == typeName(t) || isArray && t.ArrayOfScalars() && t.Elem().Kind == types.Decimal && holds(element, t.Elem())
+	}
 	switch own := serverTypes[t.Kind].name; own {
 	case name:
 		return true
@@ -68,35 +78,80 @@ const (
 var bigEndian = binary.BigEndian
 
 // appendField appends a value as both COPY and arrays hold it: a length, then its binary form.
-func appendField(dst []byte, v *batch.Vector, row int32) []byte {
+func appendField(dst []byte, v types.Value) []byte {
 	dst = bigEndian.AppendUint32(dst, nullLength)
-	if v.Nulls.Has(row) {
+	if v.Null {
 		return dst
 	}
 	start := len(dst)
 	switch v.Type.Kind {
 	case types.Bool:
-		dst = append(dst, byte(v.Ints[row]))
+		dst = append(dst, byte(v.Int))
 	case types.Int:
-		dst = bigEndian.AppendUint32(dst, uint32(v.Ints[row]))
+		dst = bigEndian.AppendUint32(dst, uint32(v.Int))
 	case types.BigInt, types.Time:
-		dst = bigEndian.AppendUint64(dst, uint64(v.Ints[row]))
+		dst = bigEndian.AppendUint64(dst, uint64(v.Int))
 	case types.Double:
-		dst = bigEndian.AppendUint64(dst, math.Float64bits(v.Floats[row]))
+		dst = bigEndian.AppendUint64(dst, math.Float64bits(v.Float))
 	case types.Decimal:
-		dst = appendNumeric(dst, v.Decimals[row], int(v.Type.Scale))
+		dst = appendNumeric(dst, v.Decimal, int(v.Type.Scale))
 	case types.Unknown, types.String, types.Bytes:
-		dst = append(dst, v.Strings[row]...)
+		dst = append(dst, v.Str...)
 	case types.Date:
-		dst = bigEndian.AppendUint32(dst, uint32(v.Ints[row]-epochDays))
+		dst = bigEndian.AppendUint32(dst, uint32(v.Int-epochDays))
 	case types.Timestamp:
-		dst = bigEndian.AppendUint64(dst, uint64(v.Ints[row]-epochMicros))
+		dst = bigEndian.AppendUint64(dst, uint64(v.Int-epochMicros))
 	case types.Interval:
 		const noDaysOrMonths = 0
-		dst = bigEndian.AppendUint64(bigEndian.AppendUint64(dst, uint64(v.Ints[row])), noDaysOrMonths)
+		dst = bigEndian.AppendUint64(bigEndian.AppendUint64(dst, uint64(v.Int)), noDaysOrMonths)
+	case types.Array, types.Map, types.Struct:
+		dst = appendNested(dst, v)
 	}
 	bigEndian.PutUint32(dst[start-lengthBytes:], uint32(len(dst)-start))
 	return dst
+}
+
+// appendNested appends an array of scalars as an array, and anything else as jsonb.
+func appendNested(dst []byte, v types.Value) []byte {
+	if !v.Type.ArrayOfScalars() {
+		const jsonbVersion = 1
+		return types.AppendJSON(append(dst, jsonbVersion), v, types.ISOTimes)
+	}
+	dst = appendArrayHeader(dst, v.Type.Elem().Kind, types.CountElements(v.Str))
+	for _, m := range v.Members {
+		dst = appendField(dst, m.Value)
+	}
+	return dst
+}
+
+func appendArrayHeader(dst []byte, element types.Kind, length int) []byte {
+	const dimensions, mayHaveNulls, lowerBound = 1, 1, 1
+	for _, word := range [...]uint32{dimensions, mayHaveNulls, serverTypes[element].oid, uint32(length), lowerBound} {
+		dst = bigEndian.AppendUint32(dst, word)
+	}
+	return dst
+}
+
+// mergedKind is what a table's column is sent as. A merge takes an array of each
+// column, and PostgreSQL has no arrays of arrays, so nested values go as text.
+func mergedKind(t types.Type) types.Kind {
+	if t.Nested() {
+		return types.String
+	}
+	return t.Kind
+}
+
+// asMerged converts v to its mergedKind, in the memory of *text.
+func asMerged(v types.Value, text *[]byte) types.Value {
+	switch {
+	case v.Null || !v.Type.Nested():
+		return v
+	case v.Type.ArrayOfScalars():
+		*text = types.AppendText((*text)[:0], v)
+	default:
+		*text = types.AppendJSON((*text)[:0], v, types.ISOTimes)
+	}
+	return types.StringValue(batch.View(*text))
 }
 
 // cutField splits the first field, with its length, from the rest.

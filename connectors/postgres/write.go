@@ -90,13 +90,9 @@ func (t *table) positions(s shape) []int {
 
 // arrays turns rows of fields into a binary array for each column.
 func (t *table) arrays(positions []int, rows []string) [][]byte {
-	const dimensions, mayHaveNulls, lowerBound = 1, 1, 1
 	arrays := make([][]byte, len(positions))
 	for i, position := range positions {
-		element := serverTypes[t.relation.Columns[position].Type.Kind].oid
-		for _, word := range [...]uint32{dimensions, mayHaveNulls, element, uint32(len(rows)), lowerBound} {
-			arrays[i] = bigEndian.AppendUint32(arrays[i], word)
-		}
+		arrays[i] = appendArrayHeader(nil, mergedKind(t.relation.Columns[position].Type), len(rows))
 	}
 	for _, row := range rows {
 		rest := batch.BytesOf(row)
@@ -116,16 +112,20 @@ func (t *table) statements(s shape, positions []int) []string {
 	if len(positions) == 0 {
 		return []string{"DELETE FROM " + t.name}
 	}
-	var arrays, given, others []string
+	var arrays, given, typed, others []string
 	for i, position := range positions {
-		arrays = append(arrays, fmt.Sprintf("$%d::%s[]", i+1, serverTypes[t.relation.Columns[position].Type.Kind].name))
-		given = append(given, t.columns[position])
+		own := t.relation.Columns[position].Type
+		arrays = append(arrays, fmt.Sprintf("$%d::%s[]", i+1, serverTypes[mergedKind(own)].name))
+		given, typed = append(given, t.columns[position]), append(typed, t.columns[position])
+		if own.Nested() {
+			typed[i] += "::" + typeName(own)
+		}
 		if !slices.Contains(t.relation.Key, position) {
 			others = append(others, t.columns[position])
 		}
 	}
 	columns := strings.Join(given, ", ")
-	source := fmt.Sprintf("unnest(%s) AS s (%s)", strings.Join(arrays, ", "), columns)
+	source := fmt.Sprintf("(SELECT %s FROM unnest(%s) AS u (%s)) AS s", strings.Join(typed, ", "), strings.Join(arrays, ", "), columns)
 	match := "true"
 	for i, column := range t.key {
 		if s.nullKeys&(1<<i) != 0 {
