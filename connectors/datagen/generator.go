@@ -45,6 +45,11 @@ func newGenerator(c types.Column, options plan.DatagenOptions, isEventTime bool)
 		return nil, badSpec(spec, "the event time comes from the start and the rate")
 	case isEventTime:
 		return rowTimes(c.Type.Kind), nil
+	case c.Type.Nested() && given:
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "'%s': the values of an array, map or struct cannot be chosen", spec).
+			WithHint("Generate its members as columns, and build it in a query.")
+	case c.Type.Nested():
+		return nested(c, d)
 	case given:
 		return parseSpec(spec, c.Type, d)
 	}
