@@ -1,6 +1,8 @@
 package pgwire
 
 import (
+	"bytes"
+
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/chronos-sql/chronos/sql/sqlerr"
@@ -29,6 +31,8 @@ var parameterKinds = map[uint32]types.Kind{
 	pgtype.TimestampOID:   types.Timestamp,
 	pgtype.TimestamptzOID: types.Timestamp,
 	pgtype.IntervalOID:    types.Interval,
+	pgtype.JSONOID:        types.Unknown,
+	pgtype.JSONBOID:       types.Unknown,
 }
 
 // parameter is a $n of a prepared statement.
@@ -42,6 +46,14 @@ type parameter struct {
 func statedTypes(oids []uint32) ([]types.Type, error) {
 	stated := make([]types.Type, len(oids))
 	for i, oid := range oids {
+		element, isArray := elementOID(oid)
+		if isArray {
+			// Decimals stay text, as only the statement can give them all one scale.
+			if kind := parameterKinds[element]; kind != types.Decimal {
+				stated[i] = types.ArrayOf(types.Of(kind))
+			}
+			continue
+		}
 		kind, ok := parameterKinds[oid]
 		if !ok {
 			return nil, sqlerr.New(sqlerr.FeatureNotSupported, "parameter $%d has an unsupported type, with OID %d", i+1, oid).
@@ -56,10 +68,10 @@ func parameters(oids []uint32, stated, inferred []types.Type) []parameter {
 	params := make([]parameter, max(len(stated), len(inferred)))
 	for i := range params {
 		switch {
-		case i < len(stated) && stated[i].Kind != types.Unknown:
+		case i < len(stated) && oids[i] != 0 && oids[i] != pgtype.UnknownOID:
 			params[i] = parameter{oids[i], stated[i]}
 		case i < len(inferred):
-			params[i].oid = wireTypes[inferred[i].Kind].oid
+			params[i].oid = wireTypeOf(inferred[i]).oid
 		default:
 			params[i].oid = pgtype.TextOID
 		}
@@ -84,6 +96,15 @@ func (c *conn) decodeParameter(p parameter, format int16, data []byte) (types.Va
 
 // binaryToText lets a value be checked by one set of rules, whichever way it was sent.
 func (c *conn) binaryToText(oid uint32, data []byte) ([]byte, error) {
+	switch element, isArray := elementOID(oid); {
+	case isArray:
+		return c.binaryArrayToText(element, data)
+	case oid == pgtype.JSONOID:
+		return data, nil
+	case oid == pgtype.JSONBOID:
+		const version = "\x01"
+		return bytes.TrimPrefix(data, []byte(version)), nil
+	}
 	if c.codecs == nil {
 		c.codecs = pgtype.NewMap()
 	}

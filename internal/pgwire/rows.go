@@ -16,11 +16,14 @@ import (
 // epochDays is 2000-01-01, from which binary dates and timestamps count.
 const epochDays = 10957
 
-// wireTypes gives the PostgreSQL type that each kind is sent as, and its size if that is fixed.
-var wireTypes = [...]struct {
+// wireType is a PostgreSQL type, and its size if that is fixed.
+type wireType struct {
 	oid  uint32
 	size int16
-}{
+}
+
+// wireTypes gives the type that each kind of scalar is sent as.
+var wireTypes = [...]wireType{
 	types.Unknown:   {pgtype.TextOID, -1},
 	types.Bool:      {pgtype.BoolOID, 1},
 	types.Int:       {pgtype.Int4OID, 4},
@@ -35,7 +38,7 @@ var wireTypes = [...]struct {
 	types.Interval:  {pgtype.IntervalOID, 16},
 }
 
-func sameWireType(a, b types.Column) bool { return wireTypes[a.Type.Kind] == wireTypes[b.Type.Kind] }
+func sameWireType(a, b types.Column) bool { return wireTypeOf(a.Type) == wireTypeOf(b.Type) }
 
 // formats is a list of format codes from a Bind: none if all are text, one for all, or one each.
 type formats []int16
@@ -71,7 +74,7 @@ func rowDescription(columns []types.Column, f formats) pgproto3.BackendMessage {
 			// PostgreSQL adds the size of a length word to it.
 			modifier = int32(c.Type.Precision)<<16 + int32(c.Type.Scale) + 4
 		}
-		wire := wireTypes[c.Type.Kind]
+		wire := wireTypeOf(c.Type)
 		fields[i] = pgproto3.FieldDescription{
 			Name: []byte(withoutNUL(c.Name)), DataTypeOID: wire.oid, DataTypeSize: wire.size, TypeModifier: modifier, Format: f.of(i),
 		}
@@ -87,47 +90,56 @@ func appendDataRows(dst []byte, columns []*batch.Vector, rows []int32, f formats
 		dst, length = beginMessage(dst, 'D')
 		dst = binary.BigEndian.AppendUint16(dst, uint16(len(columns)))
 		for i, v := range columns {
-			// A length of -1, which stays only for NULL.
-			dst = binary.BigEndian.AppendUint32(dst, math.MaxUint32)
-			if v.Nulls.Has(row) {
-				continue
-			}
-			start := len(dst)
-			if f.of(i) == pgtype.BinaryFormatCode {
-				dst = appendBinary(dst, v, row)
-			} else {
-				dst = types.AppendText(dst, v.Get(row))
-			}
-			binary.BigEndian.PutUint32(dst[start-4:], uint32(len(dst)-start))
+			dst = appendField(dst, v.Get(row), f.of(i))
 		}
 		dst = endMessage(dst, length)
 	}
 	return dst
 }
 
-func appendBinary(dst []byte, v *batch.Vector, row int32) []byte {
+// appendField appends a value's length and then the value.
+func appendField(dst []byte, v types.Value, format int16) []byte {
+	dst = binary.BigEndian.AppendUint32(dst, nullLength)
+	start := len(dst)
+	switch {
+	case v.Null:
+		return dst
+	case sentAsJSON(v.Type):
+		dst = types.AppendJSON(dst, v, types.ISOTimes)
+	case format == pgtype.BinaryFormatCode:
+		dst = appendBinary(dst, v)
+	default:
+		dst = types.AppendText(dst, v)
+	}
+	binary.BigEndian.PutUint32(dst[start-4:], uint32(len(dst)-start))
+	return dst
+}
+
+func appendBinary(dst []byte, v types.Value) []byte {
 	order := binary.BigEndian
 	switch v.Type.Kind {
 	case types.Bool:
-		return append(dst, byte(v.Ints[row]))
+		return append(dst, byte(v.Int))
 	case types.Int:
-		return order.AppendUint32(dst, uint32(v.Ints[row]))
+		return order.AppendUint32(dst, uint32(v.Int))
 	case types.BigInt, types.Time:
-		return order.AppendUint64(dst, uint64(v.Ints[row]))
+		return order.AppendUint64(dst, uint64(v.Int))
 	case types.Double:
-		return order.AppendUint64(dst, math.Float64bits(v.Floats[row]))
+		return order.AppendUint64(dst, math.Float64bits(v.Float))
 	case types.Decimal:
-		return appendNumeric(dst, v.Decimals[row], int(v.Type.Scale))
+		return appendNumeric(dst, v.Decimal, int(v.Type.Scale))
 	case types.Date:
-		return order.AppendUint32(dst, uint32(v.Ints[row]-epochDays))
+		return order.AppendUint32(dst, uint32(v.Int-epochDays))
 	case types.Timestamp:
-		return order.AppendUint64(dst, uint64(v.Ints[row]-epochDays*types.Day))
+		return order.AppendUint64(dst, uint64(v.Int-epochDays*types.Day))
 	case types.Interval:
 		const months = 0
-		dst = order.AppendUint64(dst, uint64(v.Ints[row]%types.Day))
-		return order.AppendUint32(order.AppendUint32(dst, uint32(v.Ints[row]/types.Day)), months)
+		dst = order.AppendUint64(dst, uint64(v.Int%types.Day))
+		return order.AppendUint32(order.AppendUint32(dst, uint32(v.Int/types.Day)), months)
+	case types.Array:
+		return appendBinaryArray(dst, v)
 	default:
-		return append(dst, v.Strings[row]...)
+		return append(dst, v.Str...)
 	}
 }
 
