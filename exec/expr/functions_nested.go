@@ -176,6 +176,19 @@ var nestedFunctions = []function{
 		overloads: []overload{{takes(varchar, varchar, varchar), mapOfText, encoding(splitToMap)}},
 	},
 	{
+		names: named("regexp_split_to_array"), params: "text, pattern", example: `regexp_split_to_array('a1b22c', '\d+') → {a,b,c}`,
+		summary: "The parts of text between matches of a regular expression.", check: checkArrayPattern(1),
+		overloads: []overload{{takes(varchar, varchar), arrayOfText, encoding(regexpSplitToArray)}},
+	},
+	{
+		names: named("regexp_extract_all"), params: "pattern, text [, group]", example: `regexp_extract_all('\d+', 'a1b22') → {1,22}`,
+		summary: "Every match of a regular expression, or one group of each. It is NULL if there is no such group.", check: checkArrayPattern(0),
+		overloads: []overload{
+			{takes(varchar, varchar), arrayOfText, encoding(regexpExtractAll)},
+			{takes(varchar, varchar, bigint), arrayOfText, encoding(regexpExtractAll)},
+		},
+	},
+	{
 		names: named("json_items"), params: "json", example: "json_items('[1, true]') → {1,true}",
 		summary:   "The items of a JSON array, each as JSON, or NULL for any other text.",
 		overloads: []overload{{takes(varchar), arrayOfText, jsonMembers(jx.Array, false, true)}},

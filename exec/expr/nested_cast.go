@@ -118,10 +118,13 @@ func unifyNested(args []*plan.Expr) (common types.Type, err error) {
 	return common, convert(args, common)
 }
 
-// convert casts args in place.
+// convert casts args in place. It refuses a constant that does not fit, as every row would fail on it.
 func convert(args []*plan.Expr, to types.Type) (err error) {
 	for i, arg := range args {
-		if args[i], err = Cast(arg, to); err != nil {
+		if args[i], err = Cast(arg, to); err == nil && arg.Kind == plan.Constant {
+			_, err = Evaluate(args[i])
+		}
+		if err != nil {
 			return err
 		}
 	}
