@@ -191,6 +191,9 @@ func (b binder) caseExpr(c *ast.Case) (*plan.Expr, error) {
 }
 
 func (b binder) call(c *ast.Call) (*plan.Expr, error) {
+	if c.Over != nil || isLaterFunction(c.Name) {
+		return b.laterSlot(c)
+	}
 	if agg.Exists(c.Name) {
 		return b.aggregate(c)
 	}

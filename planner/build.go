@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/chronos-sql/chronos/exec/agg"
 	"github.com/chronos-sql/chronos/exec/expr"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/ast"
@@ -12,7 +13,7 @@ import (
 	"github.com/chronos-sql/chronos/window"
 )
 
-// finish builds the outermost query, and prunes the whole plan.
+// finish builds the outermost query, and improves the whole plan.
 func (q *selection) finish() (*Query, error) {
 	if err := q.typeOutputs(); err != nil {
 		return nil, err
@@ -20,11 +21,28 @@ func (q *selection) finish() (*Query, error) {
 	if err := q.build(); err != nil {
 		return nil, err
 	}
+	// With no key, a client can tell which row has been replaced only by seeing it withdrawn.
+	if !q.isUnique() && replacesRows(q.root) {
+		needOldRows(q.root)
+		q.root.Changes = plan.Retracts
+	}
+	pushFilters(&q.root)
 	prune(q.root, slices.Repeat([]bool{true}, len(q.root.Columns)))
+	simplify(q.root)
+	if !isWithdrawable(q.root, false) {
+		return nil, notSupported(q.syntax.Pos, "joining, ranking or aggregating the clock, a random value or the ROWTIME of rows that change").
+			WithHint("It would differ when the row came to be withdrawn. Compute it in the outermost select list, or store it in a column.")
+	}
+	id := 0
+	for n := range q.root.All {
+		id++
+		n.ID = id
+	}
 	query := &Query{Root: q.root, Push: q.push}
-	for _, name := range q.root.Relations() {
-		r, _ := q.Catalog.Relation(name)
-		query.Sources = append(query.Sources, r)
+	for _, s := range q.sources {
+		if query.source(s.stored.Name) == nil {
+			query.Sources = append(query.Sources, s.stored)
+		}
 	}
 	return query, nil
 }
@@ -39,16 +57,25 @@ func (q *selection) build() error {
 	for _, e := range q.sortOnly {
 		results, columns = append(results, e), append(columns, types.Column{Name: q.describe(e), Type: e.Type})
 	}
-	if err := q.addRows(results); err != nil {
+	operands := q.laterOperands()
+	q.addRows()
+	all, err := q.group(slices.Concat(results, operands))
+	if err != nil {
 		return err
 	}
-	results, err := q.group(results)
-	if err != nil {
+	if q.depth == 0 && q.unordered && q.passesRows() {
+		q.rank(&plan.Rank{Keys: q.wholeKey(), Newest: true, Limit: 1})
+	}
+	if results, err = q.addLater(all[:len(results)], all[len(results):]); err != nil {
 		return err
 	}
 	q.add(plan.Node{Project: &plan.Project{Exprs: results}, Columns: columns})
 	if q.syntax.Distinct {
-		q.add(plan.Node{Aggregate: &plan.Aggregate{Keys: references(columns), Final: true}, Columns: columns})
+		q.distinct()
+	}
+	// A Limit would end the whole query.
+	if q.limit != nil && q.depth > 0 {
+		q.rank(&plan.Rank{Order: slices.Clone(q.order), Limit: q.limit.Count, Final: true})
 	}
 	if len(q.order) > 0 {
 		q.add(plan.Node{Sort: &plan.Sort{By: q.order}, Columns: columns})
@@ -56,10 +83,24 @@ func (q *selection) build() error {
 	if columns = columns[:len(q.outputs)]; len(q.sortOnly) > 0 {
 		q.add(plan.Node{Project: &plan.Project{Exprs: references(columns)}, Columns: columns})
 	}
-	if q.limit != nil {
+	if q.limit != nil && q.depth == 0 {
 		q.add(plan.Node{Limit: q.limit, Columns: columns})
 	}
-	return nil
+	return q.coalesceChanges()
+}
+
+// distinct keeps the first of each row where rows only append, and otherwise counts them.
+func (q *selection) distinct() {
+	columns := q.root.Columns
+	switch keys := references(columns); {
+	case q.changing():
+		needOldRows(q.root)
+		q.stack(plan.Node{Aggregate: &plan.Aggregate{Keys: keys, Retracting: true}, Columns: columns, Changes: plan.Deletes})
+	case q.push:
+		q.rank(&plan.Rank{Keys: keys, Limit: 1})
+	default:
+		q.add(plan.Node{Aggregate: &plan.Aggregate{Keys: keys, Final: true}, Columns: columns})
+	}
 }
 
 func (q *selection) typeOutputs() (err error) {
@@ -71,27 +112,12 @@ func (q *selection) typeOutputs() (err error) {
 	return nil
 }
 
-func references(columns []types.Column) []*plan.Expr {
-	list := make([]*plan.Expr, len(columns))
-	for i, c := range columns {
-		list[i] = expr.Column(i, c.Type)
-	}
-	return list
-}
-
-// add puts a node on top. It changes in at least the ways that its input does.
-func (q *selection) add(n plan.Node) {
-	n.ID, n.Input = 1, q.root
-	if q.root != nil {
-		n.ID, n.Changes = q.root.ID+1, max(n.Changes, q.root.Changes)
-	}
-	q.root = &n
-}
-
 // addRows adds WHERE and, if rows need their windows, the Windows node. What can be filtered below that is.
-func (q *selection) addRows(results []*plan.Expr) error {
-	if !q.nested && !q.push && q.relation != nil && q.relation.Kind == plan.Table {
-		q.source.scan.Keys = q.keyRanges()
+func (q *selection) addRows() {
+	for _, p := range q.parts {
+		if p.scan != nil && !q.push && !p.scan.Changelog && p.relation.Kind == plan.Table {
+			p.scan.Keys = q.keyRanges(p)
+		}
 	}
 	var below, above []*plan.Expr
 	for _, conjunct := range q.where {
@@ -101,77 +127,29 @@ func (q *selection) addRows(results []*plan.Expr) error {
 			below = append(below, conjunct)
 		}
 	}
-	if err := q.filterRows(below); err != nil || !q.expands {
-		return err
+	if q.filterRows(below); !q.expands {
+		return
 	}
 	// The node replaces each row's time with its window's, so the row's own goes through as a column.
-	if slices.ContainsFunc(slices.Concat(results, q.keys, q.arguments(), above), readsRowTime) {
-		q.add(plan.Node{
-			Project: &plan.Project{Exprs: append(references(q.columns), rowTime())},
-			Columns: append(slices.Clip(q.columns), types.Column{Name: rowTimeName, Type: timestampType}),
-		})
-	}
+	q.storeRecord()
 	q.add(plan.Node{Windows: q.window, Columns: slices.Concat(q.root.Columns, boundColumns)})
-	return q.filterRows(q.overRows(above))
-}
-
-func readsRowTime(e *plan.Expr) bool {
-	return reads(e, func(leaf *plan.Expr) bool { return leaf.Kind == plan.RowTime })
+	q.filterRows(q.overRows(above))
 }
 
 // overRows maps expressions over slots to be over the top node, before any aggregate.
-func (q *selection) overRows(list []*plan.Expr) (mapped []*plan.Expr) {
+func (q *selection) overRows(list []*plan.Expr) []*plan.Expr {
+	if !q.expands {
+		return slices.Clone(list)
+	}
 	start := len(q.root.Columns) - len(boundColumns)
-	for _, e := range list {
-		mapped = append(mapped, rewrite(e, func(e *plan.Expr) *plan.Expr {
-			switch {
-			case !q.expands:
-				return e
-			case e.Kind == plan.RowTime:
-				return expr.Column(len(q.columns), e.Type)
-			case e.Kind == plan.ColumnRef && q.isBoundSlot(e.Column):
-				return expr.Column(start+e.Column-q.startSlot(), e.Type)
+	return mapped(list, func(e *plan.Expr) *plan.Expr {
+		return overRecord(substitute(e, func(c *plan.Expr) *plan.Expr {
+			if q.isBoundSlot(c.Column) {
+				return expr.Column(start+c.Column-q.startSlot(), c.Type)
 			}
-			return nil
-		}))
-	}
-	return mapped
-}
-
-func (q *selection) filterRows(conjuncts []*plan.Expr) (err error) {
-	if len(conjuncts) == 0 {
-		return nil
-	}
-	predicate := conjuncts[0]
-	if len(conjuncts) > 1 {
-		if predicate, err = expr.Bind("and", conjuncts); err != nil {
-			return err
-		}
-	}
-	q.filter(predicate, !reads(predicate, func(leaf *plan.Expr) bool {
-		return leaf.Kind == plan.RowTime || !slices.Contains(q.relation.Key, leaf.Column)
-	}))
-	return nil
-}
-
-// filter must withdraw a row that an update takes out of the result, unless the key alone decides.
-func (q *selection) filter(predicate *plan.Expr, keyDecides bool) {
-	node := plan.Node{Filter: &plan.Filter{Predicate: predicate}, Columns: q.root.Columns}
-	if q.root.Changes != plan.Appends && !keyDecides {
-		node.Changes = plan.Deletes
-		if a := topAggregate(q.root); a != nil {
-			a.EmitReplaced = true
-		}
-	}
-	q.add(node)
-}
-
-// topAggregate returns the nearest aggregate at or under n, or nil.
-func topAggregate(n *plan.Node) *plan.Aggregate {
-	for n.Aggregate == nil && n.Input != nil {
-		n = n.Input
-	}
-	return n.Aggregate
+			return c
+		}), len(q.columns))
+	})
 }
 
 // group adds the aggregate and HAVING, if the query has them, and returns results as expressions over the top node.
@@ -180,6 +158,11 @@ func (q *selection) group(results []*plan.Expr) ([]*plan.Expr, error) {
 		return q.overRows(results), nil
 	}
 	a := q.addAggregate(slices.Concat(results, q.having, q.conditions))
+	for _, call := range a.Calls {
+		if err := checkRetractable(call); err != nil {
+			return nil, at(err, q.syntax.Pos)
+		}
+	}
 	results, err := q.overGroups(results)
 	if err != nil {
 		return nil, err
@@ -198,15 +181,23 @@ func (q *selection) group(results []*plan.Expr) ([]*plan.Expr, error) {
 	return results, err
 }
 
+func checkRetractable(call plan.AggregateCall) error {
+	if !call.Retracting {
+		return nil
+	}
+	return agg.CheckRetractable(call)
+}
+
 // addAggregate adds the node whose output the readers will be over.
 func (q *selection) addAggregate(readers []*plan.Expr) *plan.Aggregate {
-	a := &plan.Aggregate{Keys: q.overRows(q.keys), Window: q.groupWindow(), Final: q.emit != ast.EmitChanges}
+	a := &plan.Aggregate{Keys: q.overRows(q.keys), Window: q.groupWindow(), Final: q.emit != ast.EmitChanges, Retracting: q.changing()}
+	needOldRows(q.root)
 	node := plan.Node{Aggregate: a}
 	for _, key := range q.keys {
 		node.Columns = append(node.Columns, types.Column{Name: q.describe(key), Type: key.Type})
 	}
 	for _, call := range q.calls {
-		call.Args = q.overRows(call.Args)
+		call.Args, call.Retracting = q.overRows(call.Args), a.Retracting
 		node.Columns = append(node.Columns, types.Column{Name: formatCall(call, q.root.Columns), Type: call.Type})
 		a.Calls = append(a.Calls, call)
 	}
@@ -222,28 +213,28 @@ func (q *selection) addAggregate(readers []*plan.Expr) *plan.Aggregate {
 		a.Discarding = true
 	case q.firing() == ast.Retracting:
 		a.EmitReplaced, node.Changes = true, plan.Retracts
-	case a.Window != nil && a.Window.Kind == window.Session:
+	case a.Retracting || a.Window != nil && a.Window.Kind == window.Session:
 		node.Changes = plan.Deletes
 	default:
 		node.Changes = plan.Upserts
 	}
-	q.add(node)
+	q.stack(node)
 	return a
 }
 
 // overGroups maps expressions over slots to be over the aggregate on top, which has no column that is not grouped.
-func (q *selection) overGroups(list []*plan.Expr) (mapped []*plan.Expr, err error) {
+func (q *selection) overGroups(list []*plan.Expr) (results []*plan.Expr, err error) {
 	var ungrouped *plan.Expr
 	replace := func(e *plan.Expr) *plan.Expr {
-		if e.Kind == plan.Constant {
+		if e.Kind == plan.Constant || q.laterCall(e) != nil {
 			return e
 		}
 		switch key := indexOfExpr(q.keys, e); {
 		case key >= 0:
 			return expr.Column(key, e.Type)
-		case e.Kind == plan.Call || e.Kind == plan.Clock:
+		case e.Kind != plan.ColumnRef && !slices.Contains(recordKinds, e.Kind):
 			return nil
-		case e.Kind == plan.RowTime || e.Column < len(q.columns) || q.expands && q.isBoundSlot(e.Column):
+		case e.Kind != plan.ColumnRef || e.Column < len(q.columns) || q.expands && q.isBoundSlot(e.Column):
 			ungrouped = cmp.Or(ungrouped, e)
 			return e
 		case q.isBoundSlot(e.Column):
@@ -257,21 +248,21 @@ func (q *selection) overGroups(list []*plan.Expr) (mapped []*plan.Expr, err erro
 		}
 	}
 	for _, e := range list {
-		if mapped = append(mapped, rewrite(e, replace)); ungrouped != nil {
+		if results = append(results, rewrite(e, replace)); ungrouped != nil {
 			return nil, q.ungroupedError(ungrouped)
 		}
 	}
-	return mapped, nil
+	return results, nil
 }
 
 func (q *selection) ungroupedError(e *plan.Expr) error {
-	name := rowTimeName
-	if e.Kind == plan.ColumnRef {
-		name = q.describe(e)
+	name := q.describe(e)
+	if i := slices.Index(recordKinds, e.Kind); i >= 0 {
+		name = recordColumns[i].Name
 	}
 	err := sqlerr.New(sqlerr.GroupingError, `column "%s" must appear in the GROUP BY clause or be used in an aggregate function`, name).
 		At(q.places[e]).At(q.syntax.Pos)
-	if q.window != nil && (e.Kind == plan.RowTime || name == q.relation.TimeColumn) {
+	if q.window != nil && q.roleOf(e) == plan.EventTime {
 		return err.WithHint("For the window's time, select window_start or window_end.")
 	}
 	return err.WithHint("Add it to GROUP BY, or aggregate it, as in max(%s).", name)

@@ -5,6 +5,7 @@ import (
 	"math"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,13 +25,22 @@ const (
 // boundedDatagenStart is fixed, so that a bounded stream gives the same rows on every run.
 var boundedDatagenStart = time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
 
-// configureSource applies the WITH clause of a stream that is declared by its columns.
+// configureSource applies the WITH clause of a stream or table that is declared by its columns.
 func (p *Planner) configureSource(r *plan.Relation, w *properties) error {
 	c := &r.Connector
-	c.Kind = connectorKind(w, plan.Native, plan.Native, plan.Kafka, plan.File, plan.Datagen)
+	allowed := []plan.ConnectorKind{plan.Native, plan.Kafka, plan.File}
+	if r.Kind == plan.Stream {
+		allowed = append(allowed, plan.Datagen)
+	}
+	c.Kind = connectorKind(w, plan.Native, allowed...)
+	if i := slices.IndexFunc(r.Columns, func(c plan.Column) bool { return c.Headers }); i >= 0 && c.Kind != plan.Kafka {
+		w.fail(sqlerr.New(sqlerr.InvalidDefinition, `column "%s" takes headers, which only Kafka records have`, r.Columns[i].Name).At(w.pos))
+	}
 	switch c.Kind {
 	case plan.Native:
-		r.Retention, _ = w.positive("RETENTION", ParseDuration, 0)
+		if r.Kind == plan.Stream {
+			r.Retention, _ = w.positive("RETENTION", ParseDuration, 0)
+		}
 	case plan.Kafka:
 		c.Kafka = kafkaOptions(r, w, w.required("KAFKA_TOPIC", r.Name), plan.KafkaOptions{})
 	case plan.File:
@@ -62,7 +72,7 @@ func configureTime(r *plan.Relation, w *properties) {
 // configureSink applies the WITH clause of the relation that q writes.
 func (q *selection) configureSink(r *plan.Relation, w *properties) error {
 	usual, inherited := plan.Native, plan.KafkaOptions{}
-	if source := q.source.stored.Connector.Kafka; source != nil {
+	if source := q.sources[0].stored.Connector.Kafka; source != nil {
 		usual, inherited = plan.Kafka, *source
 	}
 	c := &r.Connector
@@ -73,7 +83,7 @@ func (q *selection) configureSink(r *plan.Relation, w *properties) error {
 		if !given {
 			topic = ast.Property{Name: ast.Name{Text: "KAFKA_TOPIC"}, Value: r.Name, ValuePos: w.pos}
 		}
-		if c.Kafka = kafkaOptions(r, w, topic, inherited); sameTopic(r, q.source.stored) {
+		if c.Kafka = kafkaOptions(r, w, topic, inherited); slices.ContainsFunc(q.sources, func(s source) bool { return sameTopic(r, s.stored) }) {
 			w.fail(feedsItself(topic.ValuePos))
 		}
 	case plan.File:
@@ -97,7 +107,7 @@ func connectorKind(w *properties, usual plan.ConnectorKind, allowed ...plan.Conn
 // configureExpiry reads STATE_TTL, and RETENTION from either clause that can give it.
 func (q *selection) configureExpiry(r *plan.Relation, w *properties) {
 	if r.Kind == plan.Table && r.Window == nil {
-		if a := topAggregate(q.root); a != nil {
+		if a := producer(q.root).Aggregate; a != nil && !a.Retracting {
 			a.TTL, _ = w.positive("STATE_TTL", ParseDuration, 0)
 		}
 		return

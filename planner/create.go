@@ -26,18 +26,21 @@ func (p *Planner) CreateAs(s *ast.CreateAs) (*plan.Relation, *Query, error) {
 	if err := checkNewName(s.Name); err != nil {
 		return nil, nil, err
 	}
-	q, err := p.bindSelect(s.Query, true)
+	kind := plan.Stream
+	if s.Table {
+		kind = plan.Table
+	}
+	q, err := p.bindSelect(s.Query, kind)
 	if err != nil {
 		return nil, nil, err
 	}
+	q.selectPartition()
 	if err := cmp.Or(q.typeOutputs(), q.nameOutputs()); err != nil {
 		return nil, nil, err
 	}
-	kind := plan.Stream
 	if s.Table {
-		if kind = plan.Table; !q.aggregates() && q.kind() != plan.Table {
-			return nil, nil, sqlerr.New(sqlerr.InvalidDefinition, "a table needs a key, but this query has no GROUP BY or aggregate").
-				At(s.Query.Pos).WithHint("Write CREATE STREAM instead.")
+		if err := q.checkKeyed(); err != nil {
+			return nil, nil, err
 		}
 	}
 	r := q.result(s.Name.Text, kind)
@@ -55,6 +58,23 @@ func (p *Planner) CreateAs(s *ast.CreateAs) (*plan.Relation, *Query, error) {
 		return nil, nil, err
 	}
 	return r, query, nil
+}
+
+// checkKeyed refuses a query whose result is not a table.
+func (q *selection) checkKeyed() error {
+	err := sqlerr.New(sqlerr.InvalidDefinition, "a table needs a key, but nothing identifies this query's rows").At(q.syntax.Pos)
+	switch {
+	case q.partition != nil:
+		return sqlerr.New(sqlerr.InvalidDefinition, "PARTITION BY does not apply to a table").At(q.syntax.PartitionBy[0].Position()).
+			WithHint("A table's key comes from its input or from GROUP BY.")
+	case q.isUnique() || q.firing() == ast.Discarding && !q.explodes():
+		return nil
+	case q.changing():
+		return err.WithDetail("UNION ALL and EXPLODE give no key, nor does joining a stream to a table on anything but the table's whole key, "+
+			"or an outer join of streams with no time bound.").
+			WithHint("Add GROUP BY or DISTINCT. %s", appendingHint(q.root))
+	}
+	return err.WithHint("Write CREATE STREAM instead, or add GROUP BY.")
 }
 
 // nameOutputs names expressions as ksqlDB does, and refuses two columns of one name.

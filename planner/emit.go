@@ -19,11 +19,11 @@ func (q *selection) bindEmit() error {
 	case q.regroups != nil && !q.readsOpenWindows():
 		q.emit = ast.EmitFinal
 	case s.Emit == ast.NoEmit && q.depth > 0 && q.groupWindow() == nil:
-		if q.emit = ast.EmitChanges; canEnd(q.source.stored) {
+		if q.emit = ast.EmitChanges; q.endless() == nil && !q.changing() {
 			q.emit = q.outerEmit
 		}
 	}
-	if err := cmp.Or(q.checkAggregation(), q.checkFiring()); err != nil || s.Trigger == nil {
+	if err := cmp.Or(q.checkAggregation(), q.checkFiring()); err != nil || s.Trigger == nil || !q.aggregates() {
 		return err
 	}
 	trigger, err := q.bindTrigger(s.Trigger)
@@ -33,29 +33,35 @@ func (q *selection) bindEmit() error {
 
 func (q *selection) checkAggregation() error {
 	s := q.syntax
-	emitPos, changing := cmp.Or(s.EmitPos, s.Pos), q.root.Changes != plan.Appends
+	emitPos, changing := cmp.Or(s.EmitPos, s.Pos), q.changing()
 	switch {
 	case s.Window != nil && !q.aggregates():
 		return sqlerr.New(sqlerr.WindowingError, "WINDOW needs an aggregate function or GROUP BY").At(s.Window.Pos)
 	case q.emitKindPos != 0 && !q.aggregates():
 		return sqlerr.New(sqlerr.GroupingError, "emit_kind needs an aggregate function or GROUP BY").At(q.emitKindPos).
 			WithHint("Select it in the query that aggregates.")
-	case changing && (q.aggregates() || q.expands):
-		hint := "Leave out EMIT to aggregate the table's present rows, or make the table with a WINDOW and EMIT FINAL."
-		if q.nested {
-			hint = "Give the subquery a WINDOW and EMIT FINAL, or use a SELECT without EMIT."
-		}
-		return notSupported(emitPos, "aggregating or windowing rows that are updated or deleted").WithHint("%s", hint)
-	case changing && q.nested && s.Emit == ast.EmitFinal:
-		return sqlerr.New(sqlerr.WindowingError, "EMIT FINAL cannot follow a subquery whose rows change").At(emitPos).
-			WithHint("Give the subquery a WINDOW and EMIT FINAL, or use EMIT CHANGES.")
-	case q.emit == ast.EmitFinal && q.aggregates() && q.groupWindow() == nil && !canEnd(q.source.stored):
+	case changing && q.window != nil:
+		return notSupported(emitPos, "a window over rows that are updated or deleted").WithHint("%s", appendingHint(q.root))
+	case changing && q.emit == ast.EmitFinal && (q.aggregates() || s.Emit == ast.EmitFinal && !q.versioned):
+		return sqlerr.New(sqlerr.WindowingError, "EMIT FINAL cannot follow rows that are updated or deleted").At(emitPos).
+			WithHint("%s Or else use EMIT CHANGES.", appendingHint(q.root))
+	case q.emit == ast.EmitFinal && q.aggregates() && q.groupWindow() == nil && q.endless() != nil:
 		hint := "Add a WINDOW"
 		if q.rowWindow() != nil {
 			hint = "Group by both bounds of the window"
 		}
-		return sqlerr.New(sqlerr.WindowingError, `EMIT FINAL with no WINDOW would never emit, since "%s" has no end`, q.source.stored.Name).
+		return sqlerr.New(sqlerr.WindowingError, `EMIT FINAL with no WINDOW would never emit, since "%s" has no end`, q.endless().Name).
 			At(emitPos).WithHint("%s, or use EMIT CHANGES, or leave out EMIT for the answer so far.", hint)
+	}
+	return nil
+}
+
+// endless returns a relation that keeps the input from ever ending, or nil.
+func (in *input) endless() *plan.Relation {
+	for _, s := range in.sources {
+		if !canEnd(s.stored) {
+			return s.stored
+		}
 	}
 	return nil
 }
@@ -69,14 +75,16 @@ func canEnd(r *plan.Relation) bool {
 func (q *selection) checkFiring() error {
 	s := q.syntax
 	what := map[ast.Firing]string{ast.Discarding: "DISCARDING", ast.Retracting: "RETRACTING"}[s.Firing]
-	if s.Trigger != nil {
+	if s.Trigger != nil && q.aggregates() {
 		what = "a trigger"
 	}
 	switch {
 	case what == "":
 	case !q.aggregates():
-		return sqlerr.New(sqlerr.GroupingError, "%s needs an aggregate function or GROUP BY", what).At(s.EmitPos).
-			WithHint("Without one each row is emitted as it comes. Write EMIT CHANGES alone, or put this on the query that aggregates.")
+		return needsAggregate(what, s.EmitPos)
+	case s.Firing == ast.Discarding && q.changing():
+		return notSupported(s.EmitPos, "DISCARDING over rows that are updated or deleted").
+			WithHint("A row could be withdrawn after its group had forgotten it. Leave out DISCARDING.")
 	case q.emit == ast.EmitFinal:
 		return sqlerr.New(sqlerr.WindowingError, "%s does not apply to grouping on the bounds of earlier windows", what).At(s.EmitPos).
 			WithHint("Each such group is emitted once, when its window closes. Write EMIT FINAL.")
@@ -85,6 +93,35 @@ func (q *selection) checkFiring() error {
 			WithHint("A row that comes out of order can move others to the next session after they were emitted. Leave out one of the two.")
 	}
 	return nil
+}
+
+func needsAggregate(what string, pos sqlerr.Pos) error {
+	return sqlerr.New(sqlerr.GroupingError, "%s needs an aggregate function or GROUP BY", what).At(pos).
+		WithHint("Without one each row is emitted as it comes. Write EMIT CHANGES alone, or put this on the query that aggregates.")
+}
+
+// coalesceChanges gives the trigger of a built query that does not aggregate to the Rank in which it ends.
+func (q *selection) coalesceChanges() error {
+	t := q.syntax.Trigger
+	if t == nil || q.aggregates() || !q.push {
+		return nil
+	}
+	switch rank := producer(q.root).Rank; {
+	case rank == nil || rank.Final:
+		return needsAggregate("a trigger", q.syntax.EmitPos)
+	case t.Kind != window.EveryPeriod:
+		return notSupported(t.Pos, triggerNames[t.Kind]+" on a ranking, a table or a join").
+			WithHint("Write EMIT CHANGES EVERY and a length of time, or put the trigger on a query that aggregates.")
+	default:
+		rank.Every = t.N
+		_, err := q.bindTrigger(t)
+		return err
+	}
+}
+
+var triggerNames = map[window.TriggerKind]string{
+	window.EveryRows: "EVERY … ROWS", window.When: "WHEN", window.OnWatermark: "ON WATERMARK",
+	window.AnyOf: "OR between triggers", window.AllOf: "AND between triggers",
 }
 
 // firing returns the way to fire that is in force. Only a client is shown retractions.
@@ -131,14 +168,11 @@ func (q *selection) checkAppends(alternative string) error {
 	if q.root.Changes == plan.Appends {
 		return nil
 	}
-	for !q.aggregates() {
-		q = q.input
-	}
 	err := sqlerr.New(sqlerr.InvalidDefinition, "a stream only appends, but this query updates its rows").At(cmp.Or(q.syntax.EmitPos, q.syntax.Pos))
 	if q.syntax.Firing == ast.Retracting {
 		return err.WithHint("A stream cannot take back a row, as RETRACTING does. %s, or use DISCARDING.", alternative)
 	}
-	return err.WithHint("%s, or use a WINDOW with EMIT FINAL, or EMIT CHANGES DISCARDING.", alternative)
+	return err.WithHint("%s. %s", alternative, appendingHint(q.root))
 }
 
 // usesEmitKind reports whether any of the expressions reads emit_kind.

@@ -18,22 +18,25 @@ var changesNames = map[plan.Changes]string{
 	plan.Appends: "appends", plan.Upserts: "upserts", plan.Deletes: "upserts and deletes", plan.Retracts: "inserts and retracts",
 }
 
-// Explain returns a plan as an indented tree, each node above its input.
+// Explain returns a plan as an indented tree, each node above its inputs.
 func Explain(q *Query) []string {
 	lines := []string{"Pull query"}
 	if q.Push {
 		lines[0] = "Push query: " + changesNames[q.Root.Changes]
 	}
-	indent := ""
-	for n := q.Root; n != nil; n = n.Input {
-		title, details := explainNode(n, q)
-		lines = append(lines, indent+"-> "+title)
-		for _, detail := range details {
-			lines = append(lines, indent+"     "+detail)
-		}
-		indent += "  "
+	return explainTree(lines, q.Root, q, "")
+}
+
+func explainTree(lines []string, n *plan.Node, q *Query, indent string) []string {
+	if n == nil {
+		return lines
 	}
-	return lines
+	title, details := explainNode(n, q)
+	lines = append(lines, indent+"-> "+title)
+	for _, detail := range details {
+		lines = append(lines, indent+"     "+detail)
+	}
+	return explainTree(explainTree(lines, n.Input, q, indent+"  "), n.Right, q, indent+"  ")
 }
 
 func explainNode(n *plan.Node, q *Query) (title string, details []string) {
@@ -56,8 +59,20 @@ func explainNode(n *plan.Node, q *Query) (title string, details []string) {
 		return explainAggregate(n)
 	case n.Windows != nil:
 		return "Windows", explainWindow(n.Windows)
+	case n.Join != nil:
+		return explainJoin(n)
+	case n.Union != nil:
+		return "Union all", nil
+	case n.Rank != nil:
+		return explainRank(n)
+	case n.Over != nil:
+		return explainOver(n)
+	case n.Unnest != nil:
+		return explainUnnest(n)
+	case n.Retime != nil:
+		return "Retime by " + expr.Format(n.Retime, n.Columns), nil
 	case n.Sort != nil:
-		return "Sort " + join(len(n.Sort.By), func(i int) string { return formatSortKey(n.Sort.By[i], n.Columns) }), nil
+		return "Sort " + formatOrder(n.Sort.By, n.Columns), nil
 	}
 	title = "Limit all"
 	if n.Limit.Count >= 0 {
@@ -77,6 +92,14 @@ func join(n int, item func(i int) string) string {
 	return strings.Join(items, ", ")
 }
 
+func formatAll(list []*plan.Expr, columns []types.Column) string {
+	return join(len(list), func(i int) string { return expr.Format(list[i], columns) })
+}
+
+func formatOrder(order []plan.SortKey, columns []types.Column) string {
+	return join(len(order), func(i int) string { return formatSortKey(order[i], columns) })
+}
+
 func formatSortKey(key plan.SortKey, columns []types.Column) string {
 	text := columns[key.Column].Name
 	if key.Descending {
@@ -91,7 +114,7 @@ func formatSortKey(key plan.SortKey, columns []types.Column) string {
 }
 
 func formatCall(call plan.AggregateCall, columns []types.Column) string {
-	args := join(len(call.Args), func(i int) string { return expr.Format(call.Args[i], columns) })
+	args := formatAll(call.Args, columns)
 	if call.Distinct {
 		args = "DISTINCT " + args
 	} else if args == "" {
@@ -107,13 +130,18 @@ func explainAggregate(n *plan.Node) (title string, details []string) {
 	a, input := n.Aggregate, n.Input.Columns
 	title = strings.TrimSpace("Aggregate " + join(len(a.Calls), func(i int) string { return formatCall(a.Calls[i], input) }))
 	if len(a.Keys) > 0 {
-		details = append(details, "group by: "+join(len(a.Keys), func(i int) string { return expr.Format(a.Keys[i], input) }))
+		details = append(details, "group by: "+formatAll(a.Keys, input))
 	}
 	if a.Window != nil {
 		details = append(details, explainWindow(a.Window)...)
 	}
 	if a.TTL > 0 {
 		details = append(details, "state TTL: "+formatDuration(a.TTL))
+	} else if a.Window == nil && !a.Final && len(a.Keys) > 0 {
+		details = append(details, "state: grows with the number of groups")
+	}
+	if a.Retracting {
+		details = append(details, "input: withdraws rows")
 	}
 	emit := "emit: changes"
 	switch {
@@ -183,8 +211,11 @@ func explainScan(n *plan.Node, r *plan.Relation) (title string, details []string
 	}
 	s := n.Scan
 	title = fmt.Sprintf("Scan %s %s", r.Kind, r.Name)
-	if r.Kind == plan.Stream {
+	if r.Kind == plan.Stream || isDeclaredTable(r) {
 		title += fmt.Sprintf(" (%s)", r.Connector.Kind)
+	}
+	if s.Changelog {
+		title += " as a changelog"
 	}
 	read := "none"
 	if len(n.Columns) > 0 {

@@ -4,66 +4,123 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/chronos-sql/chronos/exec/expr"
 	"github.com/chronos-sql/chronos/planner/plan"
-	"github.com/chronos-sql/chronos/sql"
 	"github.com/chronos-sql/chronos/sql/ast"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
 
-// source is the bottom of a query, which its subqueries share.
-type source struct {
-	// stored is nil if there is no FROM.
-	stored *plan.Relation
-	pos    sqlerr.Pos
-	scan   *plan.Scan
+// maxInputs bounds the relations and subqueries of a plan. A view or a WITH
+// query counts each time that it is read, since each can read the last one twice.
+const maxInputs = 500
+
+func (q *selection) bindFrom() (err error) {
+	switch from := q.syntax.From; {
+	case from == nil:
+		q.input, err = q.oneRow(q.syntax.Pos)
+	case from.Join != nil:
+		err = q.bindJoins(from)
+	case from.AsOf != nil:
+		err = misplacedAsOf(from)
+	default:
+		q.input, err = q.bindInput(from)
+	}
+	return err
 }
 
-func (q *selection) bindFrom() error {
-	from := q.syntax.From
-	if from == nil {
-		if q.push {
-			return sqlerr.New(sqlerr.InvalidDefinition, "a push or persistent query needs a FROM clause").At(q.syntax.Pos).
-				WithHint("To insert constants, write INSERT … VALUES.")
-		}
-		q.source = &source{scan: &plan.Scan{}}
-		q.add(plan.Node{Scan: q.source.scan})
-		return nil
+func (q *selection) oneRow(pos sqlerr.Pos) (input, error) {
+	if q.push {
+		return input{}, sqlerr.New(sqlerr.InvalidDefinition, "a push or persistent query needs a FROM clause that starts with a stream or table").
+			At(pos).WithHint("To insert constants, write INSERT … VALUES.")
 	}
-	q.alias = cmp.Or(from.Alias.Text, from.Relation.Text)
-	visible := slices.Concat(q.commonTables, q.syntax.With)
-	if from.Query != nil {
-		return q.bindSubquery(from.Query, visible)
+	return input{root: &plan.Node{Scan: &plan.Scan{}}}, nil
+}
+
+func (p *Planner) countInput(pos sqlerr.Pos) error {
+	if p.inputs++; p.inputs > maxInputs {
+		return sqlerr.New(sqlerr.StatementTooComplex, "query expands to more than %d relations and subqueries", maxInputs).At(pos)
+	}
+	return nil
+}
+
+// bindInput binds anything in FROM but a join.
+func (q *selection) bindInput(from *ast.From) (input, error) {
+	if err := q.countInput(from.Pos); err != nil {
+		return input{}, err
+	}
+	visible := q.visibleTables()
+	switch {
+	case from.Union != nil:
+		return q.bindUnion(from.Union)
+	case from.Unnest != nil:
+		return q.bindConstantUnnest(from)
+	case from.Query != nil:
+		return q.bindSubquery(from, q.subquery(from.Query, visible), false)
 	}
 	for i, table := range slices.Backward(visible) {
 		if table.Name.Text == from.Relation.Text {
-			return q.bindSubquery(table.Query, visible[:i])
+			return q.bindSubquery(from, q.subquery(table.Query, visible[:i]), false)
 		}
 	}
-	return q.bindRelation(from.Relation)
+	r, err := q.Relation(from.Relation)
+	if err = cmp.Or(q.use(from.Relation), err); err != nil {
+		return input{}, err
+	}
+	if r.Kind != plan.SavedQuery {
+		return q.bindRelation(from, r)
+	}
+	var in input
+	err = q.expandView(r, from.Relation.Pos, func(s *ast.Select) (err error) {
+		in, err = q.bindSubquery(from, q.subquery(s, nil), true)
+		return err
+	})
+	for i := range in.sources {
+		in.sources[i].pos = from.Relation.Pos
+	}
+	return in, err
 }
 
-func (q *selection) bindRelation(name ast.Name) error {
-	r, err := q.Relation(name)
-	if err != nil {
-		return err
+func (q *selection) visibleTables() []ast.CommonTable {
+	return slices.Concat(q.commonTables, q.syntax.With)
+}
+
+func aliasOf(from *ast.From) string { return cmp.Or(from.Alias.Text, from.Relation.Text) }
+
+func (q *selection) bindRelation(from *ast.From, stored *plan.Relation) (input, error) {
+	r, err := renamed(stored, from.Columns)
+	if err = cmp.Or(err, q.checkReadable(stored, from.Relation.Pos)); err != nil {
+		return input{}, err
 	}
-	if err := q.checkReadable(r, name.Pos); err != nil {
-		return err
-	}
-	q.relation, q.columns = r, columnsOf(r)
 	scan := &plan.Scan{Relation: r.Name, Delay: r.Delay, ProcessingTime: r.ProcessingTime, Follow: q.push}
-	if r.TimeColumn != "" {
-		if scan.EventTime, err = asTimestamp(q.columnAt(q.find(r.TimeColumn), 0)); err != nil {
-			return err
+	if i := slices.Index(columnNames(stored), stored.TimeColumn); i >= 0 {
+		if scan.EventTime, err = asTimestamp(expr.Column(i, r.Columns[i].Type)); err != nil {
+			return input{}, err
 		}
 	}
-	node := plan.Node{Scan: scan, Columns: q.columns}
-	if r.Kind == plan.Table && q.push {
-		node.Changes = r.Changes
+	in := q.inputOf(&plan.Node{Scan: scan, Columns: columnsOf(stored)}, r, aliasOf(from), scan)
+	in.sources = []source{{stored: stored, pos: from.Relation.Pos, scan: scan}}
+	switch r.Kind {
+	case plan.Stream:
+		in.offer = func(e *plan.Expr, rescan bool) timing { return q.timeScanBy(in.sources[0], e, rescan) }
+	case plan.Table:
+		q.readTable(&in, stored)
 	}
-	q.source = &source{stored: r, pos: name.Pos, scan: scan}
-	q.add(node)
-	return nil
+	return in, nil
+}
+
+// readTable turns a table's history, where that is what the scan gives, into its rows or their changes.
+func (q *selection) readTable(in *input, r *plan.Relation) {
+	declared, scan := isDeclaredTable(r), in.root.Scan
+	in.versioned, in.keyNotNull = r.Changes != plan.Appends, declared
+	scan.Changelog = declared && (q.push || r.Connector.Kind != plan.Native) || q.persistent && in.versioned
+	if q.push || scan.Changelog {
+		in.root.Changes = r.Changes
+	}
+	if scan.Changelog {
+		// A row must be withdrawn with the time and offset that it came with.
+		in.keepRecord()
+		in.rank(&plan.Rank{Keys: in.wholeKey(), Newest: true, Limit: 1, ByKey: true, Final: !q.push})
+	}
 }
 
 func (q *selection) checkReadable(r *plan.Relation, pos sqlerr.Pos) error {
@@ -77,50 +134,68 @@ func (q *selection) checkReadable(r *plan.Relation, pos sqlerr.Pos) error {
 		return wrongKind("is a " + string(connector) + " sink, and cannot be read").
 			WithHint("Read the stream that it is made from, or create it without CONNECTOR to keep its rows here.")
 	case r.Kind == plan.View && q.push:
-		return wrongKind("is a view, and cannot be followed").WithHint("Read it with a SELECT that has no EMIT.")
-	case r.Kind == plan.Table && r.Changes != plan.Appends && q.persistent:
-		return notSupported(pos, "a persistent query over a table whose rows change").
-			WithHint("Read the stream that the table is made from, or make the table with a WINDOW and EMIT FINAL.")
+		return wrongKind("is a system view, and cannot be followed").WithHint("Read it with a SELECT that has no EMIT.")
 	}
 	return nil
 }
 
-// bindSubquery builds a query's nodes, and describes their result as the relation that q reads.
-func (q *selection) bindSubquery(s *ast.Select, visible []ast.CommonTable) error {
-	if q.depth == sql.MaxNesting {
-		return sqlerr.New(sqlerr.StatementTooComplex, "queries read one another more than %d levels deep", sql.MaxNesting).At(s.Pos)
+// subquery returns a query that q reads, yet to be bound.
+func (q *selection) subquery(s *ast.Select, visible []ast.CommonTable) *selection {
+	inner := &selection{
+		Planner: q.Planner, syntax: s, persistent: q.persistent, depth: q.depth + 1, commonTables: visible,
+		outerEmit: q.emit, underFinal: q.isFinal(), mustAppend: q.mustAppend || q.hasWindow(),
 	}
-	inner := &selection{Planner: q.Planner, syntax: s, persistent: q.persistent, depth: q.depth + 1, commonTables: visible, outerEmit: q.emit}
 	if q.push {
 		inner.emit = cmp.Or(s.Emit, q.emit)
 		if s.Emit == ast.NoEmit && (s.Window != nil || len(s.GroupBy) > 0) {
 			inner.emit = ast.EmitFinal
 		}
 	}
-	if err := inner.bind(); err != nil {
-		return err
-	}
-	if err := inner.typeOutputs(); err != nil {
-		return err
-	}
-	r := inner.result(cmp.Or(q.alias, "subquery"), inner.kind())
-	if err := inner.build(); err != nil {
-		return err
-	}
-	q.input, q.source, q.root = inner, inner.source, inner.root
-	q.relation, q.columns, q.nested = r, columnsOf(r), true
-	return nil
+	return inner
 }
 
-// kind returns what a subquery's result is most like. As in a view, rows that are sorted have neither key nor time.
-func (q *selection) kind() plan.RelationKind {
-	switch {
-	case q.relation == nil || q.syntax.Distinct || len(q.order) > 0:
-		return plan.View
-	case q.aggregates() && q.firing() != ast.Discarding:
-		return plan.Table
-	case q.aggregates() || q.expands:
-		return plan.Stream
+func (q *selection) hasWindow() bool {
+	return q.syntax.Window != nil || q.syntax.From != nil && q.syntax.From.Function != nil
+}
+
+// isFinal reports whether something waits for the watermark to pass the rows that q reads.
+func (q *selection) isFinal() bool {
+	s := q.syntax
+	return s.Emit == ast.EmitFinal || s.Emit == ast.NoEmit && (q.underFinal || q.emit == ast.EmitFinal && q.hasWindow())
+}
+
+// bindSubquery builds a query's nodes, and describes their result.
+func (q *selection) bindSubquery(from *ast.From, inner *selection, isView bool) (input, error) {
+	if from == q.syntax.From && from.Columns == nil && from.Function == nil {
+		inner.reader = q
 	}
-	return q.relation.Kind
+	if err := inner.bind(); err != nil {
+		return input{}, err
+	}
+	err := inner.typeOutputs()
+	if err == nil && isView {
+		err = inner.nameOutputs()
+	}
+	if err != nil {
+		return input{}, err
+	}
+	return q.read(inner, aliasOf(from), from.Columns)
+}
+
+// read builds a subquery whose outputs are settled.
+func (q *selection) read(inner *selection, alias string, names []ast.Name) (input, error) {
+	r, err := renamed(inner.result(cmp.Or(alias, "subquery"), inner.kind()), names)
+	if err != nil {
+		return input{}, err
+	}
+	if err := inner.build(); err != nil {
+		return input{}, err
+	}
+	in := q.inputOf(inner.root, r, alias, nil)
+	in.sources, in.offer, in.timed = inner.sources, inner.offerOutput, inner.isTimed()
+	in.open, in.settled = inner.readsOpenWindows() && !inner.waits(), inner.settled || inner.waits()
+	if inner.passesRows() {
+		in.keyNotNull, in.unordered, in.versioned = inner.keyNotNull, inner.unordered, inner.versioned && in.unique
+	}
+	return in, nil
 }

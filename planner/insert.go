@@ -15,7 +15,7 @@ import (
 // rowTimePosition stands for the ROWTIME pseudo-column among the positions of real ones.
 const rowTimePosition = -1
 
-// Target returns a stream that can be written, and the position in it of each
+// Target returns a stream or declared table that can be written, and the position in it of each
 // named column. With no names, that is every column.
 func (p *Planner) Target(name ast.Name, columns []ast.Name) (*plan.Relation, []int, error) {
 	r, positions, err := p.target(name, columns)
@@ -60,12 +60,12 @@ func checkWritable(r *plan.Relation) error {
 	switch kind := r.Connector.Kind; {
 	case strings.HasPrefix(r.Name, systemPrefix):
 		return sqlerr.New(sqlerr.InsufficientPrivilege, `"%s" belongs to the system, and cannot be written`, r.Name)
-	case r.Kind != plan.Stream:
+	case r.Kind != plan.Stream && !isDeclaredTable(r):
 		return sqlerr.New(sqlerr.WrongObjectType, `cannot insert into %s "%s"`, r.Kind, r.Name).
 			WithHint("Insert into the stream that it is made from.")
 	case kind != plan.Native && kind != plan.Kafka:
-		return sqlerr.New(sqlerr.WrongObjectType, `cannot insert into %s stream "%s"`, kind, r.Name).
-			WithHint("Only native and Kafka streams take rows.")
+		return sqlerr.New(sqlerr.WrongObjectType, `cannot insert into %s %s "%s"`, kind, r.Kind, r.Name).
+			WithHint("Only native and Kafka %ss take rows.", r.Kind)
 	}
 	return nil
 }
@@ -95,7 +95,10 @@ func (p *Planner) InsertQuery(s *ast.InsertQuery) (*plan.Relation, *Query, error
 	if err != nil {
 		return nil, nil, err
 	}
-	q, err := p.bindSelect(s.Query, true)
+	if r.Kind == plan.Table {
+		return nil, nil, notSupported(s.Target.Pos, "INSERT … SELECT into a table").WithHint("Write CREATE TABLE … AS SELECT.")
+	}
+	q, err := p.bindSelect(s.Query, plan.Stream)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -128,8 +131,10 @@ func (q *selection) checkInsert(target *plan.Relation) error {
 		return sqlerr.New(sqlerr.InvalidDefinition, "RETENTION does not apply to INSERT").At(w.Retention.Pos).
 			WithHint("Set it where the stream is created.")
 	}
-	if r := q.source.stored; r.Name == target.Name || sameTopic(r, target) {
-		return feedsItself(q.source.pos)
+	for _, s := range q.sources {
+		if s.stored.Name == target.Name || sameTopic(s.stored, target) {
+			return feedsItself(s.pos)
+		}
 	}
 	return nil
 }
@@ -186,6 +191,12 @@ func (b binder) fill(values []types.Value, r *plan.Relation, positions []int, ro
 			}
 		} else if values[column], err = b.value(e, r.Columns[column].Type); err != nil {
 			return 0, inColumn(err, r.Columns[column].Name)
+		}
+	}
+	for _, column := range r.Key {
+		if r.Kind == plan.Table && values[column].Null {
+			return 0, sqlerr.New(sqlerr.NotNullViolation, `column "%s" is in the primary key of "%s", and cannot be NULL`, r.Columns[column].Name, r.Name).
+				At(row[0].Position())
 		}
 	}
 	return time, nil

@@ -2,7 +2,6 @@ package planner
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/chronos-sql/chronos/exec/expr"
 	"github.com/chronos-sql/chronos/planner/plan"
@@ -19,19 +18,24 @@ const maxKeyRanges = 100_000
 type constraint struct {
 	points    []types.Value
 	low, high *types.Value
+	// startOf is set if the column is the start of these windows.
+	startOf *window.Spec
 }
 
 // keyRanges returns the parts of a table that can satisfy WHERE, or nil for all of it.
-func (q *selection) keyRanges() []plan.KeyRange {
+func (q *selection) keyRanges(table part) []plan.KeyRange {
 	constraints := map[int]*constraint{}
-	for _, column := range q.relation.Key {
-		constraints[column] = &constraint{}
+	for _, column := range table.relation.Key {
+		constraints[table.first+column] = &constraint{}
+	}
+	if spec := table.relation.Window; spec != nil {
+		constraints[table.first+table.relation.Key[len(table.relation.GroupKey())]].startOf = spec
 	}
 	q.constrain(q.syntax.Where, constraints)
 
 	ranges := []plan.KeyRange{{}}
-	for _, column := range q.relation.Key {
-		c := constraints[column]
+	for _, column := range table.relation.Key {
+		c := constraints[table.first+column]
 		if len(c.points) == 0 || len(c.points)*len(ranges) > maxKeyRanges {
 			for i := range ranges {
 				ranges[i].Low, ranges[i].High = c.low, c.high
@@ -84,15 +88,12 @@ func (q *selection) compare(subject ast.Expr, operator string, operands []ast.Ex
 	if err != nil {
 		return
 	}
-	column, inMillis := e.Column, e.Kind != plan.ColumnRef
+	column, inMillis := e, e.Func == epochMillisFunc
 	if inMillis {
-		if !strings.EqualFold(name.Name, "windowstart") || q.relation.Window == nil {
-			return
-		}
-		column = q.relation.Key[len(q.relation.GroupKey())]
+		column = e.Args[0]
 	}
-	c := constraints[column]
-	if c == nil {
+	c := constraints[column.Column]
+	if column.Kind != plan.ColumnRef || c == nil || inMillis && c.startOf == nil {
 		return
 	}
 	values := q.exactValues(operands, e.Type, inMillis)
@@ -100,7 +101,7 @@ func (q *selection) compare(subject ast.Expr, operator string, operands []ast.Ex
 		return
 	}
 	// A session starts at a row's own time, which may be anywhere in the millisecond.
-	inexact := inMillis && q.relation.Window.Kind == window.Session
+	inexact := inMillis && c.startOf.Kind == window.Session
 	if operator == "=" && !inexact {
 		c.points = values
 		return
@@ -139,7 +140,7 @@ func (q *selection) exactValues(operands []ast.Expr, t types.Type, inMillis bool
 func (q *selection) exactValue(operand ast.Expr, t types.Type) (types.Value, bool) {
 	original, err := q.constants("WHERE").bind(operand)
 	// Many integers equal one double, and the two zeros of a double equal each other.
-	if err != nil || original.Type.Kind == types.Double || t.Kind == types.Double {
+	if err != nil || original.Type.Kind == types.Double || t.Kind == types.Double || t.Nested() {
 		return types.Value{}, false
 	}
 	// An untyped literal is read as the comparison with the column reads it.

@@ -60,7 +60,7 @@ func (p *Planner) rowsToModify(verb string, target, alias ast.Name, where ast.Ex
 	q, err := p.bindSelect(&ast.Select{
 		Pos: target.Pos, Items: []ast.SelectItem{{Expr: &ast.Star{At: ast.At{Pos: target.Pos}}}},
 		From: &ast.From{Pos: target.Pos, Relation: target, Alias: alias}, Where: where,
-	}, false)
+	}, "")
 	return r, q, err
 }
 

@@ -49,8 +49,8 @@ type Planner struct {
 
 	paramTypes []types.Type
 	// untyped holds the index of each parameter that is still to be coerced.
-	untyped map[*plan.Expr]int
-	terms   int
+	untyped       map[*plan.Expr]int
+	terms, inputs int
 	// expanding holds the views whose queries are being bound, and uses the relations that the first names.
 	expanding, uses []string
 }
@@ -76,7 +76,7 @@ func (q *Query) source(name string) *plan.Relation {
 
 // Query plans a SELECT: a push query if it has EMIT, and otherwise a pull query.
 func (p *Planner) Query(s *ast.Select) (*Query, error) {
-	q, err := p.bindSelect(s, false)
+	q, err := p.bindSelect(s, "")
 	if err != nil {
 		return nil, err
 	}

@@ -21,6 +21,10 @@ type catalog map[string]*plan.Relation
 func (c catalog) Relation(name string) (*plan.Relation, bool) { return c[name], c[name] != nil }
 func (c catalog) Names() []string                             { return slices.Sorted(maps.Keys(c)) }
 
+func (c catalog) Type(name string) (types.Type, bool) {
+	return types.ArrayOf(types.Of(types.Int)), name == "numbers"
+}
+
 var definitions = []string{
 	"create stream s (k varchar key, v int, d decimal(6,2), ts timestamp, watermark for ts as ts - interval '2' second)",
 	"create stream topic (id bigint key, at bigint, day date) with (kafka_topic='t', timestamp='AT', partitions=3)",
@@ -34,7 +38,7 @@ func newCatalog(t testing.TB) catalog {
 		Name: "chronos.queries", Kind: plan.View,
 		Columns: []plan.Column{{Column: types.Column{Name: "name", Type: types.Of(types.String)}}},
 	}}
-	for _, text := range slices.Concat(definitions, windowDefinitions) {
+	for _, text := range slices.Concat(definitions, windowDefinitions, relationalDefinitions) {
 		r := mustPlan(t, c, text).relation
 		c[r.Name] = r
 	}
@@ -56,6 +60,14 @@ func planText(c catalog, text string) (p planned, err error) {
 		p.query, err = p.Query(s)
 	case *ast.CreateStream:
 		p.relation, err = p.CreateStream(s)
+	case *ast.CreateTable:
+		p.relation, err = p.CreateTable(s)
+	case *ast.CreateView:
+		p.relation, err = p.CreateView(s)
+	case *ast.Update:
+		p.relation, p.query, err = p.Update(s)
+	case *ast.Delete:
+		p.relation, p.query, err = p.Delete(s)
 	case *ast.CreateAs:
 		p.relation, p.query, err = p.CreateAs(s)
 	case *ast.InsertQuery:
@@ -72,10 +84,15 @@ func mustPlan(t testing.TB, c catalog, text string) planned {
 	if err != nil {
 		t.Fatalf("%.200s: %#v", text, err)
 	}
+	if p.query != nil {
+		checkPlan(t, p.query)
+	}
 	return p
 }
 
-func aggregateOf(q *Query) *plan.Aggregate { return topAggregate(q.Root) }
+func aggregateOf(q *Query) *plan.Aggregate { return producer(q.Root).Aggregate }
+
+func scanOf(q *Query) *plan.Scan { return producer(q.Root).Scan }
 
 var explainCases = map[string]string{
 	`select k, window_end, count(*) filter (where v > 1) n from s window hopping (size 2 minutes, advance by 1 minute)
@@ -190,8 +207,8 @@ func TestKeyLookup(t *testing.T) {
 	} {
 		q := mustPlan(t, c, "select n from "+query).query
 		var ranges []string
-		for _, keys := range q.Root.Leaf().Scan.Keys {
-			ranges = append(ranges, formatKeyRange(keys, q.Source))
+		for _, keys := range scanOf(q).Keys {
+			ranges = append(ranges, formatKeyRange(keys, q.Sources[0]))
 		}
 		if got := strings.Join(ranges, "; "); got != want {
 			t.Errorf("%s:\n got %s\nwant %s", query, got, want)
@@ -203,12 +220,20 @@ func TestDerivedColumns(t *testing.T) {
 	c := newCatalog(t)
 	const windowed = " from s window tumbling (size 1 second) group by "
 	for text, want := range map[string]string{
-		"table x as select count(*), k, sum(v), 1 ksql_col_1" + windowed + "k":  "ksql_col_0 k ksql_col_2 ksql_col_1 window_start window_end [1 4 5]",
-		"table x as select window_end e, count(*) k" + windowed + "s.k, v + 1":  "e k (k_1) (v + 1) (window_start) [2 3 4 0]",
-		"table x as select windowstart, count(*) n" + windowed + "window_start": "windowstart n (window_start) (window_end) [2 3]",
-		"table x as select count(*) n from s":                                   "n []",
-		"stream x as select v, k as name from s":                                "v name [1]",
-		"stream x as select count(*) n, v" + windowed + "k, v emit final":       "n v [1]",
+		"table x as select count(*), k, sum(v), 1 ksql_col_1" + windowed + "k":              "ksql_col_0 k ksql_col_2 ksql_col_1 window_start window_end [1 4 5]",
+		"table x as select window_end e, count(*) k" + windowed + "s.k, v + 1":              "e k (k_1) (v + 1) (window_start) [2 3 4 0]",
+		"table x as select windowstart, count(*) n" + windowed + "window_start":             "windowstart n (window_start) (window_end) [2 3]",
+		"stream x as select * from a join b using (id)":                                     "id a_x a_ts a_expires a_tags b_y b_ts [0]",
+		"stream x as select b.id, x from a join b on a.id = b.id":                           "b_id x [0]",
+		"stream x as select * from s partition by v + 1, d":                                 "ksql_col_0 d v ts k [0 1]",
+		"table x as select label from users u join teams t on team = t.id":                  "label (id) [1]",
+		"table x as select name from users u full join teams t on u.id = t.id":              "name (rowkey) [1]",
+		"table x as select u.id, label from users u join teams t on name = label":           "u_id label (id) [0 2]",
+		"table x as select x" + ranked + "x) r from a) where r <= 2":                        "x (id) (r) [1 2]",
+		"table x as select l.n from " + counts + " l join " + counts + " r using (x, s, e)": "l_n (x) window_start window_end [1 2 3]",
+		"table x as select count(*) n from s":                                               "n []",
+		"stream x as select v, k as name from s":                                            "v name [1]",
+		"stream x as select count(*) n, v" + windowed + "k, v emit final":                   "n v [1]",
 	} {
 		p := mustPlan(t, c, "create "+text)
 		var got string
@@ -307,7 +332,7 @@ var errorCases = []errorCase{
 	{"select distinct k from s order by »v", "42P10", "DISTINCT"},
 	{"select k from s emit changes order by »k", "0A000", "ORDER BY"},
 	{"select count(*) from s »emit final", "42P20", "WINDOW"},
-	{"select count(*) from totals »emit changes", "0A000", "table"},
+	{"select count(*) from totals window tumbling (size 1 day) »emit changes", "0A000", "table"},
 	{"select 1 from »chronos.queries emit changes", "42809", "view"},
 	{"select 1 from »sunk", "42809", "sink"},
 	{"select k from s »window session (1 day)", "42P20", "aggregate"},
@@ -344,7 +369,7 @@ var errorCases = []errorCase{
 
 func TestErrors(t *testing.T) {
 	c := newCatalog(t)
-	for _, test := range slices.Concat(errorCases, windowErrorCases) {
+	for _, test := range slices.Concat(errorCases, windowErrorCases, relationalErrorCases) {
 		before, after, _ := strings.Cut(test.text, "»")
 		_, err := planText(c, before+after)
 		if err == nil {
@@ -367,7 +392,7 @@ func TestLargeQueries(t *testing.T) {
 	for i := range 10_000 {
 		fmt.Fprintf(&chain, " or v = %d", i)
 	}
-	if got := len(mustPlan(t, c, "select n from totals where k in ("+list.String()+"'0')").query.Root.Leaf().Scan.Keys); got != 100_000 {
+	if got := len(scanOf(mustPlan(t, c, "select n from totals where k in ("+list.String()+"'0')").query).Keys); got != 100_000 {
 		t.Errorf("got %d key ranges", got)
 	}
 	mustPlan(t, c, "select v from s group by v having false"+chain.String())
@@ -407,8 +432,11 @@ func FuzzPlan(f *testing.F) {
 	for _, function := range slices.Sorted(maps.Keys(samePlans)) {
 		f.Add("select * from (select k, window_time from " + function + " group by k, window_start, window_end order by count(*))")
 	}
-	for _, test := range slices.Concat(errorCases, windowErrorCases) {
+	for _, test := range slices.Concat(errorCases, windowErrorCases, relationalErrorCases) {
 		f.Add(strings.Replace(test.text, "»", "", 1))
+	}
+	for _, text := range slices.Concat(relationalDefinitions, slices.Sorted(maps.Keys(shapes)), slices.Sorted(maps.Keys(joinTimes))) {
+		f.Add(text)
 	}
 	c := newCatalog(f)
 	f.Fuzz(func(t *testing.T, text string) {
@@ -419,35 +447,41 @@ func FuzzPlan(f *testing.F) {
 			}
 			return
 		}
-		if p.query == nil {
-			return
-		}
-		Explain(p.query)
-		for n := p.query.Root; n != nil; n = n.Input {
-			for _, e := range expressionsOf(n) {
-				if reads(e, func(leaf *plan.Expr) bool {
-					return leaf.Kind == plan.ColumnRef && n.Input.Columns[leaf.Column].Type != leaf.Type
-				}) {
-					t.Fatalf("node %d reads a column of the wrong type", n.ID)
-				}
-			}
+		if p.query != nil {
+			checkPlan(t, p.query)
 		}
 	})
 }
 
-func expressionsOf(n *plan.Node) (list []*plan.Expr) {
-	switch {
-	case n.Filter != nil:
-		return []*plan.Expr{n.Filter.Predicate}
-	case n.Project != nil:
-		return n.Project.Exprs
-	case n.Aggregate != nil:
-		for _, call := range n.Aggregate.Calls {
-			list = append(list, call.Args...)
+// checkPlan checks what the runtime relies on of any plan.
+func checkPlan(t testing.TB, q *Query) {
+	t.Helper()
+	text, id := strings.Join(Explain(q), "\n"), 0
+	for n := range q.Root.All {
+		fits := func(columns []types.Column, list ...*plan.Expr) {
+			for _, e := range list {
+				if e != nil && reads(e, func(leaf *plan.Expr) bool {
+					return leaf.Kind == plan.ColumnRef && columns[leaf.Column].Type != leaf.Type
+				}) {
+					t.Fatalf("node %d reads a column of the wrong type:\n%s", n.ID, text)
+				}
+			}
 		}
-		return append(list, n.Aggregate.Keys...)
+		for _, e := range expressionsOf(n) {
+			if n.Join != nil {
+				fits(n.Columns, *e)
+			} else {
+				fits(n.Input.Columns, *e)
+			}
+		}
+		if j := n.Join; j != nil {
+			fits(n.Input.Columns, append(slices.Clip(j.Left.Keys), j.Left.Until, j.Left.Time)...)
+			fits(n.Right.Columns, append(slices.Clip(j.Right.Keys), j.Right.Until, j.Right.Time)...)
+		}
+		if id++; n.ID != id || !q.Push && n.Changes != plan.Appends && producer(n).Scan == nil {
+			t.Fatalf("node %d is out of order, or changes in a pull query:\n%s", n.ID, text)
+		}
 	}
-	return nil
 }
 
 func BenchmarkInsertValues(b *testing.B) {

@@ -17,18 +17,25 @@ func (q *selection) placeWindows() error {
 			return err
 		}
 	}
-	if q.rowWindow() == nil {
+	if q.rowWindow() == nil || q.changing() {
 		return nil
 	}
-	for _, role := range []plan.Role{plan.WindowStart, plan.WindowEnd} {
-		i := slices.IndexFunc(q.keys, func(key *plan.Expr) bool { return q.role(key) == role })
+	if q.regroups = q.boundsAmong(q.keys); q.regroups == nil {
+		return nil
+	}
+	return q.timeTablesByWindow()
+}
+
+// boundsAmong returns the start and end of the rows' window, or nil unless both are in the list.
+func (s *scope) boundsAmong(list []*plan.Expr) (bounds []*plan.Expr) {
+	for _, role := range boundRoles {
+		i := slices.IndexFunc(list, func(e *plan.Expr) bool { return s.role(e) == role })
 		if i < 0 {
-			q.regroups = nil
 			return nil
 		}
-		q.regroups = append(q.regroups, q.keys[i])
+		bounds = append(bounds, list[i])
 	}
-	return q.timeTableByWindow()
+	return bounds
 }
 
 // placeFunction gives a table function's windows to the aggregate, as a WINDOW clause does, unless single rows need their bounds.
@@ -82,7 +89,7 @@ func (q *selection) checkPartitionBy(f *ast.WindowFunction) error {
 // windowColumnName returns the pseudo-column of the query's own window that e is, or "".
 func (s *scope) windowColumnName(e *plan.Expr) string {
 	for _, name := range windowColumns {
-		if pseudo, err := s.windowColumn(name, true, 0); err == nil && expr.Equal(pseudo, e) {
+		if pseudo, err := s.windowColumn(name, 0); err == nil && expr.Equal(pseudo, e) {
 			return name
 		}
 	}
@@ -94,10 +101,10 @@ func (q *selection) rowWindow() *window.Spec {
 	switch {
 	case q.expands:
 		return q.window
-	case q.window != nil || q.relation == nil:
+	case q.window != nil:
 		return nil
 	}
-	return q.relation.RowWindow
+	return q.windows
 }
 
 // groupWindow returns the window of the query's aggregate. The rows of one earlier window
@@ -111,5 +118,5 @@ func (q *selection) groupWindow() *window.Spec {
 
 // readsOpenWindows reports whether rows come from a Windows node, with no aggregate between.
 func (q *selection) readsOpenWindows() bool {
-	return q.expands || q.input != nil && !q.input.aggregates() && q.input.readsOpenWindows()
+	return q.expands || q.open
 }

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/chronos-sql/chronos/exec/expr"
@@ -11,26 +12,59 @@ import (
 	"github.com/chronos-sql/chronos/window"
 )
 
-// role returns what e is known to hold. A window of the query's own replaces the time and window of its input.
-func (s *scope) role(e *plan.Expr) plan.Role {
-	switch isColumn := e.Kind == plan.ColumnRef; {
-	case len(e.Args) == 2 && s.role(e.Args[0]) == plan.WindowEnd && isWindowTime(e):
+// role says what an expression is known to hold.
+type role struct {
+	expr  *plan.Expr
+	holds plan.Role
+}
+
+// timing is how an expression can serve as the time of some rows.
+type timing uint8
+
+const (
+	never    timing = iota
+	already         // it is their event time
+	byRetime        // the watermark applies to it, but it is not their event time
+)
+
+// roleAmong returns what e holds, given what some expressions do.
+func roleAmong(e *plan.Expr, known func(*plan.Expr) plan.Role) plan.Role {
+	switch holds := known(e); {
+	case holds != "" || len(e.Args) == 0:
+		return holds
+	case len(e.Args) == 2 && known(e.Args[0]) == plan.WindowEnd && isWindowTime(e),
+		e.Func == epochMillisFunc && len(e.Args) == 1 && known(e.Args[0]) == plan.EventTime:
 		return plan.EventTime
-	case isColumn && e.Column == s.startSlot():
-		return plan.WindowStart
-	case isColumn && e.Column == s.endSlot():
-		return plan.WindowEnd
-	case s.window != nil:
-	case e.Func == epochMillisFunc && len(e.Args) == 1 && e.Args[0].Kind == plan.RowTime:
-		return plan.EventTime
-	case isColumn && e.Column < len(s.columns):
-		if s.columns[e.Column].Name == s.relation.TimeColumn {
-			return plan.EventTime
-		}
-		return s.relation.Columns[e.Column].Role
 	}
 	return ""
 }
+
+func (c *chronology) roleOf(e *plan.Expr) plan.Role {
+	return roleAmong(e, func(e *plan.Expr) plan.Role {
+		if i := slices.IndexFunc(c.roles, func(r role) bool { return expr.Equal(r.expr, e) }); i >= 0 {
+			return c.roles[i].holds
+		}
+		if e.Kind == plan.RowTime {
+			return plan.EventTime
+		}
+		return ""
+	})
+}
+
+// role returns what e is known to hold. A window of the query's own replaces the time and window of its input.
+func (s *scope) role(e *plan.Expr) plan.Role {
+	if s.window == nil {
+		return s.roleOf(e)
+	}
+	return roleAmong(e, func(e *plan.Expr) plan.Role {
+		if i := indexOfExpr(s.ownBounds(), e); i >= 0 {
+			return boundRoles[i]
+		}
+		return ""
+	})
+}
+
+var boundRoles = []plan.Role{plan.WindowStart, plan.WindowEnd}
 
 func isWindowTime(e *plan.Expr) bool {
 	time, err := earlier(e.Args[0], window.TimeBeforeEnd)
@@ -45,8 +79,22 @@ func (b binder) now() *plan.Expr {
 	return expr.Const(types.IntValue(types.Timestamp, b.Now.UnixMicro()))
 }
 
-func (q *selection) hasWatermark() bool {
-	return q.relation.HasWatermark || q.source.scan.ProcessingTime
+func (in *input) hasWatermark() bool { return in.watermarked || in.byClock() }
+
+// byClock reports whether every source is timed by the wall clock.
+func (in *input) byClock() bool {
+	return !slices.ContainsFunc(in.sources, func(s source) bool { return !s.scan.ProcessingTime })
+}
+
+// timingOf tries to make the watermark apply to e.
+func (c *chronology) timingOf(e *plan.Expr, rescan bool) timing {
+	switch {
+	case c.roleOf(e) == plan.EventTime:
+		return already
+	case c.offer == nil:
+		return never
+	}
+	return c.offer(e, rescan)
 }
 
 // bindDescriptor makes sure that the named column, or with no name the clock, is the time of the input's rows.
@@ -58,55 +106,74 @@ func (q *selection) bindDescriptor(name ast.Name) (err error) {
 			return err
 		}
 	}
-	if q.timeBy(e) {
+	switch timing := q.timingOf(e, true); {
+	case timing == already:
 		return nil
-	}
-	if name.Text == "" {
+	case timing == byRetime:
+		if e, err = asTimestamp(e); err == nil {
+			q.retime(e)
+		}
+		return at(err, name.Pos)
+	case name.Text == "":
 		return sqlerr.New(sqlerr.WindowingError, "only the rows of a stream can be windowed by processing time").At(name.Pos).
 			WithHint("Write DESCRIPTOR(%s).", q.timeName())
 	}
-	return sqlerr.New(sqlerr.WindowingError, `column "%s" is not the event time of "%s"`, name.Text, q.relation.Name).At(name.Pos).
+	return sqlerr.New(sqlerr.WindowingError, `column "%s" is not the event time of "%s"`, name.Text, q.parts[0].relation.Name).At(name.Pos).
 		WithHint("Write DESCRIPTOR(%s). A stream's event time is the column of its WATERMARK FOR or TIMESTAMP.", q.timeName())
 }
 
 // timeName returns a name for the time of the input's rows.
-func (q *selection) timeName() string {
-	for i, c := range q.relation.Columns {
-		if q.role(q.columnAt(i, 0)) == plan.EventTime {
-			return c.Name
+func (in *input) timeName() string {
+	for _, c := range in.star {
+		if in.roleOf(c.expr) == plan.EventTime {
+			return c.name
 		}
 	}
 	return strings.ToUpper(rowTimeName)
 }
 
-// timeBy reports whether e is the time of the input's rows. Where the scan is free to, it makes it so.
-func (q *selection) timeBy(e *plan.Expr) bool {
-	r, scan, isClock := q.relation, q.source.scan, expr.Equal(e, q.perRow("").now())
-	switch inner := q.input; {
-	case q.role(e) == plan.EventTime:
-		return true
-	case r.Kind != plan.Stream || !isClock && e.Kind != plan.ColumnRef:
-		return false
-	case inner != nil:
-		if !isClock {
-			e = inner.outputs[e.Column].expr
-		}
-		return !inner.aggregates() && inner.window == nil && inner.timeBy(e)
-	case isClock:
+func (q *selection) isClock(e *plan.Expr) bool { return expr.Equal(e, q.perRow("").now()) }
+
+// timeScanBy makes e the time of a stream's rows, where the scan is free to.
+func (q *selection) timeScanBy(s source, e *plan.Expr, rescan bool) timing {
+	switch r, scan := s.stored, s.scan; {
+	case !rescan:
+		return never
+	case q.isClock(e):
 		scan.ProcessingTime, scan.EventTime, scan.Delay = true, nil, 0
-		return true
 	// A derived stream carries its query's watermark, which says nothing of another column.
-	case r.TimeColumn != "" || e.Type.Kind != types.Timestamp || r.Derived && q.push:
-		return false
+	case e.Kind != plan.ColumnRef || r.TimeColumn != "" || e.Type.Kind != types.Timestamp || r.Derived && q.push:
+		return never
+	default:
+		scan.ProcessingTime, scan.EventTime = false, e
 	}
-	scan.ProcessingTime, scan.EventTime = false, e
-	return true
+	return already
 }
 
-// timeTableByWindow gives the rows of a windowed table, where it is read as it stands, the time of their windows.
-func (q *selection) timeTableByWindow() (err error) {
-	if r := q.source.stored; r != nil && r.Window != nil && !q.push {
-		q.source.scan.EventTime, err = earlier(expr.Column(r.Key[len(r.Key)-1], timestampType), window.TimeBeforeEnd)
+// offerOutput is the offer of a subquery's result.
+func (q *selection) offerOutput(e *plan.Expr, rescan bool) timing {
+	switch {
+	case e.Kind == plan.ColumnRef && e.Column < len(q.outputs):
+		e = q.outputs[e.Column].expr
+	case !q.isClock(e):
+		return never
+	}
+	if q.aggregates() || q.window != nil || !q.isTimed() || usesLater(e) {
+		return never
+	}
+	// Rows have waited for the time that they are ordered by, and may be far behind in any other.
+	if over := q.firstOver(); over != nil && q.push && !expr.Equal(over.order[0], e) {
+		return never
+	}
+	return q.timingOf(e, rescan)
+}
+
+// timeTablesByWindow gives the rows of a windowed table, where it is read as it stands, the time of their windows.
+func (q *selection) timeTablesByWindow() (err error) {
+	for _, s := range q.sources {
+		if r := s.stored; r.Window != nil && !q.push && err == nil {
+			s.scan.EventTime, err = earlier(expr.Column(r.Key[len(r.Key)-1], timestampType), window.TimeBeforeEnd)
+		}
 	}
 	return err
 }

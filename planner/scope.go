@@ -14,19 +14,17 @@ import (
 
 // scope is what the expressions of a query can name.
 //
-// They are first bound over one row of numbered slots: the relation's columns,
-// then the start and end of the query's window, emit_kind, and each aggregate's result.
-// Only once all are known is that mapped to what each node really outputs.
+// They are first bound over one row of numbered slots: the input's columns, then the start and
+// end of the query's window, emit_kind, each aggregate's result and, from firstLaterSlot, what
+// OVER and EXPLODE give. Only once all are known is that mapped to what each node really outputs.
 type scope struct {
-	// relation is nil if there is no FROM. It is nested if it describes a subquery.
-	relation *plan.Relation
-	nested   bool
-	alias    string
-	columns  []types.Column
+	// input has no parts if there is no FROM.
+	input
 	// window is the query's own. With perRowWindow it is a table function's, whose bounds each row has.
 	window       *window.Spec
 	perRowWindow bool
 	calls        []plan.AggregateCall
+	later        []*laterCall
 	push         bool
 	// places holds where each reference to a column was written.
 	places map[*plan.Expr]sqlerr.Pos
@@ -54,11 +52,14 @@ func (s *scope) arguments() (list []*plan.Expr) {
 }
 
 const (
-	rowTimeName     = "rowtime"
-	epochMillisFunc = "unix_timestamp"
+	rowTimeName      = "rowtime"
+	rowPartitionName = "rowpartition"
+	rowOffsetName    = "rowoffset"
+	epochMillisFunc  = "unix_timestamp"
 )
 
 var (
+	boolType       = types.Of(types.Bool)
 	timestampType  = types.Of(types.Timestamp)
 	boundColumns   = []types.Column{{Name: "window_start", Type: timestampType}, {Name: "window_end", Type: timestampType}}
 	emitKindColumn = types.Column{Name: "emit_kind", Type: types.Of(types.String)}
@@ -69,108 +70,150 @@ var (
 
 func isWindowColumn(name string) bool { return slices.Contains(windowColumns, strings.ToLower(name)) }
 
-func rowTime() *plan.Expr { return &plan.Expr{Kind: plan.RowTime, Type: timestampType} }
+func rowTime() *plan.Expr { return recordLeaf(plan.RowTime) }
 
-// checkQualifier checks the relation's name in front of a column or star, if there is one.
-func (s *scope) checkQualifier(name string, pos sqlerr.Pos) error {
-	if name == "" || name == s.alias || s.isSystem() && s.alias == systemPrefix+strings.ToLower(name) {
-		return nil
+// partsCalled returns the part that the name in front of a column or star means or, with no name, all of them.
+func (s *scope) partsCalled(name string, pos sqlerr.Pos) ([]part, error) {
+	if name == "" {
+		return s.parts, nil
+	}
+	var aliases []string
+	for i, p := range s.parts {
+		if p.isCalled(name) {
+			return s.parts[i : i+1], nil
+		}
+		if p.alias != "" {
+			aliases = append(aliases, p.alias)
+		}
 	}
 	err := sqlerr.New(sqlerr.UndefinedTable, `missing FROM-clause entry for table "%s"`, name).At(pos)
-	if s.alias != "" {
-		return err.WithHint(`The query calls its relation "%s".`, s.alias)
+	switch {
+	case slices.ContainsFunc(s.find(&ast.Column{Name: name}, s.parts), func(e *plan.Expr) bool { return e.Type.Kind == types.Struct }):
+		return nil, err.WithHint("A struct's field is read with an arrow: %s->field.", name)
+	case len(aliases) == 1:
+		return nil, err.WithHint(`The query calls its relation "%s".`, aliases[0])
+	case len(aliases) > 1:
+		return nil, err.WithHint(`The relations here are "%s".`, strings.Join(aliases, `", "`))
 	}
-	return err
+	return nil, err
 }
 
-func (s *scope) isSystem() bool {
-	return s.relation != nil && !s.nested && strings.HasPrefix(s.relation.Name, systemPrefix)
+// find returns the real columns that a name could mean.
+func (s *scope) find(c *ast.Column, parts []part) (found []*plan.Expr) {
+	for _, column := range s.star {
+		if c.Relation == "" && column.name == c.Name {
+			found = append(found, column.expr)
+		}
+	}
+	if found != nil {
+		return found
+	}
+	for _, p := range parts {
+		found = append(found, p.find(c.Name)...)
+	}
+	return found
 }
 
-// find returns the position of a real column, or -1. Those of the system can be named in either case.
-func (s *scope) find(name string) int {
-	if s.isSystem() {
-		name = strings.ToLower(name)
-	}
-	i := slices.IndexFunc(s.columns, func(c types.Column) bool { return c.Name == name })
-	if i >= 0 && s.nested && s.relation.Columns[i].Hidden {
-		return -1
-	}
-	return i
-}
-
+// placed returns a copy of e that errors can point at.
 func (s *scope) placed(e *plan.Expr, pos sqlerr.Pos) *plan.Expr {
-	s.places[e] = pos
-	return e
-}
-
-func (s *scope) columnAt(i int, pos sqlerr.Pos) *plan.Expr {
-	return s.placed(expr.Column(i, s.columns[i].Type), pos)
+	copied := *e
+	s.places[&copied] = pos
+	return &copied
 }
 
 // resolve finds a column or pseudo-column. Where the input has windows too, window_start and
 // its like are the query's own wherever those exist, and elsewhere the input's.
 func (b binder) resolve(c *ast.Column) (*plan.Expr, error) {
-	if err := b.checkQualifier(c.Relation, c.Pos); err != nil {
+	parts, err := b.partsCalled(c.Relation, c.Pos)
+	if err != nil {
 		return nil, err
 	}
-	pseudo, r := strings.ToLower(c.Name), b.relation
-	if isWindowColumn(pseudo) && (b.perRowWindow || b.grouped && b.window != nil && r.RowWindow != nil) {
-		return b.windowColumn(pseudo, true, c.Pos)
+	pseudo := strings.ToLower(c.Name)
+	if isWindowColumn(pseudo) && (b.perRowWindow || b.grouped && b.window != nil && b.windows != nil) {
+		return b.windowColumn(pseudo, c.Pos)
 	}
-	if i := b.find(c.Name); i >= 0 {
-		if b.nested && slices.ContainsFunc(b.columns[i+1:], func(other types.Column) bool { return other.Name == c.Name }) {
-			return nil, sqlerr.New(sqlerr.AmbiguousColumn, `column reference "%s" is ambiguous`, c.Name).At(c.Pos).
-				WithHint("Rename one with AS in the subquery.")
+	found := b.find(c, parts)
+	if found == nil {
+		if found, err = b.pseudoColumns(c, parts); err != nil {
+			return nil, err
 		}
-		return b.columnAt(i, c.Pos), nil
 	}
+	switch {
+	case len(found) == 1:
+		return b.placed(found[0], c.Pos), nil
+	case len(found) > 1 && len(parts) > 1:
+		return nil, ambiguous(c).WithHint("Put its relation's name and a dot before it.")
+	case len(found) > 1:
+		return nil, ambiguous(c).WithHint("Rename one with AS in the subquery.")
+	case pseudo == emitKindColumn.Name && parts != nil:
+		b.emitKindPos = c.Pos
+		return expr.Column(b.kindSlot(), emitKindColumn.Type), nil
+	case isWindowColumn(pseudo) && b.window != nil:
+		return b.windowColumn(pseudo, c.Pos)
+	}
+	return nil, b.undefined(c, parts)
+}
+
+// pseudoColumns returns those that a name could mean. The ROWTIME of a join is its own.
+func (b binder) pseudoColumns(c *ast.Column, parts []part) (found []*plan.Expr, err error) {
+	for _, p := range parts {
+		e, err := p.pseudoColumn(b, c)
+		if err != nil {
+			return nil, err
+		}
+		if e != nil {
+			found = append(found, e)
+		}
+	}
+	if len(found) > 1 && strings.EqualFold(c.Name, rowTimeName) {
+		found = found[:1]
+		found[0], err = epochMillis(b.placed(rowTime(), c.Pos))
+	}
+	return found, err
+}
+
+func ambiguous(c *ast.Column) *sqlerr.Error {
+	return sqlerr.New(sqlerr.AmbiguousColumn, `column reference "%s" is ambiguous`, c.Name).At(c.Pos)
+}
+
+func (s *scope) undefined(c *ast.Column, parts []part) error {
 	err := sqlerr.New(sqlerr.UndefinedColumn, `column "%s" does not exist`, c.Name).At(c.Pos)
 	if c.Quoted {
 		err = err.WithHint("Double quotes make a name. A string takes single quotes: '%s'.", c.Name)
 	}
 	switch {
-	case r == nil:
-		return nil, err
-	case c.Name == r.ClockColumn:
-		return b.now(), nil
-	case pseudo == rowTimeName && r.Kind != plan.View:
-		return epochMillis(b.placed(rowTime(), c.Pos))
-	case pseudo == emitKindColumn.Name:
-		b.emitKindPos = c.Pos
-		return expr.Column(b.kindSlot(), emitKindColumn.Type), nil
-	case !isWindowColumn(pseudo):
-		return nil, suggesting(err, c.Name, b.names())
-	case b.window != nil || r.Window != nil:
-		return b.windowColumn(pseudo, r.Window == nil, c.Pos)
-	case r.RowWindow != nil:
-		return nil, err.WithHint(`"%s" does not select it under this name.`, r.Name)
-	default:
-		return nil, err.WithHint("It needs a window: add WINDOW TUMBLING (SIZE 1 MINUTE) after FROM.")
+	case parts == nil:
+		return err
+	case !isWindowColumn(c.Name):
+		return suggesting(err, c.Name, s.names(parts))
+	case parts[0].relation.RowWindow != nil:
+		return err.WithHint(`"%s" does not select it under this name.`, parts[0].relation.Name)
 	}
+	return err.WithHint("It needs a window: add WINDOW TUMBLING (SIZE 1 MINUTE) after FROM.")
 }
 
 // names returns the columns that are worth suggesting.
-func (s *scope) names() (list []string) {
-	for _, c := range s.relation.Columns {
-		if !c.Hidden || !s.nested {
-			list = append(list, c.Name)
+func (s *scope) names(parts []part) (list []string) {
+	for _, p := range parts {
+		for _, c := range p.relation.Columns {
+			if !c.Hidden || p.scan != nil {
+				list = append(list, c.Name)
+			}
 		}
-	}
-	if s.window != nil || s.relation.Window != nil {
-		list = append(list, windowColumns...)
+		if s.window != nil || p.relation.Window != nil {
+			list = append(list, windowColumns...)
+		}
 	}
 	return list
 }
 
-// windowColumn computes a pseudo-column from the bounds of the query's own window, or else the table's.
-func (s *scope) windowColumn(name string, own bool, pos sqlerr.Pos) (*plan.Expr, error) {
-	spec, bounds := s.window, []int{s.startSlot(), s.endSlot()}
-	if !own {
-		spec, bounds = s.relation.Window, s.relation.Key[len(s.relation.GroupKey()):]
-	}
-	start := s.placed(expr.Column(bounds[0], timestampType), pos)
-	end := s.placed(expr.Column(bounds[1], timestampType), pos)
+// windowColumn returns a pseudo-column of the query's own window.
+func (s *scope) windowColumn(name string, pos sqlerr.Pos) (*plan.Expr, error) {
+	bounds := s.ownBounds()
+	return windowColumn(name, s.window, s.placed(bounds[0], pos), s.placed(bounds[1], pos))
+}
+
+func windowColumn(name string, spec *window.Spec, start, end *plan.Expr) (*plan.Expr, error) {
 	switch name {
 	case "window_start":
 		return start, nil
@@ -188,37 +231,6 @@ func (s *scope) windowColumn(name string, own bool, pos sqlerr.Pos) (*plan.Expr,
 	return epochMillis(last)
 }
 
-func earlier(timestamp *plan.Expr, micros int64) (*plan.Expr, error) {
-	if micros == 0 {
-		return timestamp, nil
-	}
-	return expr.Bind("-", []*plan.Expr{timestamp, expr.Const(types.IntValue(types.Interval, micros))})
-}
-
-func epochMillis(timestamp *plan.Expr) (*plan.Expr, error) {
-	return expr.Bind(epochMillisFunc, []*plan.Expr{timestamp})
-}
-
-// asTimestamp reads an event time from epoch milliseconds, ISO 8601 text or a timestamp.
-func asTimestamp(e *plan.Expr) (*plan.Expr, error) {
-	if e.Type.Kind == types.BigInt {
-		return expr.Bind("from_unixtime", []*plan.Expr{e})
-	}
-	return expr.Cast(e, timestampType)
-}
-
-// reads reports whether any column or row time in e matches.
-func reads(e *plan.Expr, matches func(leaf *plan.Expr) bool) bool {
-	if e.Kind == plan.ColumnRef || e.Kind == plan.RowTime {
-		return matches(e)
-	}
-	return slices.ContainsFunc(e.Args, func(arg *plan.Expr) bool { return reads(arg, matches) })
-}
-
-func readsSlot(e *plan.Expr, slot int) bool {
-	return reads(e, func(leaf *plan.Expr) bool { return leaf.Kind == plan.ColumnRef && leaf.Column == slot })
-}
-
 // usesWindow reports whether e depends on the bounds of the query's own window.
 func (s *scope) usesWindow(e *plan.Expr) bool {
 	return readsSlot(e, s.startSlot()) || readsSlot(e, s.endSlot())
@@ -234,6 +246,12 @@ func (s *scope) describe(e *plan.Expr) string {
 	if e.Kind == plan.ColumnRef && e.Column < len(s.columns) {
 		return s.columns[e.Column].Name
 	}
+	if call := s.laterCall(e); call != nil {
+		return call.syntax.Name
+	}
+	if usesLater(e) {
+		return "?column?"
+	}
 	slots := append(slices.Concat(s.columns, boundColumns), emitKindColumn)
 	if s.usesAggregate(e) {
 		for _, call := range s.calls {
@@ -241,24 +259,4 @@ func (s *scope) describe(e *plan.Expr) string {
 		}
 	}
 	return expr.Format(e, slots)
-}
-
-// rewrite copies e from the top down, stopping wherever replace returns an expression.
-func rewrite(e *plan.Expr, replace func(*plan.Expr) *plan.Expr) *plan.Expr {
-	if replacement := replace(e); replacement != nil {
-		return replacement
-	}
-	if len(e.Args) == 0 {
-		return e
-	}
-	copied := *e
-	copied.Args = make([]*plan.Expr, len(e.Args))
-	for i, arg := range e.Args {
-		copied.Args[i] = rewrite(arg, replace)
-	}
-	return &copied
-}
-
-func indexOfExpr(list []*plan.Expr, e *plan.Expr) int {
-	return slices.IndexFunc(list, func(other *plan.Expr) bool { return expr.Equal(other, e) })
 }

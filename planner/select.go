@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/chronos-sql/chronos/exec/expr"
 	"github.com/chronos-sql/chronos/planner/plan"
+	"github.com/chronos-sql/chronos/sql"
 	"github.com/chronos-sql/chronos/sql/ast"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/sql/types"
@@ -28,16 +28,21 @@ type selection struct {
 	depth        int
 	outerEmit    ast.Emit
 	commonTables []ast.CommonTable
-	// input is the subquery in FROM, if there is one.
-	input  *selection
-	source *source
-	// root is the top of the plan so far.
-	root *plan.Node
+	// underFinal is true if a query above waits for the watermark, and mustAppend if it cannot take changes.
+	underFinal, mustAppend bool
+	// reader is the query that reads this one and nothing else, if there is one.
+	reader *selection
+	// joins is true if FROM joins two relations or more.
+	joins bool
+	// applied holds the conjuncts of WHERE that the subquery has seen to.
+	applied []ast.Expr
 
 	outputs []output
 	// where holds conjuncts, and having at most one condition.
 	where, having []*plan.Expr
 	keys          []*plan.Expr
+	// partition is what PARTITION BY gives. It is empty for NULL, and nil with no such clause.
+	partition []*plan.Expr
 	// expands is true if a Windows node, and not the aggregate, makes the query's windows.
 	expands bool
 	// regroups holds the keys that are the start and end of a window which rows have already.
@@ -58,9 +63,10 @@ type output struct {
 	hidden  bool
 }
 
-func (p *Planner) bindSelect(s *ast.Select, persistent bool) (*selection, error) {
-	q := &selection{Planner: p, syntax: s, emit: s.Emit, persistent: persistent}
-	if persistent && s.Emit == ast.NoEmit {
+// bindSelect binds an outermost query. It is persistent if it writes a kind of relation.
+func (p *Planner) bindSelect(s *ast.Select, writes plan.RelationKind) (*selection, error) {
+	q := &selection{Planner: p, syntax: s, emit: s.Emit, persistent: writes != "", mustAppend: writes == plan.Stream}
+	if q.persistent && s.Emit == ast.NoEmit {
 		q.emit = ast.EmitChanges
 	}
 	return q, q.bind()
@@ -70,7 +76,7 @@ func (q *selection) bind() error {
 	q.scope = &scope{push: q.emit != ast.NoEmit, places: map[*plan.Expr]sqlerr.Pos{}}
 	for _, step := range []func() error{
 		q.checkClauses, q.bindFrom, q.bindWindow, q.bindOutputs, q.bindConditions,
-		q.bindGroupBy, q.bindOrderBy, q.bindLimit, q.placeWindows, q.bindEmit,
+		q.bindGroupBy, q.bindOrderBy, q.bindLimit, q.bindPartitionBy, q.placeWindows, q.bindEmit, q.placeLater,
 	} {
 		if err := step(); err != nil {
 			return err
@@ -93,122 +99,51 @@ func (q *selection) aggregates() bool {
 
 func (q *selection) checkClauses() error {
 	switch s := q.syntax; {
+	case q.depth > sql.MaxNesting:
+		return sqlerr.New(sqlerr.StatementTooComplex, "queries read one another more than %d levels deep", sql.MaxNesting).At(s.Pos)
 	case q.push && len(s.OrderBy) > 0:
 		return notSupported(s.OrderBy[0].Expr.Position(), "ORDER BY in a push or persistent query").
 			WithHint("Only a result that ends can be sorted: use a SELECT without EMIT.")
-	case q.push && s.Distinct:
-		return notSupported(s.Pos, "SELECT DISTINCT in a push or persistent query").WithHint("Use GROUP BY, or a SELECT without EMIT.")
 	case q.persistent && (s.Limit != nil || s.Offset != nil):
 		return notSupported(cmp.Or(s.Limit, s.Offset).Position(), "LIMIT or OFFSET in a persistent query")
-	case q.depth > 0 && (s.Limit != nil || s.Offset != nil):
-		return notSupported(cmp.Or(s.Limit, s.Offset).Position(), "LIMIT or OFFSET in a subquery").WithHint("Put it on the outermost query.")
+	case q.depth > 0 && s.Offset != nil:
+		return notSupported(s.Offset.Position(), "OFFSET in a subquery").WithHint("Put it on the outermost query, or filter on row_number().")
+	case q.depth > 0 && s.Limit != nil && q.push:
+		return notSupported(s.Limit.Position(), "LIMIT in a subquery of a push query").WithHint("Put it on the outermost query, or filter on row_number().")
 	}
 	return nil
 }
 
-func (q *selection) bindOutputs() error {
-	for _, item := range q.syntax.Items {
-		var err error
-		if star, ok := item.Expr.(*ast.Star); ok && item.Alias.Text == "" {
-			err = q.expand(star)
-		} else {
-			err = q.bindOutput(item)
-		}
-		if err = cmp.Or(err, checkCount(len(q.outputs), "outputs", item.Expr.Position())); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (q *selection) expand(star *ast.Star) error {
-	if err := q.checkQualifier(star.Relation, star.Pos); err != nil {
-		return err
-	}
-	if q.relation == nil {
-		return sqlerr.New(sqlerr.SyntaxError, "SELECT * needs a FROM clause").At(star.Pos)
-	}
-	add := func(name string, e *plan.Expr) {
-		q.outputs = append(q.outputs, output{name: ast.Name{Text: name, Pos: star.Pos}, expr: e})
-	}
-	for i, c := range q.relation.Columns {
-		if !c.Hidden && (!q.perRowWindow || !isWindowColumn(c.Name)) {
-			add(c.Name, q.columnAt(i, star.Pos))
-		}
-	}
-	if name := q.relation.ClockColumn; name != "" {
-		add(name, q.perRow("SELECT").now())
-	}
-	if !q.perRowWindow {
-		return nil
-	}
-	for _, name := range timestampWindowColumns {
-		e, err := q.windowColumn(name, true, star.Pos)
+// bindWhere returns the conjuncts of WHERE that are still to be applied.
+func (q *selection) bindWhere() (conjuncts []*plan.Expr, err error) {
+	for _, written := range writtenConjuncts(q.syntax.Where) {
+		conjunct, err := q.perRow("WHERE").predicate(written)
 		if err != nil {
+			return nil, q.explainAlias(err, written)
+		}
+		if !slices.Contains(q.applied, written) {
+			conjuncts = append(conjuncts, conjunctsOf(conjunct)...)
+		}
+	}
+	return conjuncts, nil
+}
+
+func writtenConjuncts(condition ast.Expr) (list []ast.Expr) {
+	if o, ok := condition.(*ast.Operator); ok && o.Name == "and" {
+		for _, arg := range o.Args {
+			list = append(list, writtenConjuncts(arg)...)
+		}
+	} else if condition != nil {
+		list = append(list, condition)
+	}
+	return list
+}
+
+func (q *selection) bindConditions() (err error) {
+	// Joins have taken WHERE in already.
+	if from := q.syntax.From; from == nil || from.Join == nil {
+		if q.where, err = q.bindWhere(); err != nil {
 			return err
-		}
-		add(q.fold(name), e)
-	}
-	return nil
-}
-
-func (q *selection) bindOutput(item ast.SelectItem) error {
-	e, err := q.perGroup("SELECT").bind(item.Expr)
-	o := output{name: item.Alias, expr: e}
-	if o.name.Text == "" {
-		_, isColumn := item.Expr.(*ast.Column)
-		o.name, o.unnamed = ast.Name{Text: cmp.Or(impliedName(item.Expr), kindName(item.Expr)), Pos: item.Expr.Position()}, !isColumn
-	}
-	q.outputs = append(q.outputs, o)
-	return err
-}
-
-// impliedName and, failing it, kindName name an output as PostgreSQL does.
-func impliedName(e ast.Expr) string {
-	switch e := e.(type) {
-	case *ast.Column:
-		return e.Name
-	case *ast.Call:
-		return e.Name
-	case *ast.Field:
-		return e.Name.Text
-	case *ast.Subscript:
-		return impliedName(e.Value)
-	case *ast.Cast:
-		return impliedName(e.Value)
-	case *ast.Case:
-		return impliedName(e.Else)
-	}
-	return ""
-}
-
-var postgresTypeNames = map[types.Kind]string{
-	types.Bool: "bool", types.Int: "int4", types.BigInt: "int8", types.Double: "float8", types.Decimal: "numeric",
-	types.Bytes: "bytea",
-}
-
-func kindName(e ast.Expr) string {
-	switch e := e.(type) {
-	case *ast.Cast:
-		if t := e.Type.Scalar; t.Kind != types.Unknown {
-			return cmp.Or(postgresTypeNames[t.Kind], strings.ToLower(t.String()))
-		}
-	case *ast.Array:
-		return "array"
-	case *ast.Case:
-		return "case"
-	}
-	return "?column?"
-}
-
-func (q *selection) bindConditions() error {
-	if q.syntax.Where != nil {
-		where, err := q.perRow("WHERE").predicate(q.syntax.Where)
-		if err != nil {
-			return q.explainAlias(err, q.syntax.Where)
-		}
-		if q.where = []*plan.Expr{where}; where.Func == "and" {
-			q.where = where.Args
 		}
 	}
 	if q.syntax.Having != nil {
@@ -229,7 +164,8 @@ func (q *selection) explainAlias(err error, condition ast.Expr) error {
 			err = q.explainAlias(err, arg)
 		}
 	case *ast.Column:
-		if failure := sqlerr.From(err); failure.Code == sqlerr.UndefinedColumn && failure.Pos == e.Pos && q.hasOutput(e.Name) {
+		if failure := sqlerr.From(err); failure.Code == sqlerr.UndefinedColumn && failure.Pos == e.Pos &&
+			slices.ContainsFunc(q.syntax.Items, func(item ast.SelectItem) bool { return item.Alias.Text == e.Name }) {
 			return failure.WithHint("WHERE and HAVING cannot use an output's name. Repeat its expression.")
 		}
 	}
@@ -288,7 +224,7 @@ func (q *selection) bindGroupBy() error {
 func (q *selection) groupKey(item ast.Expr) (key *plan.Expr, err error) {
 	selected := -1
 	// Here, unlike in ORDER BY, an input's name wins over an output's.
-	if c, isColumn := item.(*ast.Column); !isColumn || q.find(c.Name) < 0 {
+	if c, isColumn := item.(*ast.Column); !isColumn || q.find(c, q.parts) == nil {
 		if selected, err = q.outputFor(item, "GROUP BY"); err != nil {
 			return nil, err
 		}
@@ -299,7 +235,7 @@ func (q *selection) groupKey(item ast.Expr) (key *plan.Expr, err error) {
 		return nil, err
 	}
 	if q.usesAggregate(key) {
-		return nil, sqlerr.New(sqlerr.GroupingError, "aggregate functions and emit_kind are not allowed in GROUP BY")
+		return nil, sqlerr.New(sqlerr.GroupingError, "aggregate functions, OVER, EXPLODE and emit_kind are not allowed in GROUP BY")
 	}
 	if q.perRowWindow || !q.usesWindow(key) {
 		return q.typed(key)

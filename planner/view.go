@@ -16,7 +16,7 @@ func (p *Planner) CreateView(s *ast.CreateView) (*plan.Relation, error) {
 		return nil, err
 	}
 	p.expanding = []string{s.Name.Text}
-	q, err := p.bindSelect(s.Query, false)
+	q, err := p.bindSelect(s.Query, "")
 	if err != nil {
 		return nil, err
 	}

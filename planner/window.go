@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 
-	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/ast"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/sql/types"
@@ -16,6 +15,8 @@ const (
 	defaultFinalGrace = 5 * types.Second
 	// defaultChangesLife is how long after its start a window takes rows, as in ksqlDB.
 	defaultChangesLife = types.Day
+	// windowSlack is how far the watermark can be past a window_time while the window is still open.
+	windowSlack = window.TimeBeforeEnd - 1
 )
 
 // bindWindow binds the WINDOW clause or the table function.
@@ -32,7 +33,7 @@ func (q *selection) bindWindow() error {
 	switch {
 	case w == nil:
 		return nil
-	case q.relation == nil || q.relation.Kind != plan.Stream && q.relation.RowWindow == nil:
+	case !q.timed:
 		return sqlerr.New(sqlerr.WindowingError, "a window needs rows that have an event time").At(w.Pos).
 			WithHint("Read a stream, or the result of another window.")
 	case w.Retention != nil && q.depth > 0:
@@ -52,7 +53,7 @@ func (q *selection) bindWindow() error {
 	if w.Retention != nil {
 		err = checkRetention(*w.Retention, spec)
 	}
-	return cmp.Or(err, q.timeTableByWindow())
+	return cmp.Or(err, q.timeTablesByWindow())
 }
 
 // windowSpec checks a window's options, and returns all but its grace.
@@ -103,13 +104,13 @@ func (q *selection) grace(w *ast.Window) int64 {
 	switch {
 	case w.Grace != nil:
 		return w.Grace.Micros
-	case !q.push || q.source.scan.ProcessingTime:
+	case !q.push || q.byClock():
 		return 0
-	case q.relation.RowWindow != nil:
-		return q.relation.RowWindow.Grace
-	case q.relation.HasWatermark:
+	case q.windows != nil:
+		return q.windows.Grace
+	case q.watermarked:
 		return 0
-	case q.emit == ast.EmitFinal:
+	case q.emit == ast.EmitFinal || q.isFinal():
 		return defaultFinalGrace
 	default:
 		return max(defaultChangesLife-w.Size.Micros, 0)

@@ -98,11 +98,10 @@ Push query: appends
        window: tumbling, size 1 second
        grace: 0 seconds
        emit: changes, discarding
-    -> Project no columns
-      -> Scan stream raw (native)
-           columns: none
-           event time: the wall clock
-           when idle: advance after 1 second`,
+    -> Scan stream raw (native)
+         columns: none
+         event time: the wall clock
+         when idle: advance after 1 second`,
 }
 
 func TestWindowedRelations(t *testing.T) {
@@ -127,8 +126,8 @@ func TestFilterOverSubqueryGetsOldRows(t *testing.T) {
 	c := newCatalog(t)
 	for condition, want := range map[string]plan.Changes{"k = 'a'": plan.Upserts, "n > 1": plan.Deletes} {
 		root := mustPlan(t, c, "select k from (select k, count(*) n from s group by k) where "+condition+" emit changes").query.Root
-		if root.Changes != want || topAggregate(root).EmitReplaced != (want == plan.Deletes) {
-			t.Errorf("%s: got changes %d and %+v", condition, root.Changes, topAggregate(root))
+		if a := producer(root).Aggregate; root.Changes != want || a.EmitReplaced != (want == plan.Deletes) {
+			t.Errorf("%s: got changes %d and %+v", condition, root.Changes, a)
 		}
 	}
 }
@@ -165,11 +164,11 @@ var windowErrorCases = []errorCase{
 	{"select »window_end from tumble(table s, descriptor(ts), '1s') group by window_start", "42803", "window_end"},
 	{"select 1 from tumble(table s, descriptor(ts), '1s') group by window_start »emit final", "42P20", "both bounds"},
 	{"select count(*) from (select count(*) from s) »window tumbling (size 1 day)", "42P20", "event time"},
-	{"select sum(n) from (select count(*) n from s group by k) »emit changes", "0A000", "subquery"},
+	{"select sum(n) from (select count(*) n from s group by k) »emit final", "42P20", "EMIT CHANGES"},
 	{"select »k from (select count(*) from s group by k)", "42703", `"k"`},
 	{"select »k from (select k, v k from s)", "42702", "ambiguous"},
-	{"select k from (select k from s limit »1)", "0A000", "outermost"},
-	{"create stream x as select k from »totals", "0A000", "EMIT FINAL"},
+	{"select k from (select k from s limit »1) emit changes", "0A000", "outermost"},
+	{"create stream x as »select k from totals", "42P17", "CREATE TABLE"},
 	{"insert into s with c as (select * from »s) select * from c", "42P17", "own output"},
 	{"insert into raw (»p) values (now())", "42P10", "PROCTIME"},
 	{"insert into »chronos.queries values ('q')", "42501", "system"},

@@ -12,19 +12,25 @@ import (
 
 func (d *queryDesugarer) from(sqlerr.Pos) {
 	d.emit(piece{carrier: leafCarrier, source: d.token})
-	from := d.joins()
+	from := d.joins(d.input())
 	defer func(outer int) { d.nesting = outer }(d.nesting)
 	for d.sees(",") {
 		d.nest()
-		from = &ast.From{Pos: d.pos(d.advance().start), Join: &ast.Join{Left: from, Right: d.joins()}}
+		from = &ast.From{Pos: d.pos(d.advance().start), Join: &ast.Join{Left: from}}
+		// An unnest reads what is before the comma, so it is joined to that first.
+		if right := d.input(); right.Unnest != nil {
+			from.Join.Right = right
+			from = d.joins(from)
+		} else {
+			from.Join.Right = d.joins(right)
+		}
 	}
 	d.query.From = from
 }
 
-// joins reads an input and those that are joined to it. MySQL has no FULL JOIN, WITHIN
+// joins reads the inputs that are joined to a first. MySQL has no FULL JOIN, WITHIN
 // or AS OF, so only the conditions go through the skeleton.
-func (p *parser) joins() *ast.From {
-	from := p.input()
+func (p *parser) joins(from *ast.From) *ast.From {
 	defer func(outer int) { p.nesting = outer }(p.nesting)
 	for {
 		pos, j := p.here(), &ast.Join{Left: from}
@@ -133,7 +139,7 @@ func (p *parser) parenthesized() *ast.From {
 	if p.nest(); !p.accept("(") {
 		return &ast.From{}
 	}
-	from := p.joins()
+	from := p.joins(p.input())
 	if from.Query != nil && from.Function == nil && from.Alias.Text == "" {
 		from.Query = p.unions(from.Query, true)
 	}

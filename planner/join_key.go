@@ -1,0 +1,117 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/chronos-sql/chronos/exec/expr"
+	"github.com/chronos-sql/chronos/planner/plan"
+	"github.com/chronos-sql/chronos/sql/types"
+)
+
+// keyAt returns one of a side's join keys over the output.
+func (s *joinSide) keyAt(i int) *plan.Expr { return shift(s.equated[i], s.offset) }
+
+// eitherKey returns one of the join's keys from whichever side a row has.
+func (j *joining) eitherKey(i int) (*plan.Expr, error) {
+	first, second := j.sides[left], j.sides[right]
+	switch {
+	case !second.Preserved:
+		return first.keyAt(i), nil
+	case !first.Preserved:
+		return second.keyAt(i), nil
+	}
+	return expr.Bind("coalesce", []*plan.Expr{first.keyAt(i), second.keyAt(i)})
+}
+
+// eitherKeys returns all the join's keys but those at some positions.
+func (j *joining) eitherKeys(except []int) (list []*plan.Expr, err error) {
+	for i := range j.sides[left].equated {
+		key, err := j.eitherKey(i)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(except, i) {
+			list = append(list, key)
+		}
+	}
+	return list, nil
+}
+
+// sameKeys pairs what is equal in every row. For a stream's KEY, as in ksqlDB, either side of an outer join will do.
+func (j *joining) sameKeys(unique bool) (pairs [][2]*plan.Expr) {
+	for _, s := range j.sides {
+		if s.unique || !unique {
+			pairs = append(pairs, mapped(s.same, func(p [2]*plan.Expr) [2]*plan.Expr { return [2]*plan.Expr(shiftAll(p[:], s.offset)) })...)
+		}
+	}
+	for i := 0; i < len(j.sides[left].equated) && (!unique || !j.isOuter()); i++ {
+		pairs = append(pairs, [2]*plan.Expr{j.sides[left].keyAt(i), j.sides[right].keyAt(i)})
+	}
+	return pairs
+}
+
+// lookupKeys identifies the rows of a stream that has been joined to a table.
+func (j *joining) lookupKeys(stream *joinSide) identity {
+	id := identity{unique: stream.unique, keyNotNull: stream.keyNotNull, same: j.sameKeys(stream.unique)}
+	if id.key = shiftAll(stream.equated, stream.offset); stream.unique {
+		id.key, id.bounds = shiftAll(stream.key, stream.offset), shiftAll(stream.bounds, stream.offset)
+	}
+	return id
+}
+
+// pairedKeys identifies the rows of any other join. Those of streams take the join's keys as their KEY.
+func (j *joining) pairedKeys(out *input) (id identity, err error) {
+	first, second := j.sides[left], j.sides[right]
+	id.unique = first.unique && second.unique
+	id.same, id.unordered = j.sameKeys(id.unique), id.unique && out.changing()
+	var bounds []int
+	if out.windows != nil {
+		bounds = j.sharedBounds()
+	}
+	if !id.unique {
+		id.key, err = j.eitherKeys(bounds)
+		return id, err
+	}
+	switch {
+	case second.isMatchedOnce() && !second.Preserved:
+		id.key, id.keyNotNull = first.ownKey(bounds), first.keyNotNull
+	case first.isMatchedOnce() && !first.Preserved:
+		id.key, id.keyNotNull = second.ownKey(bounds), second.keyNotNull
+	case first.isJoinedByKeyAlone() && second.isJoinedByKeyAlone() && j.conditions == nil:
+		id.keyNotNull = first.keyNotNull && second.keyNotNull
+		id.key, err = j.eitherKeys(bounds)
+	default:
+		id.key = slices.Concat(first.ownKey(bounds), second.ownKey(bounds))
+	}
+	if err == nil && first.Preserved && second.Preserved && !first.keyNotNull && !second.keyNotNull {
+		id.key, err = j.withSideMark(id.key)
+	}
+	for i := 0; i < len(bounds) && err == nil; i++ {
+		var bound *plan.Expr
+		bound, err = j.eitherKey(bounds[i])
+		id.bounds = append(id.bounds, bound)
+	}
+	return id, err
+}
+
+func (s *joinSide) isJoinedByKeyAlone() bool {
+	return s.isMatchedOnce() && len(s.equated) == len(s.wholeKey())
+}
+
+// ownKey returns the side's key over the output, without those of the join's keys that are at some positions.
+func (s *joinSide) ownKey(except []int) []*plan.Expr {
+	return shiftAll(slices.DeleteFunc(s.wholeKey(), func(e *plan.Expr) bool { return slices.Contains(except, indexOfExpr(s.equated, e)) }), s.offset)
+}
+
+// withSideMark completes the key of a full join. A NULL matches nothing, so each side can give a row with the same key if that has one.
+func (j *joining) withSideMark(key []*plan.Expr) ([]*plan.Expr, error) {
+	isNull := func(e *plan.Expr) *plan.Expr {
+		return &plan.Expr{Kind: plan.Call, Type: boolType, Func: "is null", Args: []*plan.Expr{e}}
+	}
+	mark := isNull(expr.Column(j.sides[left].record+len(recordKinds), boolType))
+	if len(key) == 0 {
+		return []*plan.Expr{mark}, nil
+	}
+	hasNull, err := expr.Bind("or", append(mapped(key, isNull), expr.Const(types.IntValue(types.Bool, 0))))
+	return append(slices.Clip(key), conjunction([]*plan.Expr{mark, hasNull})), err
+}
