@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -22,9 +23,12 @@ type committer struct {
 	checkpoint state.Checkpoint
 	// spilled is true once a transient query has stored state.
 	spilled bool
-	// unacknowledged holds the positions that the source has yet to be told of.
-	unacknowledged atomic.Pointer[map[string]connectors.Position]
-	acknowledging  bool
+	// unacknowledged holds, for each scan that has been given any, the positions that its source has yet to be told of.
+	unacknowledged map[*scan]*atomic.Pointer[map[string]connectors.Position]
+}
+
+func newCommitter(q *Query) committer {
+	return committer{q: q, checkpoint: q.config.From, unacknowledged: map[*scan]*atomic.Pointer[map[string]connectors.Position]{}}
 }
 
 // commit stores an epoch: all of it or, on an error, none.
@@ -42,7 +46,7 @@ func (c *committer) commit(shares []share, barrier operator.Barrier) error {
 		return c.withChanges(shares, b, func() error { return c.commitTransient(b, deliveries) })
 	}
 
-	slices.SortFunc(next.Partitions, func(a, b state.Partition) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(next.Partitions, func(a, b state.Partition) int { return cmp.Or(a.Scan-b.Scan, strings.Compare(a.Name, b.Name)) })
 	if err := next.Save(b, q.id); err != nil {
 		return err
 	}
@@ -63,7 +67,9 @@ func (c *committer) commit(shares []share, barrier operator.Barrier) error {
 	}
 	c.checkpoint = next
 	q.commits.Add(1)
-	c.acknowledge()
+	for _, s := range q.scans {
+		c.acknowledge(s)
+	}
 	return nil
 }
 
@@ -151,27 +157,31 @@ const (
 )
 
 // acknowledge shows the committed positions to outside tools, in the background and on a best effort.
-func (c *committer) acknowledge() {
+func (c *committer) acknowledge(s *scan) {
 	q := c.q
-	source, ok := q.config.Source.(connectors.Acknowledger)
+	source, ok := s.Source.(connectors.Acknowledger)
 	if !ok {
 		return
 	}
 	positions := make(map[string]connectors.Position, len(c.checkpoint.Partitions))
 	for _, p := range c.checkpoint.Partitions {
-		positions[p.Name] = p.Position
+		if p.Scan == s.node {
+			positions[p.Name] = p.Position
+		}
 	}
-	c.unacknowledged.Store(&positions)
-	if c.acknowledging {
+	if started := c.unacknowledged[s]; started != nil {
+		started.Store(&positions)
 		return
 	}
-	c.acknowledging = true
+	unacknowledged := new(atomic.Pointer[map[string]connectors.Position])
+	unacknowledged.Store(&positions)
+	c.unacknowledged[s] = unacknowledged
 	q.spawn(func() error {
 		for last := false; ; {
-			if positions := c.unacknowledged.Swap(nil); positions != nil {
+			if positions := unacknowledged.Swap(nil); positions != nil {
 				ctx, cancel := context.WithTimeout(context.Background(), acknowledgeTimeout)
 				if source.Acknowledge(ctx, q.config.Name, *positions) != nil {
-					c.unacknowledged.CompareAndSwap(nil, positions)
+					unacknowledged.CompareAndSwap(nil, positions)
 					last = q.ctx.Err() != nil
 				}
 				cancel()

@@ -7,7 +7,6 @@ import (
 
 	"github.com/chronos-sql/chronos/connectors"
 	"github.com/chronos-sql/chronos/exec/operator"
-	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/window"
 )
 
@@ -20,22 +19,14 @@ const (
 	stretchPerUnsavedByte  = 30 * 15 * time.Nanosecond
 )
 
-// waiter is a call to Flush.
-type waiter struct {
-	ctx     context.Context
-	listing listing
-	patient bool
-	// covered is true once the epoch under way will satisfy it.
-	covered bool
-	done    chan error
-}
-
 // coordinator starts a query's tasks, decides when epochs end, and commits them.
 type coordinator struct {
 	q        *Query
 	tasks    []*task
 	sources  []*sourceTask
-	progress progress
+	progress map[*scan]*progress
+	listings chan listing
+	stall    stall
 	commits  committer
 	// clocked is true if the tasks have work to do as wall-clock time passes.
 	clocked bool
@@ -54,11 +45,15 @@ type coordinator struct {
 }
 
 func newCoordinator(q *Query) *coordinator {
-	c := &coordinator{q: q, commits: committer{q: q, checkpoint: q.config.From}, epochBegan: time.Now()}
-	c.progress.init(c)
-	c.clocked = q.scan.ProcessingTime || slices.ContainsFunc(aggregates(q.config.Root), func(a *plan.Aggregate) bool {
-		return a.Trigger != nil && a.Trigger.Has(window.EveryPeriod)
-	})
+	c := &coordinator{q: q, commits: newCommitter(q), epochBegan: time.Now()}
+	c.progress, c.listings = map[*scan]*progress{}, make(chan listing, len(q.scans))
+	for _, s := range q.scans {
+		c.progress[s] = newProgress(c, s)
+	}
+	for n := range q.config.Root.All {
+		c.clocked = c.clocked || n.Scan != nil && n.Scan.ProcessingTime || n.Rank != nil && n.Rank.Every > 0 ||
+			n.Aggregate != nil && n.Aggregate.Trigger != nil && n.Aggregate.Trigger.Has(window.EveryPeriod)
+	}
 	return c
 }
 
@@ -78,12 +73,15 @@ func (c *coordinator) run() error {
 			do(c)
 		case s := <-c.q.shares:
 			err = c.collect(s)
-		case l := <-c.progress.listings:
-			err = c.progress.takeRegular(l)
+		case l := <-c.listings:
+			err = c.progress[l.scan].takeRegular(l)
 		case <-c.q.attention:
 		case <-ticker.C:
 			ticked = true
-			if c.progress.tick(); c.clocked {
+			for _, p := range c.progress {
+				p.tick()
+			}
+			if c.stall.check(c.q, c.caughtUp()); c.clocked {
 				c.wakeTasks()
 			}
 		}
@@ -96,42 +94,52 @@ func (c *coordinator) run() error {
 
 func (c *coordinator) start() error {
 	q := c.q
-	first, err := c.firstListing()
-	if err != nil {
+	var first []listing
+	partitions := map[*scan]int{}
+	for _, s := range q.scans {
+		l, err := c.firstListing(s)
+		if err != nil {
+			return err
+		}
+		first, partitions[s] = append(first, l), len(l.partitions)
+	}
+	var tasks built
+	if err := tasks.build(q, q.planStages(partitions), nil, 0); err != nil {
 		return err
 	}
-	sources, receivers, err := q.buildTasks(q.planStages(len(first.partitions)))
-	if err != nil {
-		return err
+	c.sources = tasks.sources
+	for _, s := range tasks.sources {
+		c.tasks, c.progress[s.scan].tasks = append(c.tasks, s.task), append(c.progress[s.scan].tasks, s)
 	}
-	c.sources = sources
-	for _, s := range sources {
-		c.tasks = append(c.tasks, s.task)
-	}
-	for _, r := range receivers {
+	for _, r := range tasks.receivers {
 		c.tasks = append(c.tasks, r.task)
 	}
 	q.tasks.Store(&c.tasks)
 	q.shares = make(chan share, 2*len(c.tasks))
-	c.progress.begin(first)
-	for _, s := range sources {
+	for _, l := range first {
+		c.progress[l.scan].begin(l)
+	}
+	for _, s := range tasks.sources {
 		q.spawn(s.run)
 	}
-	for _, r := range receivers {
+	for _, r := range tasks.receivers {
 		q.spawn(r.run)
+	}
+	if len(q.scans) > 1 {
+		q.spawn(q.giveTurns)
 	}
 	return nil
 }
 
-// firstListing lists the source's partitions. A persistent query waits out an outage.
-func (c *coordinator) firstListing() (listing, error) {
+// firstListing lists a scan's partitions. A persistent query waits out an outage.
+func (c *coordinator) firstListing(s *scan) (listing, error) {
 	q := c.q
-	if q.bounded() {
-		l := q.list()
+	if s.bounded() {
+		l := s.list()
 		return l, l.err
 	}
 	listed := make(chan listing, 1)
-	q.listInBackground(listed)
+	s.listInBackground(listed)
 	var retry <-chan time.Time
 	for failures := 0; ; {
 		select {
@@ -142,9 +150,9 @@ func (c *coordinator) firstListing() (listing, error) {
 				return listing{}, ErrStopped
 			}
 		case <-retry:
-			q.listInBackground(listed)
+			s.listInBackground(listed)
 		case l := <-listed:
-			if !q.persistent() || !q.noteOutage(l.err) {
+			if !q.persistent() || !s.noteOutage(l.err) {
 				return l, l.err
 			}
 			retry = time.After(connectors.Backoff(failures))
@@ -171,26 +179,52 @@ func (c *coordinator) decide(ticked bool) {
 	if c.barrier != nil || c.evicting > 0 {
 		return
 	}
-	finished, flushing := c.progress.ended(), false
-	for _, w := range c.waiters {
-		if w.covered = !q.bounded() && c.progress.reached(w.listing); w.covered {
-			c.progress.judgeIdleness(w.listing)
-			flushing = true
-		}
+	finished, flushing, covering := true, false, false
+	for _, p := range c.progress {
+		finished = finished && p.ended()
 	}
-	if !finished && !flushing && !c.stopping && !q.mustCommit() && (!ticked || !c.commitDue()) {
+	c.waiters = slices.DeleteFunc(c.waiters, func(w *waiter) bool {
+		if w.covered = c.reached(w); w.covered && !w.flush && c.settled(w) {
+			w.done <- nil
+			return true
+		}
+		flushing, covering = flushing || w.covered && w.flush, covering || w.covered
+		return false
+	})
+	if !finished && !covering && !c.stopping && !q.mustCommit() && (!ticked || !c.commitDue()) {
 		return
+	}
+	for _, p := range c.progress {
+		p.settling = p.delivered()
 	}
 	evict := q.account.MustSpill()
 	// Nothing of a finished query's state is kept.
 	save := !finished && (q.persistent() || evict || q.unsaved.Load() > q.rt.maxUnsavedBytes())
-	b := operator.Barrier{Save: save, Evict: evict && save, Last: finished}
+	b := operator.Barrier{Save: save, Evict: evict && save, Last: finished, Now: q.now()}
 	c.barrier, c.final, c.epochBegan, q.committed = &b, finished || c.stopping, time.Now(), make(chan struct{})
 	q.progressed.Store(false)
 	for _, s := range c.sources {
 		s.rested.Store(false)
 		s.post(func() error { return s.barrier(b, flushing) })
 	}
+}
+
+// reached reports whether all that a waiter waits for has been read. For a flush, it then judges idleness.
+func (c *coordinator) reached(w *waiter) bool {
+	if slices.ContainsFunc(w.listings, func(l listing) bool { return !c.progress[l.scan].reached(l) }) {
+		return false
+	}
+	for _, l := range w.listings {
+		if w.flush && !l.scan.bounded() {
+			c.progress[l.scan].judgeIdleness(l)
+		}
+	}
+	return true
+}
+
+// settled reports whether the records that a waiter waits for have all been followed by a barrier already.
+func (c *coordinator) settled(w *waiter) bool {
+	return !slices.ContainsFunc(w.listings, func(l listing) bool { p := c.progress[l.scan]; return p.delivered() != p.settled })
 }
 
 // commitDue reports whether the open epoch has something to commit, and has run long enough.
@@ -249,10 +283,13 @@ func (c *coordinator) collect(s share) error {
 		return ErrStopped
 	}
 	close(c.q.committed)
+	for _, p := range c.progress {
+		p.settled = p.settling
+	}
 	c.shares, c.barrier = c.shares[:0], nil
 	c.waiters = slices.DeleteFunc(c.waiters, func(w *waiter) bool {
 		if w.covered && !busy {
-			c.progress.stall.check(&c.progress, true)
+			c.stall.check(c.q, w.flush)
 			w.done <- nil
 		}
 		return w.covered && !busy

@@ -37,6 +37,8 @@ type Runtime struct {
 	Parallelism int
 	// BatchRows is the most rows in a batch. Zero means batch.DefaultRows.
 	BatchRows int
+	// InTurns has every query read its inputs one at a time, so that tests get rows in one order.
+	InTurns bool
 	// Now is the wall clock of triggers, idleness and arrival times.
 	Now func() time.Time
 
@@ -50,24 +52,30 @@ type Config struct {
 	ID   uint64
 	Name string
 	Root *plan.Node
-	// Relation is what the plan scans, and Source its rows. The query closes Source.
-	Relation *plan.Relation
-	Source   connectors.Source
+	// Inputs has an entry for each scan, by its node's id.
+	Inputs map[int]Input
 	// From is where to start. A partition that it lacks is read from its earliest record.
 	From state.Checkpoint
+
+	Output Output
+	// RejectLog, if set, takes the rows set aside. Its columns are RejectColumns.
+	RejectLog *native.Log
+	// Notify is told of rows set aside and of what the query waits for. It must not block.
+	Notify func(*sqlerr.Error)
+}
+
+// Input is what one scan reads.
+type Input struct {
+	// Relation is nil if there is no FROM. The query closes Source.
+	Relation *plan.Relation
+	Source   connectors.Source
 	// Marks are watermarks that were set by hand.
 	Marks []Mark
 	// Carried, if set, returns the watermark of the query that writes Source,
 	// as of what that has published. It replaces the rows' own, until written is false.
 	Carried func() (watermark int64, written bool)
-
-	Output Output
-	// RejectLog, if set, takes the rows set aside. Its columns are RejectColumns.
-	RejectLog *native.Log
 	// FailOnReject ends the query at the first row that it would set aside.
 	FailOnReject bool
-	// Notify is told of rows set aside and of what the query waits for. It must not block.
-	Notify func(*sqlerr.Error)
 }
 
 // Output is where a query's rows go. With nothing set, they are computed and dropped.

@@ -32,8 +32,9 @@ type partition struct {
 	outage                       atomic.Pointer[error]
 
 	// The coordinator publishes these.
-	end  atomic.Int64
-	idle atomic.Bool
+	// Cleared is the offset up to which a scan that waits its turn may read.
+	end, cleared atomic.Int64
+	idle         atomic.Bool
 }
 
 type offsetMark struct{ offset, watermark int64 }
@@ -50,7 +51,7 @@ func newPartition(saved state.Partition) *partition {
 }
 
 func (p *partition) checkpoint() state.Partition {
-	return state.Partition{Name: p.name, Position: p.position, Watermark: p.watermark.Load(), Ended: p.ended.Load()}
+	return state.Partition{Scan: p.owner.scan.node, Name: p.name, Position: p.position, Watermark: p.watermark.Load(), Ended: p.ended.Load()}
 }
 
 // raise moves the watermark up, and reports whether it moved.

@@ -1,13 +1,11 @@
 package exec
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
 	"github.com/chronos-sql/chronos/connectors"
 	"github.com/chronos-sql/chronos/exec/batch"
-	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/state"
 	"github.com/chronos-sql/chronos/watermark"
 )
@@ -23,6 +21,7 @@ const (
 
 // listing is a source's partitions at one moment.
 type listing struct {
+	scan       *scan
 	partitions []connectors.Partition
 	err        error
 	// asked is when the listing was asked for, and carried the writer's watermark just before.
@@ -30,68 +29,74 @@ type listing struct {
 	carried int64
 }
 
-func (q *Query) list() listing {
-	l := listing{asked: time.Now(), carried: batch.NoTime}
-	if q.config.Carried != nil {
-		watermark, written := q.config.Carried()
-		if q.written.Store(written); written {
+func (s *scan) list() listing {
+	l := listing{scan: s, asked: time.Now(), carried: batch.NoTime}
+	if s.Carried != nil {
+		watermark, written := s.Carried()
+		if s.written.Store(written); written {
 			l.carried = watermark
 		}
 	}
-	l.partitions, l.err = q.config.Source.Partitions(q.ctx)
+	l.partitions, l.err = s.Source.Partitions(s.q.ctx)
 	return l
 }
 
 // listInBackground sends a listing to a channel that has room for it.
-func (q *Query) listInBackground(to chan<- listing) {
-	q.spawn(func() error {
-		to <- q.list()
+func (s *scan) listInBackground(to chan<- listing) {
+	s.q.spawn(func() error {
+		to <- s.list()
 		return nil
 	})
 }
 
 // noteOutage shows or clears an outage, and reports whether err is one.
-func (q *Query) noteOutage(err error) bool {
+func (s *scan) noteOutage(err error) bool {
 	if !connectors.IsOutage(err) {
-		q.listingOutage.Store(nil)
+		s.listingOutage.Store(nil)
 		return false
 	}
-	q.listingOutage.Store(&err)
+	s.listingOutage.Store(&err)
 	return true
 }
 
-// progress is the coordinator's view of the source: it finds new partitions, and moves the watermarks that rows do not.
+// progress is the coordinator's view of one scan: it finds new partitions, and moves the watermarks that rows do not.
 type progress struct {
 	c          *coordinator
+	scan       *scan
+	tasks      []*sourceTask
 	partitions []*partition
 	byName     map[string]*partition
 	marks      []Mark
 	carried    int64
-	// resumedAt is the watermark of the checkpoint that the query started from.
+	// from is the scan's part of the checkpoint that the query started from, and resumedAt its watermark.
+	from      state.Checkpoint
 	resumedAt int64
 
-	listings chan listing
 	// latest is the last listing, which an outage leaves empty. Listing is true while another is under way.
 	latest   listing
 	listedAt time.Time
 	listing  bool
 
+	// settled is how many of its records are known to have passed through every task, and settling will be after this epoch.
+	settled, settling int64
+
 	idleness watermark.Idleness
 	reports  []watermark.Report
-	stall    stall
 }
 
-func (p *progress) init(c *coordinator) {
-	*p = progress{c: c, byName: map[string]*partition{}, marks: c.q.config.Marks, carried: batch.NoTime, listings: make(chan listing, 1)}
-	p.resumedAt = c.q.config.From.Watermark()
-	if r := c.q.config.Relation; r != nil {
-		p.idleness = watermark.Idleness{Timeout: cmp.Or(r.IdleTimeout, plan.DefaultIdleTimeout), RunOn: r.AdvanceWhenIdle, Delay: r.Delay}
+func newProgress(c *coordinator, s *scan) *progress {
+	p := &progress{c: c, scan: s, byName: map[string]*partition{}, marks: s.Marks, carried: batch.NoTime}
+	p.from.Partitions = slices.DeleteFunc(slices.Clone(c.q.config.From.Partitions), func(saved state.Partition) bool { return saved.Scan != s.node })
+	p.resumedAt = p.from.Watermark()
+	if r := s.Relation; r != nil {
+		p.idleness = watermark.Idleness{Timeout: s.idleTimeout(), RunOn: r.AdvanceWhenIdle, Delay: r.Delay}
 	}
+	return p
 }
 
 // begin assigns the partitions of the checkpoint and of the first listing.
 func (p *progress) begin(first listing) {
-	for _, saved := range p.c.q.config.From.Partitions {
+	for _, saved := range p.from.Partitions {
 		p.add(saved, 0)
 	}
 	p.take(first)
@@ -100,12 +105,12 @@ func (p *progress) begin(first listing) {
 
 func (p *progress) add(saved state.Partition, stop int64) *partition {
 	added := newPartition(saved)
-	added.stop, added.owner = stop, p.c.sources[len(p.partitions)%len(p.c.sources)]
+	added.stop, added.owner = stop, p.tasks[len(p.partitions)%len(p.tasks)]
 	// The query's watermark cannot go back, so a new partition starts at it.
 	added.raise(p.resumedAt)
 	p.partitions, p.byName[saved.Name] = append(p.partitions, added), added
 	all, marks := p.partitions, p.marks
-	p.c.q.partitions.Store(&all)
+	p.scan.partitions.Store(&all)
 	added.owner.post(func() error {
 		for _, mark := range marks {
 			added.addMark(mark)
@@ -136,9 +141,9 @@ func (p *progress) take(l listing) {
 
 func (p *progress) takeRegular(l listing) error {
 	p.listing = false
-	if p.c.q.noteOutage(l.err) {
+	if p.scan.noteOutage(l.err) {
 		// What the source said before it went silent no longer shows that nothing is unread.
-		p.latest = listing{asked: l.asked}
+		p.latest = listing{scan: l.scan, asked: l.asked}
 		p.observe(p.latest)
 		return nil
 	}
@@ -168,22 +173,20 @@ func (p *progress) postMark(mark Mark) {
 }
 
 func (p *progress) tick() {
-	q := p.c.q
-	if q.bounded() {
+	if p.scan.bounded() {
 		return
 	}
 	every := listEvery
-	if q.written.Load() {
+	if p.scan.written.Load() {
 		every = listCarriedEvery
 	}
 	// A short timeout needs fresher word than the regular listing gives.
 	every = min(every, time.Duration(p.idleness.Timeout)*time.Microsecond/4)
 	if !p.listing && time.Since(p.listedAt) >= every {
 		p.listing, p.listedAt = true, time.Now()
-		q.listInBackground(p.listings)
+		p.scan.listInBackground(p.c.listings)
 	}
 	p.observe(p.latest)
-	p.stall.check(p, p.c.caughtUp())
 }
 
 // ended reports whether every partition has been read to its end.
@@ -191,12 +194,23 @@ func (p *progress) ended() bool {
 	return !slices.ContainsFunc(p.partitions, func(p *partition) bool { return !p.ended.Load() })
 }
 
+// delivered returns how many records the scan has read in this run.
+func (p *progress) delivered() (records int64) {
+	for _, each := range p.partitions {
+		records += each.delivered.Load()
+	}
+	return records
+}
+
 // reached takes a listing, and reports whether all that it had has been read.
 func (p *progress) reached(l listing) bool {
+	if p.scan.bounded() {
+		return p.ended()
+	}
 	p.take(l)
 	return !slices.ContainsFunc(l.partitions, func(listed connectors.Partition) bool {
 		end := listed.End.Offset
-		if p.c.q.written.Load() {
+		if p.scan.written.Load() {
 			// The writer's transaction has committed, though the broker may not have said so yet.
 			end += listed.Unsettled
 		}
@@ -218,7 +232,7 @@ func (p *progress) observe(l listing) int64 {
 		p.reports = append(p.reports, watermark.Report{
 			Delivered: each.delivered.Load(), Watermark: each.watermark.Load(),
 			// A writer that supplies the watermark has judged idleness already.
-			Drained: drained[each.name] && each.outage.Load() == nil && !each.carried.Load() && !p.c.q.written.Load(),
+			Drained: drained[each.name] && each.outage.Load() == nil && !each.carried.Load() && !p.scan.written.Load(),
 		})
 	}
 	floor := p.idleness.Observe(p.c.q.now(), p.reports)

@@ -4,15 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
-	"github.com/chronos-sql/chronos/connectors"
 	"github.com/chronos-sql/chronos/exec/operator"
-	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/state"
 )
@@ -30,7 +27,7 @@ var (
 type Query struct {
 	rt     *Runtime
 	config Config
-	scan   *plan.Scan
+	scans  []*scan
 	// id names the query's state, transient or not.
 	id uint64
 
@@ -44,33 +41,33 @@ type Query struct {
 	attention chan struct{}
 	requests  chan func(*coordinator)
 	shares    chan share
+	// turnWanted says that a scan has a record that it may not yet read.
+	turnWanted chan struct{}
 	// committed is closed once the epoch under way is. It is set before that epoch's barrier is sent.
 	committed chan struct{}
 
 	// The gauges. Unsaved and output are the bytes of the open epoch.
-	account                      *state.Account
-	unsaved, output              atomic.Int64
-	rowsIn, rowsOut, rejected    atomic.Int64
-	commits                      atomic.Int64
-	progressed, awaited, written atomic.Bool
-	partitions                   atomic.Pointer[[]*partition]
-	tasks                        atomic.Pointer[[]*task]
-	listingOutage                atomic.Pointer[error]
-	notices                      noticeLimiter
-	recaller                     recaller
+	account                   *state.Account
+	unsaved, output           atomic.Int64
+	rowsIn, rowsOut, rejected atomic.Int64
+	commits                   atomic.Int64
+	progressed, awaited       atomic.Bool
+	tasks                     atomic.Pointer[[]*task]
+	notices                   noticeLimiter
 }
 
 // Start begins a query. Any failure to do so is the query's error.
 func (rt *Runtime) Start(config Config) *Query {
 	q := &Query{
-		rt: rt, config: config, scan: config.Root.Leaf().Scan, id: config.ID, account: rt.Budget.Open(),
+		rt: rt, config: config, id: config.ID, account: rt.Budget.Open(),
 		done: make(chan struct{}), attention: make(chan struct{}, 1), requests: make(chan func(*coordinator)),
+		turnWanted: make(chan struct{}, 1),
 	}
 	if q.id == 0 {
 		q.id = state.FirstTransientQuery + rt.transients.Add(1)
 	}
-	q.written.Store(config.Carried != nil)
-	q.partitions.Store(new([]*partition))
+	q.findScans(config.Root, scanRole{})
+	q.assignTurns()
 	q.tasks.Store(new([]*task))
 	q.ctx, q.cancel = context.WithCancelCause(context.Background())
 	c := newCoordinator(q)
@@ -95,8 +92,10 @@ func (q *Query) spawn(part func() error) {
 
 func (q *Query) cleanUp(c *coordinator) {
 	q.group.Wait()
-	q.recaller.close()
-	q.config.Source.Close()
+	for _, s := range q.scans {
+		s.recaller.close()
+		s.Source.Close()
+	}
 	if q.err = context.Cause(q.ctx); errors.Is(q.err, errFinished) || errors.Is(q.err, operator.ErrLimitReached) {
 		q.err = nil
 	}
@@ -132,61 +131,15 @@ func (q *Query) Stop() {
 	<-q.done
 }
 
-// Raise gives the query one more mark.
-func (q *Query) Raise(mark Mark) {
-	_ = q.request(context.Background(), func(c *coordinator) { c.progress.addMark(mark) }) // It fails only if the query has ended.
-}
-
-// Flush returns once the query has processed, and committed, all the input that
-// exists now or, if that is bounded, all of it. It waits through an outage of the
-// source. Unless patient, it gives ErrBlocked if the query's client stops reading.
-func (q *Query) Flush(ctx context.Context, patient bool) error {
-	w := &waiter{patient: patient, done: make(chan error, 1), ctx: ctx}
-	err := q.listForFlush(ctx, w)
-	if err == nil {
-		err = q.request(ctx, func(c *coordinator) { c.await(w) })
-	}
-	if err == nil {
-		select {
-		case err = <-w.done:
-			return err
-		case <-ctx.Done():
-		case <-q.ctx.Done():
+// Raise gives the query's scans of a relation one more mark.
+func (q *Query) Raise(relation string, mark Mark) {
+	_ = q.request(context.Background(), func(c *coordinator) { // It fails only if the query has ended.
+		for s, p := range c.progress {
+			if s.spec.Relation == relation {
+				p.addMark(mark)
+			}
 		}
-	}
-	switch {
-	case ctx.Err() != nil:
-		return context.Cause(ctx)
-	case q.ctx.Err() != nil:
-		return q.Wait()
-	}
-	return err
-}
-
-// listForFlush finds the present end of the input. Only the coordinator knows
-// that the source is still open, so it is the one to start each attempt.
-func (q *Query) listForFlush(ctx context.Context, w *waiter) error {
-	for failures := 0; !q.bounded(); failures++ {
-		listed := make(chan listing, 1)
-		if err := q.request(ctx, func(*coordinator) { q.listInBackground(listed) }); err != nil {
-			return err
-		}
-		select {
-		case w.listing = <-listed:
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-q.ctx.Done():
-			return q.ctx.Err()
-		}
-		if !connectors.IsOutage(w.listing.err) {
-			return w.listing.err
-		}
-		select {
-		case <-time.After(connectors.Backoff(failures)):
-		case <-ctx.Done():
-		}
-	}
-	return nil
+	})
 }
 
 func (q *Query) request(ctx context.Context, do func(*coordinator)) error {
@@ -201,7 +154,9 @@ func (q *Query) request(ctx context.Context, do func(*coordinator)) error {
 }
 
 // bounded reports whether the query ends by itself.
-func (q *Query) bounded() bool { return !q.scan.Follow || q.config.Source.Bounded() }
+func (q *Query) bounded() bool {
+	return !slices.ContainsFunc(q.scans, func(s *scan) bool { return !s.bounded() })
+}
 
 func (q *Query) persistent() bool { return q.config.ID != 0 }
 
@@ -225,18 +180,4 @@ func signal(c chan struct{}) {
 	case c <- struct{}{}:
 	default:
 	}
-}
-
-func (q *Query) sourceName() string {
-	if q.config.Relation == nil {
-		return ""
-	}
-	return q.config.Relation.Name
-}
-
-func (q *Query) describePartition(name string) string {
-	if q.config.Relation != nil && q.config.Relation.Connector.Kind == plan.File {
-		return "file " + name
-	}
-	return fmt.Sprintf("partition %s of %s", name, q.sourceName())
 }

@@ -20,11 +20,11 @@ type recaller struct {
 }
 
 // recall returns the whole record at a position as JSON, or nil if it can no longer be read.
-func (q *Query) recall(partition string, position int64) []byte {
-	r := &q.recaller
+func (s *scan) recall(partition string, position int64) []byte {
+	r := &s.recaller
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.reader == nil && r.open(q) != nil {
+	if r.reader == nil && r.open(s) != nil {
 		return nil
 	}
 	if !r.holds(partition, position) {
@@ -44,13 +44,13 @@ func (q *Query) recall(partition string, position int64) []byte {
 	return record
 }
 
-func (r *recaller) open(q *Query) error {
+func (r *recaller) open(s *scan) error {
 	var columns []types.Column
-	options := connectors.ReadOptions{MaxRows: q.rt.batchRows(), Now: q.rt.Now, Wake: func() {}}
-	for i, c := range q.config.Relation.Columns {
+	options := connectors.ReadOptions{MaxRows: s.q.rt.batchRows(), Now: s.q.rt.Now, Wake: func() {}}
+	for i, c := range s.Relation.Columns {
 		columns, options.Columns = append(columns, c.Column), append(options.Columns, i)
 	}
-	reader, err := q.config.Source.NewReader(options)
+	reader, err := s.Source.NewReader(options)
 	if err == nil {
 		r.reader, r.encoder = reader, format.NewJSONLinesEncoder(columns)
 	}

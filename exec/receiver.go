@@ -7,7 +7,9 @@ import (
 
 // input is a receiver's end of a link.
 type input struct {
-	link      *link
+	link *link
+	// right is true if it feeds the second input of a join.
+	right     bool
 	watermark int64
 	// barrier is set from when the sender's arrives until every sender's has. The link is not read meanwhile.
 	barrier *operator.Barrier
@@ -20,20 +22,29 @@ type input struct {
 // receiver is a task that reads from the tasks of the stage before.
 type receiver struct {
 	*task
-	inputs    []input
-	ordered   bool
-	watermark int64
-	merged    *batch.Batch
+	inputs  []input
+	ordered bool
+	merged  *batch.Batch
 }
 
-func newReceiver(t *task, senders int, ordered bool) *receiver {
-	r := &receiver{task: t, inputs: make([]input, senders), ordered: ordered, watermark: batch.NoTime}
-	depth := max(linkDepth/senders*2, 2)
-	for i := range r.inputs {
-		l := &link{messages: make(chan message, depth), spent: make(chan *batch.Batch, depth+2), wake: t.wake}
-		r.inputs[i] = input{link: l, watermark: batch.NoTime, floor: batch.NoTime}
+func newReceiver(t *task, s *stage) *receiver {
+	r := &receiver{task: t, ordered: s.merges}
+	for side, from := range s.inputs {
+		depth := max(linkDepth/from.tasks*2, 2)
+		for range from.tasks {
+			l := &link{messages: make(chan message, depth), spent: make(chan *batch.Batch, depth+2), wake: t.wake}
+			r.inputs = append(r.inputs, input{link: l, right: side == 1 && t.right != nil, watermark: batch.NoTime, floor: batch.NoTime})
+		}
 	}
 	return r
+}
+
+// port returns the operator that takes an input's rows.
+func (r *receiver) port(in *input) operator.Operator {
+	if in.right {
+		return r.right
+	}
+	return r.chain
 }
 
 func (r *receiver) run() error {
@@ -66,7 +77,7 @@ func (r *receiver) takeAny() (took bool, err error) {
 		}
 		m := <-in.link.messages
 		if m.rows != nil {
-			if err := r.chain.Push(m.rows); err != nil {
+			if err := r.port(in).Push(m.rows); err != nil {
 				return false, err
 			}
 		}
@@ -157,10 +168,11 @@ func (r *receiver) finishMessage(in *input, m message) error {
 	in.watermark, in.barrier = m.watermark, m.barrier
 	least, aligned := batch.EndOfTime, true
 	for i := range r.inputs {
-		least, aligned = min(least, r.inputs[i].watermark), aligned && r.inputs[i].barrier != nil
+		if aligned = aligned && r.inputs[i].barrier != nil; r.inputs[i].right == in.right {
+			least = min(least, r.inputs[i].watermark)
+		}
 	}
-	r.watermark = max(r.watermark, least)
-	if err := r.chain.Advance(r.watermark); err != nil {
+	if err := r.port(in).Advance(least); err != nil {
 		return err
 	}
 	if !aligned {

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -47,8 +48,8 @@ func (t *task) Reject(b *batch.Batch, row int32, reason operator.Reason, cause e
 	}
 	if len(b.Origin.Records) > 0 {
 		r.record = b.Origin.Records[row]
-	} else if stream := t.q.config.Relation; r.partition != "" && stream != nil && stream.Kind == plan.Stream {
-		r.record = t.q.recall(r.partition, r.position)
+	} else if t.readsStream() && r.partition != "" {
+		r.record = t.scan.recall(r.partition, r.position)
 	}
 	if len(b.Origin.Records) == 0 && r.record == nil {
 		values := make([]string, len(b.Cols))
@@ -60,19 +61,45 @@ func (t *task) Reject(b *batch.Batch, row int32, reason operator.Reason, cause e
 	return t.setAside(r)
 }
 
+func (t *task) readsStream() bool {
+	return t.scan != nil && t.scan.Relation != nil && t.scan.Relation.Kind == plan.Stream
+}
+
+// origins returns the scans that the task's rows may come from.
+func (t *task) origins() []*scan {
+	if t.scan != nil {
+		return []*scan{t.scan}
+	}
+	return t.q.scans
+}
+
+func (t *task) failsOnReject() bool {
+	return slices.ContainsFunc(t.origins(), func(s *scan) bool { return s.FailOnReject })
+}
+
+func (t *task) sourceName() string {
+	var names []string
+	for _, s := range t.origins() {
+		if !slices.Contains(names, s.spec.Relation) {
+			names = append(names, s.spec.Relation)
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
 func (t *task) setAside(r reject) error {
 	q := t.q
-	if q.config.FailOnReject {
+	if t.failsOnReject() {
 		cause := sqlerr.From(r.cause)
-		if r.partition != "" && q.scan.Relation != "" && q.config.Relation.Kind == plan.Stream {
-			cause.Message = q.describePlace(r) + ": " + cause.Message
+		if t.readsStream() && r.partition != "" {
+			cause.Message = t.describePlace(r) + ": " + cause.Message
 		}
 		return cause
 	}
 	t.open.counts.Rejected++
 	total := q.rejected.Add(1)
 	if q.config.Notify != nil && q.notices.allow(total, q.now()) {
-		q.config.Notify(q.describeReject(r, total))
+		q.config.Notify(t.describeReject(r, total))
 	}
 	if q.config.RejectLog == nil {
 		return nil
@@ -90,7 +117,7 @@ func (t *task) setAside(r reject) error {
 	record := batch.View(r.record[:min(len(r.record), maxRejectedBytes)])
 	text := asText(record)
 	t.rejectRow.Reset(0)
-	t.rejectRow.AppendValues(types.StringValue(q.config.Name), types.StringValue(q.sourceName()), partition, position,
+	t.rejectRow.AppendValues(types.StringValue(q.config.Name), types.StringValue(t.sourceName()), partition, position,
 		types.StringValue(string(r.reason)), types.StringValue(asText(r.cause.Error())), types.StringValue(text),
 		types.Value{Type: types.Of(types.Bytes), Str: record, Null: text == record})
 	t.rejectRow.Time[0] = q.now()
@@ -103,20 +130,22 @@ func asText(s string) string {
 	return strings.ReplaceAll(strings.ToValidUTF8(s, replacement), "\x00", replacement)
 }
 
-func (q *Query) describePlace(r reject) string {
+func (t *task) describePlace(r reject) string {
 	switch {
+	case r.partition == "" && len(t.q.scans) > 1:
+		return "a row"
 	case r.partition == "":
 		return "a result row"
-	case q.config.Relation.Connector.Kind == plan.File:
-		return fmt.Sprintf("line %d of %s", r.position, q.describePartition(r.partition))
+	case t.scan.Relation.Connector.Kind == plan.File:
+		return fmt.Sprintf("line %d of %s", r.position, t.scan.describePartition(r.partition))
 	default:
-		return fmt.Sprintf("offset %d in %s", r.position, q.describePartition(r.partition))
+		return fmt.Sprintf("offset %d in %s", r.position, t.scan.describePartition(r.partition))
 	}
 }
 
-func (q *Query) describeReject(r reject, total int64) *sqlerr.Error {
+func (t *task) describeReject(r reject, total int64) *sqlerr.Error {
 	cause := sqlerr.From(r.cause)
-	notice := sqlerr.New(sqlerr.Warning, "set aside %s (%s): %s", q.describePlace(r), r.reason, asText(cause.Message))
+	notice := sqlerr.New(sqlerr.Warning, "set aside %s (%s): %s", t.describePlace(r), r.reason, asText(cause.Message))
 	notice.Hint = cause.Hint
 	if total >= FirstNotices {
 		notice.Detail = fmt.Sprintf("That makes %d. Not all of them get a notice.", total)

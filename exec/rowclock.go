@@ -30,25 +30,30 @@ type rowClock struct {
 }
 
 func (c *rowClock) compile() (err error) {
-	q := c.source.q
-	if list := aggregates(q.config.Root); c.alone && len(list) > 0 && operator.WatchesWindowEnds(list[0]) {
-		grid, err := window.NewGrid(*list[0].Window)
-		if c.watched = &grid; err != nil {
-			return err
+	for n := range c.source.q.config.Root.All {
+		if n.Aggregate == nil {
+			continue
 		}
+		if c.alone && operator.WatchesWindowEnds(n.Aggregate) {
+			grid, err := window.NewGrid(*n.Aggregate.Window)
+			if c.watched = &grid; err != nil {
+				return err
+			}
+		}
+		break
 	}
-	if q.scan.EventTime != nil && !q.scan.ProcessingTime {
-		c.eventTime, err = expr.Compile(q.scan.EventTime, c.source.Now)
+	if scan := c.source.scan.spec; scan.EventTime != nil && !scan.ProcessingTime {
+		c.eventTime, err = expr.Compile(scan.EventTime, c.source.Now)
 	}
 	return err
 }
 
 // process handles a chunk, and returns how many records it had.
 func (c *rowClock) process(p *partition, chunk *connectors.Chunk) (records int64, err error) {
-	s, scan := c.source, c.source.q.scan
-	pastStop := func(position int64) bool { return !scan.Follow && !s.q.config.Source.Bounded() && position >= p.stop }
+	s, scan := c.source, c.source.scan.spec
+	pastStop := func(position int64) bool { return s.scan.stopsAtPresentEnd() && position >= p.stop }
 	if scan.Follow && !scan.ProcessingTime {
-		carried := chunk.Carried || s.q.written.Load()
+		carried := chunk.Carried || s.scan.written.Load()
 		p.carried.Store(carried)
 		if chunk.Carried {
 			p.raise(watermark.Behind(chunk.Watermark, scan.Delay))
@@ -86,7 +91,7 @@ func (c *rowClock) process(p *partition, chunk *connectors.Chunk) (records int64
 }
 
 func (c *rowClock) setTimes(p *partition, b *batch.Batch) error {
-	if c.source.q.scan.ProcessingTime {
+	if c.source.scan.spec.ProcessingTime {
 		now := max(c.source.Now(), p.watermark.Load())
 		for _, row := range b.Sel {
 			b.Time[row] = now
@@ -96,13 +101,7 @@ func (c *rowClock) setTimes(p *partition, b *batch.Batch) error {
 		return nil
 	}
 	defer c.failed.Reset()
-	times := c.eventTime.Eval(b, b.Sel, &c.failed)
-	copy(b.Time, times.Ints)
-	for i := 0; times.Nulls.Any() && i < len(b.Sel); i++ {
-		if row := b.Sel[i]; times.Nulls.Has(row) {
-			b.Time[row] = batch.NoTime
-		}
-	}
+	operator.SetTimes(b.Time, c.eventTime.Eval(b, b.Sel, &c.failed), b.Sel)
 	for _, failure := range c.failed.List {
 		if err := c.source.Reject(b, failure.Row, operator.Decode, failure.Err); err != nil {
 			return err
@@ -116,8 +115,8 @@ func (c *rowClock) setTimes(p *partition, b *batch.Batch) error {
 func (c *rowClock) stamp(p *partition, b *batch.Batch) {
 	c.stamps = batch.Resize(c.stamps, b.Len)
 	b.Watermarks = c.stamps
-	delay, now := c.source.q.scan.Delay, c.source.Now()
-	if c.source.q.scan.ProcessingTime {
+	delay, now := c.source.scan.spec.Delay, c.source.Now()
+	if c.source.scan.spec.ProcessingTime {
 		delay = 0
 	}
 	for rows := b.Sel; len(rows) > 0; {

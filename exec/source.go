@@ -9,6 +9,7 @@ import (
 	"github.com/chronos-sql/chronos/connectors"
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/exec/operator"
+	"github.com/chronos-sql/chronos/watermark"
 )
 
 // sourceTask is a task that reads some partitions. The coordinator steers it by posting orders.
@@ -19,8 +20,9 @@ type sourceTask struct {
 	clock      *rowClock
 	// announced is the watermark last passed down the chain.
 	announced int64
-	// drift is how far a partition may run ahead of one with records to read, or 0 for any distance.
-	drift int64
+	// waiting is the partition whose chunk has been read but must wait its turn. The reader is not used meanwhile.
+	waiting *partition
+	chunk   connectors.Chunk
 
 	mu     sync.Mutex
 	orders []func() error
@@ -32,9 +34,6 @@ type sourceTask struct {
 func newSourceTask(t *task, alone bool) *sourceTask {
 	s := &sourceTask{task: t, announced: batch.NoTime}
 	s.clock = &rowClock{source: s, alone: alone, flushed: batch.NoTime}
-	if list := aggregates(t.q.config.Root); len(list) > 0 && list[0].Window != nil && t.q.scan.Follow {
-		s.drift = max(list[0].Window.Advance, list[0].Window.Gap, time.Second.Microseconds())
-	}
 	return s
 }
 
@@ -63,8 +62,8 @@ func (s *sourceTask) run() (err error) {
 	if err := s.clock.compile(); err != nil {
 		return err
 	}
-	s.reader, err = s.q.config.Source.NewReader(connectors.ReadOptions{
-		Columns: s.q.scan.Read, MaxRows: s.env.BatchRows, Now: s.q.rt.Now,
+	s.reader, err = s.scan.Source.NewReader(connectors.ReadOptions{
+		Columns: s.scan.spec.Read, MaxRows: s.env.BatchRows, Now: s.q.rt.Now,
 		Wake: func() {
 			s.woken.Store(true)
 			signal(s.wake)
@@ -98,7 +97,7 @@ func (s *sourceTask) assign(p *partition) error {
 	switch {
 	case p.ended.Load():
 		return nil
-	case !s.q.scan.Follow && !s.q.config.Source.Bounded() && p.position.Offset >= p.stop:
+	case s.scan.stopsAtPresentEnd() && p.position.Offset >= p.stop:
 		s.end(p)
 		return nil
 	}
@@ -114,6 +113,12 @@ func (s *sourceTask) pick() (next *partition, heldBack bool) {
 	if s.Full() {
 		return nil, true
 	}
+	if s.waiting != nil {
+		if s.mustWait(s.waiting) {
+			return nil, false
+		}
+		return s.waiting, false
+	}
 	woken := s.woken.Swap(false)
 	for _, p := range s.partitions {
 		p.ready = p.ready || woken
@@ -121,15 +126,28 @@ func (s *sourceTask) pick() (next *partition, heldBack bool) {
 			next = p
 		}
 	}
-	if next == nil || s.drift == 0 || s.q.account.Used() < min(driftMemory, s.q.rt.Budget.Limit()/4) {
+	if next == nil || s.scan.drift == 0 || s.q.account.Used() < min(driftMemory, s.q.rt.Budget.Limit()/4) {
 		return next, false
 	}
-	for _, other := range *s.q.partitions.Load() {
-		if mine := next.watermark.Load(); mine != batch.NoTime && other.watermark.Load() < mine-s.drift && other.behind() {
-			return nil, true
+	slowest := watermark.Behind(next.watermark.Load(), s.scan.drift)
+	for _, scan := range s.q.scans {
+		for _, other := range *scan.partitions.Load() {
+			// One whose turn comes later would wait for this one in return.
+			if scan.drift != 0 && other.watermark.Load() < slowest && other.behind() && scan.turn <= s.scan.turn {
+				return nil, true
+			}
 		}
 	}
 	return next, false
+}
+
+// mustWait reports whether the chunk just read from a partition has to wait its turn, and if so asks for one.
+func (s *sourceTask) mustWait(p *partition) bool {
+	if s.scan.turn == 0 || s.chunk.Batch == nil || s.chunk.Next.Offset <= p.cleared.Load() {
+		return false
+	}
+	signal(s.q.turnWanted)
+	return true
 }
 
 // recheck is how soon a task that is held back looks again.
@@ -146,10 +164,11 @@ func (s *sourceTask) rest(heldBack bool) error {
 		defer time.AfterFunc(recheck, func() { signal(s.wake) }).Stop()
 		return s.sleep()
 	}
-	s.rested.Store(true)
-	s.asleep.Store(true)
+	// One that waits its turn has not run out of input.
+	s.rested.Store(s.waiting == nil || s.rested.Load())
+	s.asleep.Store(s.waiting == nil)
 	defer s.asleep.Store(false)
-	if s.q.awaited.Load() || s.q.bounded() {
+	if s.q.awaited.Load() || s.scan.bounded() {
 		signal(s.q.attention)
 	}
 	return s.sleep()
@@ -157,21 +176,29 @@ func (s *sourceTask) rest(heldBack bool) error {
 
 // read takes one chunk from a partition through the chain, and reports whether it had any record.
 func (s *sourceTask) read(p *partition) (bool, error) {
-	chunk, err := s.reader.Read(p.name)
-	if err != nil {
-		return false, err
+	var err error
+	if s.waiting == nil {
+		if s.chunk, err = s.reader.Read(p.name); err != nil {
+			return false, err
+		}
+	} else if s.waiting != p {
+		return true, nil
 	}
+	if s.mustWait(p) {
+		s.waiting = p
+		return true, nil
+	}
+	chunk := s.chunk
+	s.waiting, s.chunk = nil, connectors.Chunk{}
 	if chunk.Outage == nil {
 		p.outage.Store(nil)
-	} else if outage := chunk.Outage; s.q.scan.Follow {
+	} else if outage := chunk.Outage; s.scan.spec.Follow {
 		p.outage.Store(&outage)
 	} else {
 		return false, outage
 	}
 	for _, notice := range chunk.Notices {
-		if notify := s.q.config.Notify; notify != nil {
-			notify(notice)
-		}
+		s.scan.notify(notice)
 	}
 	before := p.checkpoint()
 	records, err := s.clock.process(p, &chunk)
@@ -183,7 +210,7 @@ func (s *sourceTask) read(p *partition) (bool, error) {
 	p.delivered.Add(records)
 	p.position, p.ready = chunk.Next, records > 0 || chunk.Next.Offset != p.position.Offset
 	p.reachMarks(p.position.Offset)
-	if chunk.End || !s.q.scan.Follow && !s.q.config.Source.Bounded() && p.position.Offset >= p.stop {
+	if chunk.End || s.scan.stopsAtPresentEnd() && p.position.Offset >= p.stop {
 		s.end(p)
 	}
 	p.offset.Store(p.position.Offset)
@@ -205,7 +232,7 @@ func (s *sourceTask) advance() error {
 	}
 	least := batch.EndOfTime
 	for _, p := range s.partitions {
-		if s.q.scan.ProcessingTime && s.q.scan.Follow {
+		if s.scan.spec.ProcessingTime && s.scan.spec.Follow {
 			p.raise(s.Now())
 		}
 		least = min(least, p.watermark.Load())

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/state"
 )
 
@@ -18,13 +19,16 @@ type Stats struct {
 
 // PartitionStats is a query's progress through one partition.
 type PartitionStats struct {
-	Name      string
-	Watermark int64
+	// Source is the relation that it belongs to.
+	Source, Name string
+	Watermark    int64
 	// Offset is how far it has been read, and End how far it went when it was last listed.
 	Offset, End int64
 	Idle        bool
 	// Blocking is true if the query's watermark waits for this partition's.
 	Blocking bool
+	// scan is nil where the query is not running.
+	scan *scan
 }
 
 // Counted returns the totals of this run alone.
@@ -34,47 +38,58 @@ func (q *Query) Counted() state.Counts {
 
 // Stats returns the query's progress. It may be called after the query has ended.
 func (q *Query) Stats() Stats {
-	stats := StatsOf(q.config.From)
+	stats := StatsOf(q.config.Root, q.config.From)
 	stats.Counts, stats.MemoryBytes, stats.Bounded = stats.Counts.Plus(q.Counted()), q.account.Used(), q.bounded()
-	if outage := q.listingOutage.Load(); outage != nil {
-		stats.Outage = *outage
-	}
-	partitions := *q.partitions.Load()
-	if len(partitions) > 0 {
-		stats.Partitions = nil
-	}
-	for _, p := range partitions {
-		offset := p.offset.Load()
-		stats.Partitions = append(stats.Partitions,
-			PartitionStats{Name: p.name, Watermark: p.watermark.Load(), Offset: offset, End: max(p.end.Load(), offset), Idle: p.idle.Load()})
-		if outage := p.outage.Load(); outage != nil {
+	var partitions []PartitionStats
+	for _, s := range q.scans {
+		if outage := s.listingOutage.Load(); outage != nil {
 			stats.Outage = *outage
+		}
+		for _, p := range *s.partitions.Load() {
+			offset := p.offset.Load()
+			partitions = append(partitions, PartitionStats{
+				Source: s.spec.Relation, Name: p.name, Watermark: p.watermark.Load(), Offset: offset, End: max(p.end.Load(), offset), Idle: p.idle.Load(), scan: s,
+			})
+			if outage := p.outage.Load(); outage != nil {
+				stats.Outage = *outage
+			}
+		}
+	}
+	if partitions != nil {
+		stats.Partitions = partitions
+		stats.markBlocking()
+	}
+	return stats
+}
+
+// StatsOf returns the progress of a query that is not running.
+func StatsOf(root *plan.Node, checkpoint state.Checkpoint) Stats {
+	stats := Stats{Counts: checkpoint.Counts}
+	for n := range root.All {
+		for _, p := range checkpoint.Partitions {
+			if n.Scan != nil && p.Scan == n.ID {
+				stats.Partitions = append(stats.Partitions,
+					PartitionStats{Source: n.Scan.Relation, Name: p.Name, Watermark: p.Watermark, Offset: p.Position.Offset, End: p.Position.Offset})
+			}
 		}
 	}
 	stats.markBlocking()
 	return stats
 }
 
-// StatsOf returns the progress of a query that is not running.
-func StatsOf(checkpoint state.Checkpoint) Stats {
-	stats := Stats{Counts: checkpoint.Counts}
-	for _, p := range checkpoint.Partitions {
-		stats.Partitions = append(stats.Partitions, PartitionStats{Name: p.Name, Watermark: p.Watermark, Offset: p.Position.Offset, End: p.Position.Offset})
-	}
-	stats.markBlocking()
-	return stats
-}
+// timed reports whether the query's watermark depends on the partition's.
+func (p *PartitionStats) timed() bool { return p.scan == nil || p.scan.timed }
 
 // markBlocking marks the slowest of the partitions that are not idle. Those that are follow them.
 func (s *Stats) markBlocking() {
 	least := batch.EndOfTime
 	for _, p := range s.Partitions {
-		if !p.Idle {
+		if !p.Idle && p.timed() {
 			least = min(least, p.Watermark)
 		}
 	}
 	for i := range s.Partitions {
 		p := &s.Partitions[i]
-		p.Blocking = p.Watermark == least && least != batch.EndOfTime && !p.Idle
+		p.Blocking = p.Watermark == least && least != batch.EndOfTime && !p.Idle && p.timed()
 	}
 }

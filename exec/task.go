@@ -36,11 +36,14 @@ func (s *share) discard() {
 
 // task is what source tasks and receivers have in common. It is the operators' operator.Task.
 type task struct {
-	q        *Query
-	env      *operator.Env
-	chain    operator.Operator
-	stateful []operator.Stateful
-	wake     chan struct{}
+	q *Query
+	// scan is nil unless the task reads one.
+	scan *scan
+	env  *operator.Env
+	// right takes the second input of a chain that starts with a join.
+	chain, right operator.Operator
+	stateful     []operator.Stateful
+	wake         chan struct{}
 	// open is the task's part of the open epoch, so far.
 	open      share
 	rejectRow *batch.Batch
@@ -51,8 +54,8 @@ type task struct {
 	awaits atomic.Int64
 }
 
-func (q *Query) newTask(keyGroups state.Share) *task {
-	t := &task{q: q, wake: make(chan struct{}, 1), open: share{watermark: batch.EndOfTime}}
+func (q *Query) newTask(s *scan, keyGroups state.Share) *task {
+	t := &task{q: q, scan: s, wake: make(chan struct{}, 1), open: share{watermark: batch.EndOfTime}}
 	t.env = &operator.Env{Task: t, DB: q.rt.DB, Budget: q.rt.Budget, Query: q.id, Share: keyGroups, BatchRows: q.rt.batchRows()}
 	t.awaits.Store(batch.EndOfTime)
 	return t
@@ -154,7 +157,7 @@ func (t *task) discard() {
 	}
 	t.open.discard()
 	t.q.account.Add(-t.memory)
-	t.stateful, t.chain, t.memory = nil, nil, 0
+	t.stateful, t.chain, t.right, t.memory = nil, nil, nil, 0
 }
 
 // outlet ends the last stage's chain.

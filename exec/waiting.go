@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/chronos-sql/chronos/exec/batch"
-	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/sql/types"
@@ -28,14 +27,17 @@ type stall struct {
 }
 
 // check tells the client why it waits. CaughtUp is true if the query has read all its input.
-func (s *stall) check(p *progress, caughtUp bool) {
-	q := p.c.q
+func (s *stall) check(q *Query, caughtUp bool) {
 	if q.persistent() || q.config.Notify == nil {
 		return
 	}
-	least, now := batch.EndOfTime, q.now()
-	for _, each := range p.partitions {
-		least = min(least, each.watermark.Load())
+	least, now, patience := batch.EndOfTime, q.now(), stallAfter.Microseconds()
+	for _, scan := range q.scans {
+		for _, p := range *scan.partitions.Load() {
+			if scan.timed && scan.Relation != nil {
+				least, patience = min(least, p.watermark.Load()), min(patience, scan.idleTimeout()/2)
+			}
+		}
 	}
 	if s.toldAt == nil || least != s.watermark {
 		s.watermark, s.since = least, now
@@ -43,7 +45,7 @@ func (s *stall) check(p *progress, caughtUp bool) {
 	if s.toldAt == nil {
 		s.toldAt, s.toldOf = map[string]int64{}, map[string]int64{}
 	}
-	if now-s.since < min(stallAfter.Microseconds(), p.idleness.Timeout/2) || !caughtUp {
+	if now-s.since < patience || !caughtUp {
 		return
 	}
 	notice, reason := q.explainWait()
@@ -67,31 +69,38 @@ func (q *Query) explainWait() (*sqlerr.Error, string) {
 		awaits = min(awaits, t.awaits.Load())
 	}
 	stats := q.Stats()
-	if awaits == batch.EndOfTime || len(stats.Partitions) == 0 || q.scan.ProcessingTime {
+	stats.Partitions = slices.DeleteFunc(stats.Partitions, func(p PartitionStats) bool {
+		return p.scan == nil || !p.scan.timed || p.scan.spec.ProcessingTime
+	})
+	if awaits == batch.EndOfTime || len(stats.Partitions) == 0 {
 		return nil, ""
 	}
 	byWatermark := func(a, b PartitionStats) int { return cmp.Compare(a.Watermark, b.Watermark) }
 	slowest := slices.MinFunc(stats.Partitions, byWatermark)
+	// Idle partitions follow the others of their own source only.
+	stats.Partitions = slices.DeleteFunc(stats.Partitions, func(p PartitionStats) bool { return p.scan != slowest.scan })
+	stats.markBlocking()
 	if at := slices.IndexFunc(stats.Partitions, func(p PartitionStats) bool { return p.Blocking }); at >= 0 {
 		slowest = stats.Partitions[at]
 	}
 	if slowest.Watermark >= awaits {
 		return nil, ""
 	}
-	r, name := q.config.Relation, sql.QuoteIdentifier(q.sourceName())
+	scan := slowest.scan
+	r, name := scan.Relation, sql.QuoteIdentifier(slowest.Source)
 	needed := types.IntValue(types.Timestamp, awaits)
 	stands := "has had no record yet"
 	if slowest.Watermark != batch.NoTime {
 		stands = fmt.Sprintf("is at %s", types.IntValue(types.Timestamp, slowest.Watermark))
 	}
-	notice := sqlerr.New(sqlerr.Success, "waiting for the watermark to reach %s: %s %s", needed, q.describePartition(slowest.Name), stands)
+	notice := sqlerr.New(sqlerr.Success, "waiting for the watermark to reach %s: %s %s", needed, scan.describePartition(slowest.Name), stands)
 	byHand := fmt.Sprintf("ALTER STREAM %s ADVANCE WATERMARK TO '%s'", name, needed)
 	allIdle := !slices.ContainsFunc(stats.Partitions, func(p PartitionStats) bool { return !p.Idle })
-	timeout := types.IntValue(types.Interval, cmp.Or(r.IdleTimeout, plan.DefaultIdleTimeout))
+	timeout := types.IntValue(types.Interval, scan.idleTimeout())
 	switch {
 	case stats.Outage != nil:
 		return notice.WithDetail("The source cannot be read: %v", stats.Outage).WithHint("Reading resumes by itself."), "outage"
-	case q.written.Load() || (*q.partitions.Load())[0].carried.Load():
+	case scan.written.Load() || (*scan.partitions.Load())[0].carried.Load():
 		return notice.WithDetail("The query that writes %s supplies its watermark.", name).
 			WithHint("See what holds that query back: SELECT * FROM chronos.watermarks WHERE blocking."), "carried"
 	case allIdle && r.AdvanceWhenIdle:

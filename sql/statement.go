@@ -220,6 +220,9 @@ func (p *parser) alterQuery() ast.Statement {
 		s.Partition.Pos = p.here()
 		s.Partition.Text = p.advance().text
 	}
+	if p.accept("of") {
+		s.Source = p.relationName()
+	}
 	return s
 }
 

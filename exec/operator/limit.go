@@ -13,11 +13,18 @@ var ErrLimitReached = errors.New("the query has given all the rows asked for")
 type limit struct {
 	Operator
 	left plan.Limit
-	out  batch.Batch
+	// inner is true in a subquery, where reaching the limit does not end the query.
+	inner bool
+	out   batch.Batch
 }
 
 // NewLimit returns an operator that passes on a range of its rows.
 func NewLimit(l plan.Limit, next Operator) Operator { return &limit{Operator: next, left: l} }
+
+// NewInnerLimit is NewLimit for a subquery.
+func NewInnerLimit(l plan.Limit, next Operator) Operator {
+	return &limit{Operator: next, left: l, inner: true}
+}
 
 func (l *limit) Push(b *batch.Batch) error {
 	skipped := min(l.left.Offset, int64(len(b.Sel)))
@@ -45,7 +52,7 @@ func (l *limit) Flush() error {
 }
 
 func (l *limit) reached() error {
-	if l.left.Count == 0 {
+	if l.left.Count == 0 && !l.inner {
 		return ErrLimitReached
 	}
 	return nil

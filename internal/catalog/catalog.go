@@ -1,9 +1,10 @@
-// Package catalog stores what users have defined: relations, persistent queries and the backup schedule.
+// Package catalog stores what users have defined: relations, types, persistent queries and the backup schedule.
 //
 // It is a compacted log of JSON records under the keys
 //
 //	c 'r' id     a relation
 //	c 'q' id     a query
+//	c 't' name   a type
 //	c 'b'        backups
 //	c 'n'        the next id
 //	c 'o' digest a start-up statement that has run
@@ -25,12 +26,14 @@ import (
 	"github.com/chronos-sql/chronos/exec"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
+	"github.com/chronos-sql/chronos/sql/types"
 	"github.com/chronos-sql/chronos/storage"
 )
 
 const (
 	relationTag = 'r'
 	queryTag    = 'q'
+	typeTag     = 't'
 	backupsTag  = 'b'
 	nextIDTag   = 'n'
 	onceTag     = 'o'
@@ -42,7 +45,7 @@ const FirstID = 100
 // Relation is a stream or table.
 type Relation struct {
 	plan.Relation
-	// Feed is the log in which a table that only appends also keeps its rows, in order, for those who follow it.
+	// Feed is the log in which a declared table, or one that only appends, also keeps its changes, for those who follow it.
 	Feed uint64 `json:",omitempty"`
 	// Marks are the watermarks that have been set by hand.
 	Marks []exec.Mark `json:",omitempty"`
@@ -53,9 +56,11 @@ type Query struct {
 	ID   uint64
 	Name string
 	// SQL is the text of its SELECT, which holds no secret.
-	SQL            string
-	Root           *plan.Node
-	Source, Target string
+	SQL    string
+	Root   *plan.Node
+	Target string
+	// Feeds holds, by the id of a scan of any other table, the log into which that table's changes are copied for it.
+	Feeds map[int]uint64 `json:",omitempty"`
 	// Owns is true if the query made its target. Otherwise it inserts into it.
 	Owns bool `json:",omitempty"`
 	// Carries is true if the target's readers take their watermark from the query.
@@ -67,6 +72,9 @@ type Query struct {
 	// Skip lists the rows of the outbox that the user has given up on.
 	Skip []int64 `json:",omitempty"`
 }
+
+// Reads reports whether the query scans a relation.
+func (q *Query) Reads(relation string) bool { return slices.Contains(q.Root.Relations(), relation) }
 
 // Backups says where and when backups are made.
 type Backups struct {
@@ -84,13 +92,14 @@ type Backups struct {
 type Snapshot struct {
 	relations map[string]*Relation
 	queries   map[string]*Query
+	types     map[string]types.Type
 	backups   Backups
 	nextID    uint64
 }
 
 // Load reads the catalog of a data directory, and adds the given system relations.
 func Load(db *storage.DB, system ...*Relation) (_ *Snapshot, err error) {
-	s := &Snapshot{relations: map[string]*Relation{}, queries: map[string]*Query{}, nextID: FirstID}
+	s := &Snapshot{relations: map[string]*Relation{}, queries: map[string]*Query{}, types: map[string]types.Type{}, nextID: FirstID}
 	for _, r := range system {
 		s.relations[r.Name] = r
 	}
@@ -100,14 +109,14 @@ func Load(db *storage.DB, system ...*Relation) (_ *Snapshot, err error) {
 	}
 	defer func() { err = cmp.Or(err, storage.Corrupt(it.Close())) }()
 	for ok := it.First(); ok; ok = it.Next() {
-		if err := s.replay(it.Key()[1], it.Value()); err != nil {
+		if err := s.replay(it.Key()[1], it.Key()[2:], it.Value()); err != nil {
 			return nil, sqlerr.New(sqlerr.DataCorrupted, "catalog record %q is corrupt: %v", it.Key(), err)
 		}
 	}
 	return s, nil
 }
 
-func (s *Snapshot) replay(tag byte, value []byte) (err error) {
+func (s *Snapshot) replay(tag byte, name, value []byte) (err error) {
 	switch tag {
 	case relationTag:
 		r := new(Relation)
@@ -117,6 +126,10 @@ func (s *Snapshot) replay(tag byte, value []byte) (err error) {
 		q := new(Query)
 		err = json.Unmarshal(value, q)
 		s.queries[q.Name] = q
+	case typeTag:
+		var t types.Type
+		err = json.Unmarshal(value, &t)
+		s.types[string(name)] = t
 	case backupsTag:
 		err = json.Unmarshal(value, &s.backups)
 	case nextIDTag:
@@ -138,6 +151,15 @@ func (s *Snapshot) Relation(name string) (*plan.Relation, bool) {
 
 // Names returns the names of the relations, in order.
 func (s *Snapshot) Names() []string { return slices.Sorted(maps.Keys(s.relations)) }
+
+// Type finds a named type.
+func (s *Snapshot) Type(name string) (types.Type, bool) {
+	t, found := s.types[name]
+	return t, found
+}
+
+// TypeNames returns the names of the types, in order.
+func (s *Snapshot) TypeNames() []string { return slices.Sorted(maps.Keys(s.types)) }
 
 // Query returns a query, or nil.
 func (s *Snapshot) Query(name string) *Query { return s.queries[name] }
@@ -161,7 +183,7 @@ type Edit struct {
 // Edit starts a change whose records go into b.
 func (s *Snapshot) Edit(b *pebble.Batch) *Edit {
 	next := *s
-	next.relations, next.queries = maps.Clone(s.relations), maps.Clone(s.queries)
+	next.relations, next.queries, next.types = maps.Clone(s.relations), maps.Clone(s.queries), maps.Clone(s.types)
 	return &Edit{Snapshot: &next, Batch: b}
 }
 
@@ -207,6 +229,20 @@ func (e *Edit) PutQuery(q *Query) {
 func (e *Edit) DeleteQuery(q *Query) {
 	delete(e.queries, q.Name)
 	e.Check(e.Batch.Delete(idKey(queryTag, q.ID), nil))
+}
+
+func typeKey(name string) []byte { return append([]byte{storage.CatalogPrefix, typeTag}, name...) }
+
+// PutType names a type.
+func (e *Edit) PutType(name string, t types.Type) {
+	e.types[name] = t
+	put(e, typeKey(name), t)
+}
+
+// DeleteType removes a type's name. Columns that were declared with it keep their type.
+func (e *Edit) DeleteType(name string) {
+	delete(e.types, name)
+	e.Check(e.Batch.Delete(typeKey(name), nil))
 }
 
 // PutBackups replaces where and when backups are made.

@@ -1,8 +1,8 @@
 package engine
 
 import (
+	"cmp"
 	"context"
-	"slices"
 
 	"github.com/chronos-sql/chronos/connectors"
 	"github.com/chronos-sql/chronos/connectors/datagen"
@@ -32,9 +32,9 @@ func (e *Engine) isLog(r *plan.Relation) bool {
 	return r.Kind == plan.Stream && e.connector(r) == plan.Native
 }
 
-// isStoredTable reports whether a relation is a table that can be pulled from.
-func isStoredTable(r *plan.Relation) bool {
-	return r.Kind == plan.Table && r.Connector.Kind != plan.Blackhole
+// isStoredTable reports whether a relation is a table whose rows are kept in the data directory.
+func (e *Engine) isStoredTable(r *plan.Relation) bool {
+	return r.Kind == plan.Table && (r.Derived && r.Connector.Kind != plan.Blackhole || e.connector(r) == plan.Native)
 }
 
 // hasSink reports whether what queries write to a relation leaves the data directory.
@@ -51,17 +51,17 @@ func (e *Engine) cluster() (*kafka.Cluster, error) {
 	return e.kafka, nil
 }
 
-// openSource returns the rows of a scan. r is nil if there is no FROM.
-func (e *Engine) openSource(r *catalog.Relation, scan *plan.Scan) (connectors.Source, error) {
+// openSource returns the rows of a scan. r is nil if there is no FROM, and feed is 0 unless the scan has one of its own.
+func (e *Engine) openSource(r *catalog.Relation, scan *plan.Scan, feed uint64) (connectors.Source, error) {
 	switch {
 	case r == nil:
 		return (&fixed.Rows{Values: [][]types.Value{{}}}).Source(), nil
 	case r.Kind == plan.View:
 		rows, err := e.view(r.Name)
 		return rows.Source(), err
-	case r.Kind == plan.Table && scan.Follow && r.Feed != 0:
-		return e.logSource(r.Feed, r)
-	case r.Kind == plan.Table:
+	case feed != 0 || r.Feed != 0 && (scan.Follow || scan.Changelog):
+		return e.logSource(cmp.Or(feed, r.Feed), r)
+	case e.isStoredTable(&r.Relation):
 		table, err := e.store.Table(&r.Relation)
 		if err != nil {
 			return nil, err
@@ -97,7 +97,7 @@ func (e *Engine) logSource(id uint64, r *catalog.Relation) (connectors.Source, e
 
 // withPartitions lists a relation's partitions, and passes them to use while its source is open.
 func (e *Engine) withPartitions(ctx context.Context, r *catalog.Relation, use func(connectors.Source, []connectors.Partition) error) error {
-	source, err := e.openSource(r, &plan.Scan{Follow: true})
+	source, err := e.openSource(r, &plan.Scan{Follow: true}, 0)
 	if err != nil {
 		return err
 	}
@@ -109,15 +109,23 @@ func (e *Engine) withPartitions(ctx context.Context, r *catalog.Relation, use fu
 	return use(source, partitions)
 }
 
-// presentEnd returns a checkpoint after all that a stream has now.
-func (e *Engine) presentEnd(ctx context.Context, r *catalog.Relation) (end state.Checkpoint, err error) {
-	err = e.withPartitions(ctx, r, func(source connectors.Source, partitions []connectors.Partition) error {
-		// A bounded source has no later records, so its latest would be nothing at all.
-		for i := 0; !source.Bounded() && i < len(partitions); i++ {
-			end.Partitions = append(end.Partitions, state.Partition{Name: partitions[i].Name, Position: partitions[i].End, Watermark: batch.NoTime})
+// presentEnds returns a checkpoint after all that the streams of a plan have now. Its tables are still read whole.
+func (e *Engine) presentEnds(ctx context.Context, snapshot *catalog.Snapshot, root *plan.Node) (end state.Checkpoint, err error) {
+	for n := range root.All {
+		if n.Scan == nil || n.Scan.Relation == "" || snapshot.Find(n.Scan.Relation).Kind != plan.Stream {
+			continue
 		}
-		return nil
-	})
+		err = e.withPartitions(ctx, snapshot.Find(n.Scan.Relation), func(source connectors.Source, partitions []connectors.Partition) error {
+			// A bounded source has no later records, so its latest would be nothing at all.
+			for i := 0; !source.Bounded() && i < len(partitions); i++ {
+				end.Partitions = append(end.Partitions, state.Partition{Scan: n.ID, Name: partitions[i].Name, Position: partitions[i].End, Watermark: batch.NoTime})
+			}
+			return nil
+		})
+		if err != nil {
+			break
+		}
+	}
 	return end, err
 }
 
@@ -135,29 +143,46 @@ func (e *Engine) openSink(r *plan.Relation, writer string) (connectors.Sink, err
 	return cluster.NewSink(r, writer)
 }
 
-// reading returns the part of a run's configuration that concerns its source, which it opens.
-func (e *Engine) reading(snapshot *catalog.Snapshot, name string, root *plan.Node) (config exec.Config, err error) {
-	scan := root.Leaf().Scan
-	r := snapshot.Find(scan.Relation)
-	config = exec.Config{Name: name, Root: root, FailOnReject: true}
-	if config.Source, err = e.openSource(r, scan); err != nil || r == nil {
-		return config, err
-	}
-	config.Relation = &r.Relation
-	// A pull query on stored rows is ordinary SQL, where an error is an error.
-	config.FailOnReject = r.FailOnError || r.Kind != plan.Stream && !scan.Follow
-	if !scan.Follow {
-		return config, nil
-	}
-	config.Marks = r.Marks
-	// A query that set aside its own rejects would feed itself for ever.
-	if !e.derivesFromRejects(snapshot, r.Name) {
-		config.RejectLog = e.rejects
-	}
-	if owner := snapshot.Query(r.Name); owner != nil && owner.Carries && r.Kind == plan.Stream && e.connector(&r.Relation) == plan.Kafka {
-		config.Carried = func() (int64, bool) { return e.publishedWatermark(r.Name) }
+// reading returns the part of a run's configuration that concerns its sources, which it opens.
+// feeds is as in catalog.Query.
+func (e *Engine) reading(snapshot *catalog.Snapshot, name string, root *plan.Node, feeds map[int]uint64) (exec.Config, error) {
+	config := exec.Config{Name: name, Root: root, Inputs: map[int]exec.Input{}}
+	for n := range root.All {
+		if n.Scan == nil {
+			continue
+		}
+		input, err := e.input(snapshot, n.Scan, feeds[n.ID])
+		if err != nil {
+			for _, opened := range config.Inputs {
+				opened.Source.Close()
+			}
+			return config, err
+		}
+		// A query that set aside its own rejects would feed itself for ever.
+		if config.Inputs[n.ID] = input; n.Scan.Follow && config.RejectLog == nil && !e.derivesFromRejects(snapshot, root.Relations()) {
+			config.RejectLog = e.rejects
+		}
 	}
 	return config, nil
+}
+
+func (e *Engine) input(snapshot *catalog.Snapshot, scan *plan.Scan, feed uint64) (input exec.Input, err error) {
+	r := snapshot.Find(scan.Relation)
+	if input.Source, err = e.openSource(r, scan, feed); err != nil || r == nil {
+		input.FailOnReject = true
+		return input, err
+	}
+	input.Relation = &r.Relation
+	// A pull query on stored rows is ordinary SQL, where an error is an error.
+	input.FailOnReject = r.FailOnError || r.Kind != plan.Stream && !scan.Follow && !scan.Changelog
+	if !scan.Follow {
+		return input, nil
+	}
+	input.Marks = r.Marks
+	if owner := snapshot.Query(r.Name); owner != nil && owner.Carries && r.Kind == plan.Stream && e.connector(&r.Relation) == plan.Kafka {
+		input.Carried = func() (int64, bool) { return e.publishedWatermark(r.Name) }
+	}
+	return input, nil
 }
 
 // publishedWatermark returns the least watermark that the queries writing a topic
@@ -177,75 +202,4 @@ func (e *Engine) publishedWatermark(stream string) (watermark int64, written boo
 		watermark = min(watermark, p.publisher.Watermark())
 	}
 	return watermark, written
-}
-
-// writers returns the queries that add to what readers of a relation get.
-func (e *Engine) writers(snapshot *catalog.Snapshot, name string) []*catalog.Query {
-	r := snapshot.Find(name)
-	return slices.DeleteFunc(snapshot.Queries(), func(q *catalog.Query) bool {
-		if r == nil || q.Target == name {
-			return r == nil
-		}
-		mine, theirs := r.Connector.Kafka, snapshot.Find(q.Target).Connector.Kafka
-		return e.config.Offline || r.Kind != plan.Stream || mine == nil || theirs == nil || mine.Topic != theirs.Topic
-	})
-}
-
-// upstream returns the queries whose output reaches a relation, each after those that it reads from.
-func (e *Engine) upstream(snapshot *catalog.Snapshot, names ...string) (ordered []*catalog.Query) {
-	seen := map[uint64]bool{}
-	var visit func(name string)
-	visit = func(name string) {
-		for _, q := range e.writers(snapshot, name) {
-			if !seen[q.ID] {
-				seen[q.ID] = true
-				visit(q.Source)
-				ordered = append(ordered, q)
-			}
-		}
-	}
-	for _, name := range names {
-		visit(name)
-	}
-	return ordered
-}
-
-// derivesFrom reports whether rows of one relation reach another, or they are the same.
-func (e *Engine) derivesFrom(snapshot *catalog.Snapshot, name, origin string) bool {
-	return name == origin || slices.ContainsFunc(e.upstream(snapshot, name), func(q *catalog.Query) bool { return q.Source == origin })
-}
-
-func (e *Engine) derivesFromRejects(snapshot *catalog.Snapshot, name string) bool {
-	return e.derivesFrom(snapshot, name, rejectsName)
-}
-
-// feeders returns the queries that must be flushed before a reader of a relation has seen all its input.
-func (e *Engine) feeders(snapshot *catalog.Snapshot, name string) []*catalog.Query {
-	if !e.derivesFromRejects(snapshot, name) {
-		return e.upstream(snapshot, name)
-	}
-	return e.upstream(snapshot, append(e.targets(snapshot, false), name)...)
-}
-
-// targets returns what persistent queries write, of those that do or do not derive from the rejects.
-func (e *Engine) targets(snapshot *catalog.Snapshot, ofRejects bool) (names []string) {
-	for _, q := range snapshot.Queries() {
-		if e.derivesFromRejects(snapshot, q.Source) == ofRejects {
-			names = append(names, q.Target)
-		}
-	}
-	return names
-}
-
-// closedInput reports whether only statements in this process, or bounded sources, can add to a relation.
-func (e *Engine) closedInput(snapshot *catalog.Snapshot, name string) bool {
-	closed := func(name string) bool {
-		r := snapshot.Find(name)
-		if r == nil || r.Derived {
-			return true
-		}
-		kind := e.connector(&r.Relation)
-		return kind != plan.Kafka && (kind != plan.Datagen || r.Connector.Datagen.Rows > 0)
-	}
-	return closed(name) && !slices.ContainsFunc(e.feeders(snapshot, name), func(q *catalog.Query) bool { return !closed(q.Source) })
 }

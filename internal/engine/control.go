@@ -84,8 +84,12 @@ func (s *Session) terminate(q *catalog.Query, also func(*catalog.Edit)) error {
 	p.halt()
 	unpublished := p.drain()
 	p.closePublisher()
+	defer e.haltFeeders(e.catalog.Load(), q)()
 	err := s.editCatalog(func(edit *catalog.Edit) {
 		e.registerWriter(edit, q, edit.Find(q.Target), false)
+		for _, feed := range q.Feeds {
+			edit.Check(e.store.Drop(edit.Batch, feed))
+		}
 		edit.DeleteQuery(q)
 		edit.Check(state.DropQuery(edit.Batch, q.ID))
 		if q.Outbox != 0 {
@@ -167,30 +171,30 @@ func (s *Session) advanceWatermark(ctx context.Context, c *call, tree *ast.Advan
 		return nil, err
 	}
 	for _, reader := range e.readers() {
-		if reader.source == r.Name && reader.run != nil {
-			reader.run.Raise(mark)
+		if reader.run != nil {
+			reader.run.Raise(r.Name, mark)
 		}
 	}
 	return done("ALTER STREAM"), nil
 }
 
-// reader is a query that follows a relation.
+// reader is a query that follows its sources.
 type reader struct {
-	name, source string
-	// run is nil for a persistent query that is not reading, whose id then finds its checkpoint.
-	run *exec.Query
-	id  uint64
+	name string
+	// run is nil for a persistent query that is not reading, whose definition then finds its checkpoint.
+	run        *exec.Query
+	definition *catalog.Query
 }
 
 // readers returns the persistent queries and then the push queries.
 func (e *Engine) readers() (list []reader) {
 	for _, p := range e.livePersistents() {
 		status := p.status()
-		list = append(list, reader{status.definition.Name, status.definition.Source, status.run, status.definition.ID})
+		list = append(list, reader{status.definition.Name, status.run, status.definition})
 	}
 	for _, t := range e.liveTransients() {
 		if t.push {
-			list = append(list, reader{name: t.name, source: t.source, run: t.run})
+			list = append(list, reader{name: t.name, run: t.run})
 		}
 	}
 	return list

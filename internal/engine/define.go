@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/chronos-sql/chronos/connectors"
+	"github.com/chronos-sql/chronos/connectors/native"
 	"github.com/chronos-sql/chronos/internal/catalog"
 	"github.com/chronos-sql/chronos/planner"
 	"github.com/chronos-sql/chronos/planner/plan"
@@ -64,21 +65,23 @@ func (e *Engine) connect(ctx context.Context, r *catalog.Relation, source *plan.
 	return nil
 }
 
-func (s *Session) createStream(ctx context.Context, c *call, tree *ast.CreateStream) (*Result, error) {
-	result := done("CREATE STREAM")
-	if taken, err := s.nameTaken(c, tree.Name, tree.IfNotExists); taken {
-		return result, err
+// declareRelation runs a CREATE STREAM or CREATE TABLE that lists its columns.
+func (s *Session) declareRelation(ctx context.Context, c *call, name ast.Name, ifNotExists bool, define func() (*plan.Relation, error)) error {
+	if taken, err := s.nameTaken(c, name, ifNotExists); taken {
+		return err
 	}
-	planned, err := c.planner.CreateStream(tree)
+	planned, err := define()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	r := &catalog.Relation{Relation: *planned}
 	if err := s.e.connect(ctx, r, nil); err != nil {
-		return nil, err
+		return err
 	}
-	return result, s.editCatalog(func(edit *catalog.Edit) {
-		r.ID = edit.NewID()
+	return s.editCatalog(func(edit *catalog.Edit) {
+		if r.ID = edit.NewID(); s.e.isStoredTable(planned) {
+			r.Feed = edit.NewID()
+		}
 		edit.PutRelation(r)
 	})
 }
@@ -93,7 +96,11 @@ func (s *Session) createAs(ctx context.Context, c *call, tree *ast.CreateAs) (*R
 		return nil, err
 	}
 	r := &catalog.Relation{Relation: *planned}
-	if err := s.e.connect(ctx, r, q.Source); err != nil {
+	var like *plan.Relation
+	if len(q.Sources) > 0 {
+		like = q.Sources[0]
+	}
+	if err := s.e.connect(ctx, r, like); err != nil {
 		return nil, err
 	}
 	definition := &catalog.Query{Name: r.Name, SQL: c.textFrom(tree.Query.Pos), Owns: true, Carries: r.Changes == plan.Appends}
@@ -105,11 +112,11 @@ func (s *Session) insertQuery(ctx context.Context, c *call, tree *ast.InsertQuer
 	if err != nil {
 		return nil, err
 	}
-	if q.Source != nil && s.e.derivesFrom(c.snapshot, q.Source.Name, target.Name) {
-		return nil, sqlerr.New(sqlerr.InvalidDefinition, "rows of %q already flow to %q, so this query would read its own output", target.Name, q.Source.Name).
+	if s.e.derivesFrom(c.snapshot, q.Root.Relations(), target.Name) {
+		return nil, sqlerr.New(sqlerr.InvalidDefinition, "rows of %q already flow to what this query reads, so it would read its own output", target.Name).
 			At(tree.Target.Pos)
 	}
-	definition := &catalog.Query{SQL: c.textFrom(tree.Query.Pos), Carries: q.Source != nil && keepsEventTime(q.Root, target)}
+	definition := &catalog.Query{SQL: c.textFrom(tree.Query.Pos), Carries: len(q.Sources) > 0 && keepsEventTime(q.Root, target)}
 	for n := 1; definition.Name == "" || c.snapshot.Query(definition.Name) != nil || c.snapshot.Find(definition.Name) != nil; n++ {
 		definition.Name = fmt.Sprintf("insert_%s_%d", target.Name, n)
 	}
@@ -158,7 +165,7 @@ func (s *Session) startPersistent(ctx context.Context, c *call, definition *cata
 	if err != nil {
 		return err
 	}
-	definition.Root, definition.Source, definition.Target = q.Root, q.Root.Leaf().Scan.Relation, target.Name
+	definition.Root, definition.Target = q.Root, target.Name
 	if e.hasSink(&target.Relation) {
 		// A restored directory reuses ids, so the name by which a sink knows a query is random.
 		definition.Writer = "chronos-" + strings.ToLower(rand.Text()[:16])
@@ -174,9 +181,14 @@ func (s *Session) startPersistent(ctx context.Context, c *call, definition *cata
 			s.notify(sqlerr.New(sqlerr.Warning, "the sink cannot be reached for now, and will be retried: %v", err))
 		}
 	}
-	err = s.editCatalog(func(edit *catalog.Edit) {
+	definition.Feeds = feedsNeeded(c.snapshot, q.Root)
+	defer e.haltFeeders(c.snapshot, definition)()
+	seeds := &writes{}
+	defer seeds.discard()
+	err = s.editCatalogWith(func(edit *catalog.Edit) (deliveries []native.Delivery) {
+		deliveries = e.seedFeeds(edit, definition, seeds)
 		if definition.Owns {
-			if target.ID = edit.NewID(); isStoredTable(&target.Relation) && target.Changes == plan.Appends {
+			if target.ID = edit.NewID(); e.isStoredTable(&target.Relation) && target.Changes == plan.Appends {
 				target.Feed = edit.NewID()
 			}
 			edit.PutRelation(target)
@@ -187,6 +199,7 @@ func (s *Session) startPersistent(ctx context.Context, c *call, definition *cata
 		edit.PutQuery(definition)
 		edit.Check(from.Save(edit.Batch, definition.ID))
 		e.registerWriter(edit, definition, target, true)
+		return deliveries
 	})
 	if err != nil {
 		return err
@@ -211,57 +224,4 @@ func (e *Engine) registerWriter(edit *catalog.Edit, q *catalog.Query, target *ca
 			edit.Check(t.Log.RemoveWriter(edit.Batch, q.ID))
 		}
 	}
-}
-
-func (s *Session) drop(c *call, tree *ast.Drop) (*Result, error) {
-	e, result := s.e, done("DROP %s", kindWord(tree.Table))
-	r := c.snapshot.Find(tree.Name.Text)
-	if r == nil && tree.IfExists {
-		s.notify(sqlerr.New(sqlerr.Success, "%s %q does not exist, skipping", strings.ToLower(kindWord(tree.Table)), tree.Name.Text))
-		return result, nil
-	}
-	if _, err := c.planner.Relation(tree.Name); err != nil {
-		return nil, err
-	}
-	if err := checkDroppable(c.snapshot, r, tree); err != nil {
-		return nil, err
-	}
-	for _, t := range e.liveTransients() {
-		if t.source == r.Name {
-			t.run.Cancel(dropped(&r.Relation))
-		}
-	}
-	remove := func(edit *catalog.Edit) {
-		edit.DeleteRelation(r)
-		for _, id := range []uint64{r.ID, r.Feed} {
-			if id != 0 {
-				edit.Check(e.store.Drop(edit.Batch, id))
-			}
-		}
-	}
-	if owner := c.snapshot.Query(r.Name); owner != nil {
-		return result, s.terminate(owner, remove)
-	}
-	return result, s.editCatalog(remove)
-}
-
-func checkDroppable(snapshot *catalog.Snapshot, r *catalog.Relation, tree *ast.Drop) error {
-	if r.ID < catalog.FirstID {
-		return sqlerr.New(sqlerr.InsufficientPrivilege, "%q is a system relation", r.Name).At(tree.Name.Pos)
-	}
-	if isTable := r.Kind == plan.Table; isTable != tree.Table {
-		return sqlerr.New(sqlerr.WrongObjectType, "%q is a %s", r.Name, r.Kind).At(tree.Name.Pos).
-			WithHint("Use DROP %s.", kindWord(isTable))
-	}
-	var users []string
-	for _, q := range snapshot.Queries() {
-		if q.Source == r.Name || q.Target == r.Name && !q.Owns {
-			users = append(users, sql.QuoteIdentifier(q.Name))
-		}
-	}
-	if len(users) > 0 {
-		return sqlerr.New(sqlerr.DependentObjectsExist, "cannot drop %s %q because queries depend on it: %s", r.Kind, r.Name, strings.Join(users, ", ")).
-			At(tree.Name.Pos).WithHint("TERMINATE those queries, or DROP what they write, first.")
-	}
-	return nil
 }

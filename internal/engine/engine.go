@@ -46,6 +46,8 @@ type Config struct {
 	Now func() time.Time
 	// Offline keeps Kafka-backed relations, and what would go to PostgreSQL or files, in native storage.
 	Offline bool
+	// InTurns has queries read their inputs one at a time, so that tests get the rows of a join in one order.
+	InTurns bool
 	// Log takes failures in the background. Nil is slog's default.
 	Log *slog.Logger
 	// Notify takes the rate-limited notices of persistent queries, on any goroutine. It must not block.
@@ -72,6 +74,9 @@ type Engine struct {
 	// ddl is held while the catalog, or whether a persistent query runs, changes.
 	ddl     sync.Mutex
 	catalog atomic.Pointer[catalog.Snapshot]
+
+	// tableWrites is held while rows are committed to a declared table, and from when an UPDATE or DELETE reads them.
+	tableWrites sync.Mutex
 
 	mu          sync.Mutex
 	persistents map[uint64]*persistent
@@ -110,7 +115,7 @@ func Open(config Config) (*Engine, error) {
 	}
 	e.runtime = &exec.Runtime{
 		DB: db, Store: e.store, Budget: state.NewBudget(config.MemoryLimit / stateShare), Now: config.Now,
-		Parallelism: cmp.Or(config.Parallelism, runtime.GOMAXPROCS(0)), BatchRows: config.BatchRows,
+		Parallelism: cmp.Or(config.Parallelism, runtime.GOMAXPROCS(0)), BatchRows: config.BatchRows, InTurns: config.InTurns,
 	}
 	// Readers of a topic look for its writer as they start, so all are listed first.
 	queries := e.catalog.Load().Queries()

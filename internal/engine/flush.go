@@ -34,7 +34,7 @@ func (s *Session) Flush(ctx context.Context) error {
 			}
 		}
 		for _, t := range e.liveTransients() {
-			if t.push && e.derivesFromRejects(snapshot, t.source) == ofRejects {
+			if t.push && e.derivesFromRejects(snapshot, t.sources) == ofRejects {
 				note(t.name, t.flush(ctx))
 			}
 		}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"iter"
@@ -9,6 +10,7 @@ import (
 	"github.com/chronos-sql/chronos/connectors/format"
 	"github.com/chronos-sql/chronos/connectors/native"
 	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/internal/catalog"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/ast"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
@@ -23,12 +25,16 @@ type writes struct {
 	streams []*streamWrites
 	// topicBytes is the size of the rows for topics, which wait in memory.
 	topicBytes int64
+	// locked is true if the statement holds Engine.tableWrites already.
+	locked bool
 }
 
 type streamWrites struct {
 	relation *plan.Relation
 	spool    *native.Spool
 	batches  []*batch.Batch
+	// readAt is how many changes a table had had when an UPDATE or DELETE read it, or -1.
+	readAt int64
 }
 
 func (w *writes) discard() {
@@ -40,18 +46,27 @@ func (w *writes) discard() {
 	*w = writes{}
 }
 
-func (e *Engine) addWrites(w *writes, r *plan.Relation, b *batch.Batch) error {
+func (w *writes) to(r *plan.Relation) *streamWrites {
 	at := slices.IndexFunc(w.streams, func(stream *streamWrites) bool { return stream.relation.ID == r.ID })
 	if at < 0 {
-		at, w.streams = len(w.streams), append(w.streams, &streamWrites{relation: r})
+		at, w.streams = len(w.streams), append(w.streams, &streamWrites{relation: r, readAt: -1})
 	}
-	stream, now := w.streams[at], e.config.Now().UnixMicro()
+	return w.streams[at]
+}
+
+func (e *Engine) addWrites(w *writes, r *plan.Relation, b *batch.Batch) error {
+	stream, now := w.to(r), e.config.Now().UnixMicro()
+	for i := 0; r.Kind == plan.Table && i < len(r.Key); i++ {
+		if nulls := b.Cols[r.Key[i]].Nulls; nulls.Any() && slices.ContainsFunc(b.Sel, nulls.Has) {
+			return sqlerr.New(sqlerr.NotNullViolation, "null value in key column %q of table %q", r.Columns[r.Key[i]].Name, r.Name)
+		}
+	}
 	for _, row := range b.Sel {
 		if b.Time[row] == batch.NoTime {
 			b.Time[row] = now
 		}
 	}
-	if e.isLog(r) {
+	if e.connector(r) == plan.Native {
 		if stream.spool == nil {
 			stream.spool = e.store.NewSpool(insertMemory)
 		}
@@ -70,23 +85,28 @@ func (e *Engine) addWrites(w *writes, r *plan.Relation, b *batch.Batch) error {
 
 // commitWrites stores inserted rows: those for native streams all at once, after those for topics.
 func (s *Session) commitWrites(ctx context.Context, w *writes) error {
+	if !w.locked && slices.ContainsFunc(w.streams, func(stream *streamWrites) bool { return s.e.isStoredTable(stream.relation) }) {
+		s.e.tableWrites.Lock()
+		defer s.e.tableWrites.Unlock()
+	}
 	var deliveries []native.Delivery
 	for _, stream := range w.streams {
 		r := stream.relation
-		if present := s.e.catalog.Load().Find(r.Name); present == nil || present.ID != r.ID {
+		present := s.e.catalog.Load().Find(r.Name)
+		if present == nil || present.ID != r.ID {
 			return dropped(r)
 		}
 		if stream.spool == nil {
 			continue
 		}
-		log, err := s.e.store.Log(r.ID, r.Types())
+		delivery, err := s.e.deliveryOf(stream, present)
 		if err != nil {
 			return err
 		}
-		deliveries = append(deliveries, native.Delivery{Spools: []*native.Spool{stream.spool}, Log: log})
+		deliveries = append(deliveries, delivery)
 	}
 	for _, stream := range w.streams {
-		if stream.spool != nil {
+		if len(stream.batches) == 0 {
 			continue
 		}
 		cluster, err := s.e.cluster()
@@ -103,6 +123,19 @@ func (s *Session) commitWrites(ctx context.Context, w *writes) error {
 	return s.commit(nil, deliveries...)
 }
 
+func (e *Engine) deliveryOf(stream *streamWrites, r *catalog.Relation) (delivery native.Delivery, err error) {
+	delivery.Spools = []*native.Spool{stream.spool}
+	if delivery.Log, err = e.store.Log(cmp.Or(r.Feed, r.ID), r.Types()); err != nil || r.Kind != plan.Table {
+		return delivery, err
+	}
+	if _, end := delivery.Log.Bounds(); stream.readAt >= 0 && stream.readAt != end {
+		return delivery, sqlerr.New(sqlerr.SerializationFailure, "table %q has changed since this transaction read it", r.Name).
+			WithHint("Run the transaction again.")
+	}
+	delivery.Table, err = e.store.Table(&r.Relation)
+	return delivery, err
+}
+
 func dropped(r *plan.Relation) error {
 	return sqlerr.New(sqlerr.UndefinedTable, "%s %q was dropped", r.Kind, r.Name)
 }
@@ -117,12 +150,17 @@ func allOf(batches []*batch.Batch) iter.Seq2[*batch.Batch, error] {
 	}
 }
 
-// insert stores rows, all or none, or adds them to the open transaction.
-func (s *Session) insert(ctx context.Context, r *plan.Relation, rows iter.Seq2[*batch.Batch, error]) (count int64, err error) {
-	w := &writes{}
+// openWrites returns where a statement's rows wait: with those of the open transaction, if there is one.
+func (s *Session) openWrites() *writes {
 	if s.transaction != nil {
-		w = &s.transaction.writes
-	} else {
+		return &s.transaction.writes
+	}
+	return &writes{}
+}
+
+// insert stores rows, all or none, or adds them to the open transaction.
+func (s *Session) insert(ctx context.Context, w *writes, r *plan.Relation, rows iter.Seq2[*batch.Batch, error]) (count int64, err error) {
+	if s.transaction == nil {
 		defer w.discard()
 	}
 	for b, err := range rows {
@@ -149,7 +187,7 @@ func (s *Session) insertValues(ctx context.Context, c *call, tree *ast.InsertVal
 	if err != nil {
 		return nil, err
 	}
-	count, err := s.insert(ctx, r, allOf(batches))
+	count, err := s.insert(ctx, s.openWrites(), r, allOf(batches))
 	return done("INSERT 0 %d", count), err
 }
 
@@ -180,7 +218,7 @@ func (s *Session) CopyFrom(ctx context.Context, statement *Statement, data io.Re
 	options := statement.AST.(*ast.CopyFrom).Options
 	layout := format.TextOptions{CSV: options.CSV, Delimiter: options.Delimiter, Null: options.Null, Header: options.Header}
 	absent := batch.New(r.Types()).Cols
-	return s.insert(ctx, r, func(yield func(*batch.Batch, error) bool) {
+	return s.insert(ctx, s.openWrites(), r, func(yield func(*batch.Batch, error) bool) {
 		for b, err := range format.ReadText(data, layout, given) {
 			if err == nil {
 				b = widen(b, positions, absent)

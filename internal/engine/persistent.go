@@ -188,11 +188,15 @@ func (p *persistent) launch(definition *catalog.Query) (*exec.Query, error) {
 	if err != nil {
 		return nil, err
 	}
-	config, err := e.reading(snapshot, definition.Name, definition.Root)
+	feeds, err := e.feedsOf(snapshot, definition.Target)
 	if err != nil {
 		return nil, err
 	}
-	config.ID, config.From, config.Output = definition.ID, from, exec.Output{Targets: targets, Leaves: !definition.Owns}
+	config, err := e.reading(snapshot, definition.Name, definition.Root, definition.Feeds)
+	if err != nil {
+		return nil, err
+	}
+	config.ID, config.From, config.Output = definition.ID, from, exec.Output{Targets: append(targets, feeds...), Leaves: !definition.Owns}
 	if publisher := p.status().publisher; publisher != nil {
 		config.Output.Backlog = publisher.Backlog
 	}
@@ -220,7 +224,7 @@ func (e *Engine) targetsOf(q *catalog.Query, r *catalog.Relation) (targets []exe
 		}
 		targets = append(targets, exec.Target{Log: log, Writes: q.Carries})
 	}
-	if isStoredTable(&r.Relation) {
+	if e.isStoredTable(&r.Relation) {
 		if len(targets) == 0 {
 			targets = append(targets, exec.Target{})
 		}

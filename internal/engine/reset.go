@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/internal/catalog"
 	"github.com/chronos-sql/chronos/planner/plan"
+	"github.com/chronos-sql/chronos/sql"
 	"github.com/chronos-sql/chronos/sql/ast"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/state"
@@ -20,28 +22,40 @@ func (s *Session) resetQuery(ctx context.Context, c *call, tree *ast.ResetQuery)
 	if err != nil {
 		return nil, err
 	}
-	r := c.snapshot.Find(q.Source)
-	if r == nil {
-		return nil, sqlerr.New(sqlerr.WrongObjectType, "query %q reads no stream", q.Name).At(tree.Query.Pos)
-	}
-	var moves []state.Partition
-	err = s.e.withPartitions(ctx, r, func(source connectors.Source, partitions []connectors.Partition) (err error) {
-		moves, err = resetPositions(ctx, tree, r, source, partitions)
-		return err
-	})
+	scans, err := resetScans(q, tree)
 	if err != nil {
 		return nil, err
+	}
+	var moves []move
+	for _, n := range scans {
+		r := c.snapshot.Find(n.Scan.Relation)
+		err := s.e.withPartitions(ctx, r, func(source connectors.Source, partitions []connectors.Partition) error {
+			positions, err := resetPositions(ctx, tree, r, source, partitions)
+			for _, p := range positions {
+				p.Scan = n.ID
+				moves = append(moves, move{p, r.Connector.Kind == plan.Kafka})
+			}
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		if tree.To == ast.ToTimestamp && r.TimeColumn != "" {
+			s.notify(sqlerr.New(sqlerr.Success, "TIMESTAMP goes by the time that records were stamped with when written, not by column %q", r.TimeColumn))
+		}
 	}
 	return done("ALTER QUERY"), s.whileHalted(q, func() error {
 		old, err := state.LoadCheckpoint(s.e.db, q.ID)
 		if err != nil {
 			return err
 		}
-		next, back := moved(old, moves, tree.Partition.Text == "", r.Connector.Kind == plan.Kafka)
-		stateful := hasAggregate(q.Root)
-		if back && stateful && len(next.Partitions) > len(moves) {
-			return sqlerr.New(sqlerr.InvalidParameterValue, "one partition cannot go back alone: the state of query %q mixes them all", q.Name).
-				At(tree.Partition.Pos).WithHint("Leave out PARTITION.")
+		next, back := moved(old, moves, tree.Partition.Text == "")
+		if back && keepsState(q.Root) {
+			if err := checkRestart(q, tree, next, moves); err != nil {
+				return err
+			}
+			// What is left is tables, which are read again from their start.
+			next.Partitions = next.Partitions[:len(moves)]
 		}
 		err = s.editCatalog(func(edit *catalog.Edit) {
 			if edit.Check(next.Save(edit.Batch, q.ID)); back {
@@ -51,31 +65,87 @@ func (s *Session) resetQuery(ctx context.Context, c *call, tree *ast.ResetQuery)
 		if err == nil && back {
 			s.notify(sqlerr.New(sqlerr.Success, "query %s went back, so it starts with empty state and will emit rows again", q.Name))
 		}
-		if err == nil && tree.To == ast.ToTimestamp && r.TimeColumn != "" {
-			s.notify(sqlerr.New(sqlerr.Success, "TIMESTAMP goes by the time that records were stamped with when written, not by column %q", r.TimeColumn))
-		}
 		return err
 	})
 }
 
-func hasAggregate(n *plan.Node) bool {
-	return n != nil && (n.Aggregate != nil || hasAggregate(n.Input))
+// resetScans returns the scans that a RESET moves: those of the relation that it names, else
+// those of streams, else those of declared tables.
+func resetScans(q *catalog.Query, tree *ast.ResetQuery) ([]*plan.Node, error) {
+	var streams, tables []*plan.Node
+	for n := range q.Root.All {
+		if n.Scan == nil || n.Scan.Relation == "" || q.Feeds[n.ID] != 0 || tree.Source.Text != "" && n.Scan.Relation != tree.Source.Text {
+			continue
+		}
+		if n.Scan.Changelog {
+			tables = append(tables, n)
+		} else {
+			streams = append(streams, n)
+		}
+	}
+	if len(streams) == 0 {
+		streams = tables
+	}
+	switch {
+	case len(streams) == 0:
+		return nil, sqlerr.New(sqlerr.WrongObjectType, "query %q reads no such stream or declared table", q.Name).At(cmp.Or(tree.Source.Pos, tree.Query.Pos))
+	case (tree.To == ast.ToOffset || tree.Partition.Text != "") &&
+		slices.ContainsFunc(streams, func(n *plan.Node) bool { return n.Scan.Relation != streams[0].Scan.Relation }):
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "query %q reads more than one source", q.Name).At(tree.Query.Pos).
+			WithHint("Name one at the end, as in … OF %s.", sql.QuoteIdentifier(streams[0].Scan.Relation))
+	}
+	return streams, nil
 }
 
-// moved returns a checkpoint with some partitions moved, and whether any has gone back over records already read.
-func moved(old state.Checkpoint, moves []state.Partition, all, identified bool) (next state.Checkpoint, back bool) {
-	next, back = state.Checkpoint{Counts: old.Counts, Partitions: slices.Clone(moves)}, old.Finished
+// checkRestart refuses to empty a query's state where reading again could not rebuild it.
+func checkRestart(q *catalog.Query, tree *ast.ResetQuery, next state.Checkpoint, moves []move) error {
+	if len(q.Feeds) > 0 {
+		return sqlerr.New(sqlerr.FeatureNotSupported, "query %q cannot go back: it follows a table that keeps no history", q.Name).
+			At(tree.Query.Pos).WithHint("DROP it and create it again.")
+	}
+	for n := range q.Root.All {
+		left := func(p state.Partition) bool { return p.Scan == n.ID }
+		if n.Scan != nil && !n.Scan.Changelog && slices.ContainsFunc(next.Partitions[len(moves):], left) {
+			return sqlerr.New(sqlerr.InvalidParameterValue, "one partition cannot go back alone: the state of query %q mixes them all", q.Name).
+				At(cmp.Or(tree.Partition.Pos, tree.Source.Pos)).WithHint("Leave out PARTITION and OF.")
+		}
+	}
+	return nil
+}
+
+func keepsState(root *plan.Node) bool {
+	for n := range root.All {
+		if n.Aggregate != nil || n.Join != nil || n.Rank != nil || n.Over != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// move is a partition's new position. Identified is true if its identity tells one topic from another of the same name.
+type move struct {
+	state.Partition
+	identified bool
+}
+
+// moved returns a checkpoint with the moved partitions first, and whether any has gone back over records already read.
+// With all, a scan that moves forgets the partitions that its source no longer has.
+func moved(old state.Checkpoint, moves []move, all bool) (next state.Checkpoint, back bool) {
+	next, back = state.Checkpoint{Counts: old.Counts}, old.Finished
+	for _, m := range moves {
+		next.Partitions = append(next.Partitions, m.Partition)
+	}
 	for _, was := range old.Partitions {
-		at := slices.IndexFunc(moves, func(p state.Partition) bool { return p.Name == was.Name })
+		at := slices.IndexFunc(moves, func(m move) bool { return m.Scan == was.Scan && m.Name == was.Name })
 		if at < 0 {
-			if !all {
+			if !all || !slices.ContainsFunc(moves, func(m move) bool { return m.Scan == was.Scan }) {
 				next.Partitions = append(next.Partitions, was)
 			}
 			continue
 		}
 		now := &next.Partitions[at]
 		// A topic that has been made again has none of the old records, whatever its offsets.
-		replaced := identified && now.Position.Identity != was.Position.Identity
+		replaced := moves[at].identified && now.Position.Identity != was.Position.Identity
 		back = back || !replaced && now.Position.Offset < was.Position.Offset
 		now.Watermark = was.Watermark
 	}

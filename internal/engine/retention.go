@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"time"
 
+	"github.com/chronos-sql/chronos/exec"
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/internal/catalog"
+	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/state"
 	"github.com/chronos-sql/chronos/window"
 )
@@ -31,33 +34,41 @@ func (e *Engine) expire() error {
 	}
 	defer e.ddl.Unlock()
 	snapshot := e.catalog.Load()
-	errs := []error{e.trimRejects(snapshot)}
+	errs := []error{e.trimRejects(snapshot), e.trimFeeds(snapshot)}
 	for _, name := range snapshot.Names() {
 		switch r := snapshot.Find(name); {
 		case r.Retention == 0:
 		case e.isLog(&r.Relation):
 			errs = append(errs, e.expireLog(snapshot, r, r.ID, e.config.Now().UnixMicro()-r.Retention))
-		case isStoredTable(&r.Relation):
+		case e.isStoredTable(&r.Relation):
 			errs = append(errs, e.expireTable(snapshot, r))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-// unread returns the first offset of a relation's log that some persistent query has yet to commit.
-func (e *Engine) unread(snapshot *catalog.Snapshot, name string) (int64, error) {
+// unread returns the first offset that persistent queries have yet to commit of the
+// log that the chosen scans read, or math.MaxInt64 if there is no such scan.
+func (e *Engine) unread(snapshot *catalog.Snapshot, chosen func(*catalog.Query, *plan.Node) bool) (int64, error) {
 	first := int64(math.MaxInt64)
 	for _, q := range snapshot.Queries() {
-		if q.Source != name {
-			continue
+		for n := range q.Root.All {
+			if n.Scan == nil || !chosen(q, n) {
+				continue
+			}
+			checkpoint, err := state.LoadCheckpoint(e.db, q.ID)
+			at := slices.IndexFunc(checkpoint.Partitions, func(p state.Partition) bool { return p.Scan == n.ID })
+			if err != nil || at < 0 {
+				return 0, err
+			}
+			first = min(first, checkpoint.Partitions[at].Position.Offset)
 		}
-		checkpoint, err := state.LoadCheckpoint(e.db, q.ID)
-		if err != nil || len(checkpoint.Partitions) == 0 {
-			return 0, err
-		}
-		first = min(first, checkpoint.Partitions[0].Position.Offset)
 	}
 	return first, nil
+}
+
+func scansOf(relation string) func(*catalog.Query, *plan.Node) bool {
+	return func(_ *catalog.Query, n *plan.Node) bool { return n.Scan.Relation == relation }
 }
 
 func (e *Engine) expireLog(snapshot *catalog.Snapshot, r *catalog.Relation, id uint64, before int64) error {
@@ -65,17 +76,21 @@ func (e *Engine) expireLog(snapshot *catalog.Snapshot, r *catalog.Relation, id u
 	if err != nil {
 		return err
 	}
-	keepFrom, err := e.unread(snapshot, r.Name)
+	keepFrom, err := e.unread(snapshot, scansOf(r.Name))
 	if err != nil {
 		return err
 	}
 	// A push query that is merely behind keeps its rows too.
 	for _, t := range e.liveTransients() {
-		if partitions := t.run.Stats().Partitions; t.source == r.Name && t.running() {
-			if len(partitions) == 0 {
-				return nil
-			}
-			keepFrom = min(keepFrom, partitions[0].Offset)
+		if !slices.Contains(t.sources, r.Name) || !t.running() {
+			continue
+		}
+		read := slices.DeleteFunc(t.run.Stats().Partitions, func(p exec.PartitionStats) bool { return p.Source != r.Name })
+		if len(read) == 0 {
+			return nil
+		}
+		for _, p := range read {
+			keepFrom = min(keepFrom, p.Offset)
 		}
 	}
 	return log.Expire(before, keepFrom)
@@ -112,7 +127,7 @@ func (e *Engine) trimRejects(snapshot *catalog.Snapshot) error {
 	if err != nil {
 		return err
 	}
-	keepFrom, err := e.unread(snapshot, rejectsName)
+	keepFrom, err := e.unread(snapshot, scansOf(rejectsName))
 	if err != nil {
 		return err
 	}

@@ -9,8 +9,10 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 
 	"github.com/chronos-sql/chronos/connectors/native"
+	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/internal/catalog"
 	"github.com/chronos-sql/chronos/planner"
+	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql"
 	"github.com/chronos-sql/chronos/sql/ast"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
@@ -113,6 +115,10 @@ func (s *Session) Describe(statement *Statement, given []types.Type) (params []t
 		_, err = c.planner.Query(tree.Query)
 	case *ast.InsertValues:
 		_, _, err = c.planner.InsertValues(tree)
+	case *ast.Update:
+		_, _, err = c.planner.Update(tree)
+	case *ast.Delete:
+		_, _, err = c.planner.Delete(tree)
 	case *ast.CreateAs:
 		_, _, err = c.planner.CreateAs(tree)
 	case *ast.InsertQuery:
@@ -154,7 +160,8 @@ func (s *Session) Execute(ctx context.Context, statement *Statement, params []ty
 func changesCatalog(statement ast.Statement) bool {
 	switch statement.(type) {
 	case *ast.CreateStream, *ast.CreateAs, *ast.InsertQuery, *ast.Drop, *ast.ControlQuery, *ast.ResetQuery,
-		*ast.SkipRecord, *ast.AcceptDuplicates, *ast.AdvanceWatermark, *ast.DropBackupSchedule:
+		*ast.SkipRecord, *ast.AcceptDuplicates, *ast.AdvanceWatermark, *ast.DropBackupSchedule,
+		*ast.CreateTable, *ast.CreateView, *ast.DropView, *ast.CreateType, *ast.DropType:
 		return true
 	}
 	return false
@@ -174,17 +181,31 @@ func (s *Session) dispatch(ctx context.Context, c *call) (*Result, error) {
 		return s.closeCursor(tree.Cursor)
 	case *ast.InsertValues:
 		return s.insertValues(ctx, c, tree)
+	case *ast.Update:
+		return s.rewrite(ctx, c, "UPDATE", batch.Put, func() (*plan.Relation, *planner.Query, error) { return c.planner.Update(tree) })
+	case *ast.Delete:
+		return s.rewrite(ctx, c, "DELETE", batch.Delete, func() (*plan.Relation, *planner.Query, error) { return c.planner.Delete(tree) })
 	case *ast.Flush:
 		return done("FLUSH"), s.Flush(ctx)
 
 	case *ast.CreateStream:
-		return s.createStream(ctx, c, tree)
+		return done("CREATE STREAM"), s.declareRelation(ctx, c, tree.Name, tree.IfNotExists, func() (*plan.Relation, error) { return c.planner.CreateStream(tree) })
+	case *ast.CreateTable:
+		return done("CREATE TABLE"), s.declareRelation(ctx, c, tree.Name, tree.IfNotExists, func() (*plan.Relation, error) { return c.planner.CreateTable(tree) })
+	case *ast.CreateView:
+		return done("CREATE VIEW"), s.createView(c, tree)
+	case *ast.CreateType:
+		return done("CREATE TYPE"), s.createType(c, tree)
+	case *ast.DropType:
+		return done("DROP TYPE"), s.dropType(c, tree)
+	case *ast.DropView:
+		return s.drop(c, dropWord(plan.SavedQuery), tree.Name, tree.IfExists)
 	case *ast.CreateAs:
 		return s.createAs(ctx, c, tree)
 	case *ast.InsertQuery:
 		return s.insertQuery(ctx, c, tree)
 	case *ast.Drop:
-		return s.drop(c, tree)
+		return s.drop(c, kindWord(tree.Table), tree.Name, tree.IfExists)
 	case *ast.ControlQuery:
 		return s.control(c, tree)
 	case *ast.ResetQuery:
@@ -247,7 +268,7 @@ func (s *Session) selectRows(ctx context.Context, c *call, tree *ast.Select, com
 // and by how many identical statements came before it.
 func (s *Session) ExecuteOnce(ctx context.Context, statement *Statement, occurrence int) (*Result, error) {
 	switch statement.AST.(type) {
-	case *ast.InsertValues, *ast.Backup:
+	case *ast.InsertValues, *ast.Update, *ast.Delete, *ast.Backup:
 	default:
 		if !changesCatalog(statement.AST) {
 			return s.Execute(ctx, statement, nil)
@@ -284,16 +305,25 @@ func (s *Session) commit(b *pebble.Batch, deliveries ...native.Delivery) error {
 
 // editCatalog commits a change to the catalog, and whatever else change adds to its batch. The caller holds Engine.ddl.
 func (s *Session) editCatalog(change func(*catalog.Edit)) error {
+	return s.editCatalogWith(func(edit *catalog.Edit) []native.Delivery {
+		change(edit)
+		return nil
+	})
+}
+
+// editCatalogWith is editCatalog for a change that also delivers rows.
+func (s *Session) editCatalogWith(change func(*catalog.Edit) []native.Delivery) error {
 	// Dropping storage takes effect in memory at once, so a full disk must be found first.
 	if err := s.e.db.CheckSpace(0); err != nil {
 		return err
 	}
 	edit := s.e.catalog.Load().Edit(s.e.db.NewBatch())
 	defer edit.Batch.Close()
-	if change(edit); edit.Err != nil {
+	deliveries := change(edit)
+	if edit.Err != nil {
 		return edit.Err
 	}
-	if err := s.commit(edit.Batch); err != nil {
+	if err := s.commit(edit.Batch, deliveries...); err != nil {
 		return err
 	}
 	s.e.catalog.Store(edit.Snapshot)

@@ -36,6 +36,8 @@ var (
 		ast.Queries:   textColumns("name", "state", "source", "target", "error"),
 		ast.Functions: textColumns("name", "kind", "signature", "summary"),
 		ast.Settings:  textColumns("name", "setting", "description"),
+		ast.Views:     textColumns("name", "definition"),
+		ast.Types:     textColumns("name", "type"),
 		ast.Backups:   backupColumns,
 	}
 )
@@ -64,6 +66,10 @@ func (s *Session) show(ctx context.Context, c *call, tree *ast.Show) (_ *Result,
 		listRelations(rows, c.snapshot, plan.Stream)
 	case ast.Tables:
 		listRelations(rows, c.snapshot, plan.Table)
+	case ast.Views:
+		listViews(rows, c.snapshot)
+	case ast.Types:
+		listTypes(rows, c.snapshot)
 	case ast.Queries:
 		err = s.e.summarizeQueries(rows)
 	case ast.Functions:
@@ -168,9 +174,12 @@ func (c *call) storedPlan(name ast.Name) (*plan.Relation, *planner.Query, error)
 	if err != nil {
 		return nil, nil, err
 	}
-	source, _ := c.snapshot.Relation(stored.Source)
+	q := &planner.Query{Root: stored.Root, Push: true}
+	for _, name := range stored.Root.Relations() {
+		q.Sources = append(q.Sources, &c.snapshot.Find(name).Relation)
+	}
 	target, _ := c.snapshot.Relation(stored.Target)
-	return target, &planner.Query{Root: stored.Root, Source: source, Push: true}, nil
+	return target, q, nil
 }
 
 func (s *Session) explain(c *call, tree *ast.Explain) (*Result, error) {

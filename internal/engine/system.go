@@ -60,19 +60,19 @@ func (e *Engine) view(name string) (*fixed.Rows, error) {
 }
 
 // stats returns a run's progress or, without one, that of the query's last commit.
-func (e *Engine) stats(run *exec.Query, id uint64) (exec.Stats, error) {
+func (e *Engine) stats(run *exec.Query, q *catalog.Query) (exec.Stats, error) {
 	if run != nil {
 		return run.Stats(), nil
 	}
-	checkpoint, err := state.LoadCheckpoint(e.db, id)
-	return exec.StatsOf(checkpoint), err
+	checkpoint, err := state.LoadCheckpoint(e.db, q.ID)
+	return exec.StatsOf(q.Root, checkpoint), err
 }
 
 func (e *Engine) listQueries(rows *fixed.Rows) error {
 	for _, p := range e.livePersistents() {
 		status := p.status()
 		q := status.definition
-		stats, err := e.stats(status.run, q.ID)
+		stats, err := e.stats(status.run, q)
 		if err != nil {
 			return err
 		}
@@ -93,14 +93,14 @@ func (e *Engine) listQueries(rows *fixed.Rows) error {
 		}
 		rows.Add(text(q.Name), text(status.state()), errorText(trouble),
 			bigint(stats.Counts.In), bigint(stats.Counts.Out), bigint(stats.Counts.Rejected),
-			bigint(max(stats.MemoryBytes, stored)), bigint(backlog), bigint(stats.Counts.Epochs), optionalText(q.Source), text(q.Target), text(q.SQL))
+			bigint(max(stats.MemoryBytes, stored)), bigint(backlog), bigint(stats.Counts.Epochs), optionalText(strings.Join(q.Root.Relations(), ", ")), text(q.Target), text(q.SQL))
 	}
 	return nil
 }
 
 func (e *Engine) listWatermarks(rows *fixed.Rows) error {
 	for _, r := range e.readers() {
-		stats, err := e.stats(r.run, r.id)
+		stats, err := e.stats(r.run, r.definition)
 		if err != nil {
 			return err
 		}
@@ -108,7 +108,7 @@ func (e *Engine) listWatermarks(rows *fixed.Rows) error {
 			watermark, lag := timestamp(p.Watermark), bigint(p.End-p.Offset)
 			watermark.Null = p.Watermark == batch.NoTime || p.Watermark == batch.EndOfTime
 			lag.Null = r.run == nil && p.Watermark != batch.EndOfTime
-			rows.Add(text(r.name), text(r.source), text(p.Name), watermark, lag, boolean(p.Idle), boolean(p.Blocking), bigint(p.Offset))
+			rows.Add(text(r.name), text(p.Source), text(p.Name), watermark, lag, boolean(p.Idle), boolean(p.Blocking), bigint(p.Offset))
 		}
 	}
 	return nil

@@ -24,11 +24,11 @@ type transient struct {
 	e       *Engine
 	id      int
 	name    string
-	source  string
+	sources []string
 	push    bool
 	run     *exec.Query
 	results *exec.Results
-	// live is true if its source has no end.
+	// live is true if a source has no end.
 	live bool
 	// reported is true once the client has had the total of rejects.
 	reported bool
@@ -45,7 +45,7 @@ func outputColumns(q *planner.Query) []types.Column {
 // startTransient starts a query. Without a name, it is numbered.
 func (s *Session) startTransient(ctx context.Context, snapshot *catalog.Snapshot, q *planner.Query, name string) (*transient, error) {
 	e := s.e
-	t := &transient{e: e, name: name, source: q.Root.Leaf().Scan.Relation, push: q.Push, results: exec.NewResults()}
+	t := &transient{e: e, name: name, sources: q.Root.Relations(), push: q.Push, results: exec.NewResults()}
 	from, err := s.startingPoint(ctx, snapshot, q)
 	if err != nil {
 		return nil, err
@@ -56,12 +56,14 @@ func (s *Session) startTransient(ctx context.Context, snapshot *catalog.Snapshot
 		t.id, t.name = e.transientID, cmp.Or(name, fmt.Sprintf("push_%d", e.transientID))
 		e.mu.Unlock()
 	}
-	config, err := e.reading(snapshot, t.name, q.Root)
+	config, err := e.reading(snapshot, t.name, q.Root, nil)
 	if err != nil {
 		return nil, err
 	}
 	config.From, config.Output, config.Notify = from, exec.Output{Results: t.results}, t.results.Notify
-	t.live = q.Push && !config.Source.Bounded()
+	for _, input := range config.Inputs {
+		t.live = t.live || q.Push && !input.Source.Bounded()
+	}
 	t.run = e.runtime.Start(config)
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -71,10 +73,10 @@ func (s *Session) startTransient(ctx context.Context, snapshot *catalog.Snapshot
 
 // startingPoint returns where a new query begins.
 func (s *Session) startingPoint(ctx context.Context, snapshot *catalog.Snapshot, q *planner.Query) (state.Checkpoint, error) {
-	if !q.Push || q.Source == nil || q.Source.Kind != plan.Stream || s.Setting(offsetResetSetting) != "latest" {
+	if !q.Push || s.Setting(offsetResetSetting) != "latest" {
 		return state.Checkpoint{}, nil
 	}
-	return s.e.presentEnd(ctx, snapshot.Find(q.Source.Name))
+	return s.e.presentEnds(ctx, snapshot, q.Root)
 }
 
 // liveTransients returns the transient queries, push queries last and oldest first.
@@ -118,7 +120,7 @@ func (t *transient) poll(notify func(*sqlerr.Error)) (*batch.Batch, error) {
 
 // catchUp waits until the query has processed all that this process has put its way.
 func (t *transient) catchUp(ctx context.Context, patient bool) error {
-	for _, q := range t.e.feeders(t.e.catalog.Load(), t.source) {
+	for _, q := range t.e.feeders(t.e.catalog.Load(), t.sources) {
 		if err := t.e.flushPersistent(ctx, q); err != nil && !errors.Is(err, errPaused) {
 			return err
 		}
@@ -143,7 +145,7 @@ func (s *Session) query(ctx context.Context, snapshot *catalog.Snapshot, q *plan
 	}
 	r := &Result{Columns: outputColumns(q), Live: t.live, command: "SELECT", counted: true, arrived: t.results.Arrived(), close: t.close}
 	r.poll = func() (*batch.Batch, error) { return t.poll(s.notify) }
-	if t.live && s.options.EndWhenCaughtUp && s.e.closedInput(snapshot, t.source) {
+	if t.live && s.options.EndWhenCaughtUp && s.e.closedInput(snapshot, t.sources) {
 		r.Live = false
 		watch, stop := context.WithCancel(context.Background())
 		done := make(chan struct{})

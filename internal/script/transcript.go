@@ -60,7 +60,7 @@ func transcribe(ctx context.Context, path string) (text string, err error) {
 		return "", err
 	}
 	t.config = engine.Config{
-		DataDir: "/chronos-test-data", FS: vfs.NewMem(), Files: file.AnywhereFrom(t.paths.folder), Offline: true,
+		DataDir: "/chronos-test-data", FS: vfs.NewMem(), Files: file.AnywhereFrom(t.paths.folder), Offline: true, InTurns: true,
 		MemoryLimit: testMemory, Parallelism: 1, Now: t.clock.now, Notify: t.notify, Log: slog.New(slog.DiscardHandler), Version: "test",
 	}
 	defer func() { err = errors.Join(err, t.stop()) }()

@@ -258,6 +258,8 @@ type ResetQuery struct {
 	Value int64
 	// Partition is a number in decimal or a string. With none, every partition moves.
 	Partition Name
+	// Source, if given, is the one relation to move in.
+	Source Name
 }
 
 // SkipRecord is ALTER QUERY … SKIP RECORD.

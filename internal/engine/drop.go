@@ -1,0 +1,76 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/chronos-sql/chronos/internal/catalog"
+	"github.com/chronos-sql/chronos/planner/plan"
+	"github.com/chronos-sql/chronos/sql"
+	"github.com/chronos-sql/chronos/sql/ast"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
+)
+
+func dropWord(kind plan.RelationKind) string {
+	if kind == plan.SavedQuery {
+		return "VIEW"
+	}
+	return kindWord(kind == plan.Table)
+}
+
+// drop removes a relation of the kind that word names.
+func (s *Session) drop(c *call, word string, name ast.Name, ifExists bool) (*Result, error) {
+	e, result := s.e, done("DROP %s", word)
+	r := c.snapshot.Find(name.Text)
+	if r == nil && ifExists {
+		s.notify(sqlerr.New(sqlerr.Success, "%s %q does not exist, skipping", strings.ToLower(word), name.Text))
+		return result, nil
+	}
+	if _, err := c.planner.Relation(name); err != nil {
+		return nil, err
+	}
+	if err := checkDroppable(c.snapshot, r, name, word); err != nil {
+		return nil, err
+	}
+	for _, t := range e.liveTransients() {
+		if slices.Contains(t.sources, r.Name) {
+			t.run.Cancel(dropped(&r.Relation))
+		}
+	}
+	remove := func(edit *catalog.Edit) {
+		edit.DeleteRelation(r)
+		for _, id := range []uint64{r.ID, r.Feed} {
+			if id != 0 {
+				edit.Check(e.store.Drop(edit.Batch, id))
+			}
+		}
+	}
+	if owner := c.snapshot.Query(r.Name); owner != nil {
+		return result, s.terminate(owner, remove)
+	}
+	return result, s.editCatalog(remove)
+}
+
+func checkDroppable(snapshot *catalog.Snapshot, r *catalog.Relation, name ast.Name, asked string) error {
+	if r.ID < catalog.FirstID {
+		return sqlerr.New(sqlerr.InsufficientPrivilege, "%q is a system relation", r.Name).At(name.Pos)
+	}
+	if word := dropWord(r.Kind); word != asked {
+		return sqlerr.New(sqlerr.WrongObjectType, "%q is a %s", r.Name, strings.ToLower(word)).At(name.Pos).WithHint("Use DROP %s.", word)
+	}
+	if views := viewsUsing(snapshot, r.Name); len(views) > 0 {
+		return sqlerr.New(sqlerr.DependentObjectsExist, "cannot drop %s %q because views depend on it: %s", strings.ToLower(asked), r.Name, strings.Join(views, ", ")).
+			At(name.Pos).WithHint("DROP those views first.")
+	}
+	var users []string
+	for _, q := range snapshot.Queries() {
+		if q.Reads(r.Name) || q.Target == r.Name && !q.Owns {
+			users = append(users, sql.QuoteIdentifier(q.Name))
+		}
+	}
+	if len(users) > 0 {
+		return sqlerr.New(sqlerr.DependentObjectsExist, "cannot drop %s %q because queries depend on it: %s", r.Kind, r.Name, strings.Join(users, ", ")).
+			At(name.Pos).WithHint("TERMINATE those queries, or DROP what they write, first.")
+	}
+	return nil
+}

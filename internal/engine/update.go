@@ -1,0 +1,66 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/planner"
+	"github.com/chronos-sql/chronos/planner/plan"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
+)
+
+// rewrite runs an UPDATE or a DELETE: it applies op to the table for each row that a pull query gives.
+// No other write to the table comes between. In a transaction, COMMIT fails if one has.
+func (s *Session) rewrite(ctx context.Context, c *call, command string, op batch.Op, choose func() (*plan.Relation, *planner.Query, error)) (*Result, error) {
+	r, q, err := choose()
+	if err != nil {
+		return nil, err
+	}
+	w := s.openWrites()
+	if w.locked = s.transaction == nil; w.locked {
+		s.e.tableWrites.Lock()
+		defer s.e.tableWrites.Unlock()
+	}
+	table := w.to(r)
+	if table.spool != nil {
+		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "%s cannot see the rows that this transaction has written to %q", command, r.Name).
+			WithHint("COMMIT first.")
+	}
+	changes, err := s.e.store.Log(c.snapshot.Find(r.Name).Feed, r.Types())
+	if err != nil {
+		return nil, err
+	}
+	_, table.readAt = changes.Bounds()
+	chosen, err := s.query(ctx, c.snapshot, q)
+	if err != nil {
+		return nil, err
+	}
+	defer chosen.Close()
+	count, err := s.insert(ctx, w, r, func(yield func(*batch.Batch, error) bool) {
+		for {
+			b, err := chosen.Next(ctx)
+			if errors.Is(err, io.EOF) {
+				return
+			}
+			if err == nil {
+				b = asChanges(b, op)
+			}
+			if !yield(b, err) {
+				return
+			}
+		}
+	})
+	return done("%s %d", command, count), err
+}
+
+// asChanges returns rows as changes that have yet to be given their time.
+func asChanges(b *batch.Batch, op batch.Op) *batch.Batch {
+	changes := *b
+	changes.Time, changes.Ops = make([]int64, b.Len), make([]batch.Op, b.Len)
+	for row := range b.Len {
+		changes.Time[row], changes.Ops[row] = batch.NoTime, op
+	}
+	return &changes
+}
