@@ -18,7 +18,7 @@ const (
 // Lambda is an argument that cannot be typed until its parameters are.
 type Lambda struct {
 	Params int
-	// Bind types the body, in which the parameters stand for the given expressions. It may be called twice.
+	// Bind types the body, in which the parameters stand for the given expressions. It may be called again.
 	Bind func(params []*plan.Expr) (*plan.Expr, error)
 }
 
@@ -79,9 +79,15 @@ func bindReduce(collection, first *plan.Expr, l Lambda, outerParams int) (*plan.
 	}
 	wider, err := commonType(state, unsettled(body))
 	if wider = settled(wider); wider.Kind == types.Decimal {
-		wider.Precision = types.MaxPrecision // A sum or product gains digits at each step.
+		wider.Precision = types.MaxPrecision // A sum gains digits at each step.
 	}
 	if err == nil && wider != state {
+		body, err = bind(wider)
+	}
+	if err == nil && wider.Kind == types.Decimal && body.Type.Scale > wider.Scale {
+		// So does a product after the point, where no scale would be enough.
+		const ample = 12
+		wider.Scale = max(wider.Scale, ample)
 		body, err = bind(wider)
 	}
 	if err == nil {

@@ -6,6 +6,9 @@ import (
 	"github.com/chronos-sql/chronos/sql/types"
 )
 
+// maxRepeatedBytes bounds a batch of large rows, which what follows may copy.
+const maxRepeatedBytes = 32 << 20
+
 // unnest repeats each row for each element of some arrays.
 type unnest struct {
 	Operator
@@ -15,6 +18,8 @@ type unnest struct {
 	// unread is what remains of each array of the row in hand.
 	unread       []string
 	valued, rows []int32
+	// repeatedBytes is the size of rows.
+	repeatedBytes int64
 	// repeated, elements and position, which may be nil, are the output's columns.
 	repeated, elements []*batch.Vector
 	position           *batch.Vector
@@ -44,7 +49,11 @@ func (u *unnest) Push(b *batch.Batch) error {
 	if err != nil {
 		return err
 	}
-	for _, row := range rows {
+	for at, row := range rows {
+		var size int64
+		for _, column := range b.Cols {
+			size += column.Bytes(rows[at : at+1])
+		}
 		more := false
 		for i, array := range u.arrays.results {
 			if u.unread[i] = ""; !array.Nulls.Has(row) {
@@ -54,7 +63,7 @@ func (u *unnest) Push(b *batch.Batch) error {
 		}
 		for n, padded := int64(1), u.outer && !more; more || padded && n == 1; n++ {
 			more = u.add(row, n, padded)
-			if len(u.rows) == u.env.BatchRows {
+			if u.repeatedBytes += size; len(u.rows) == u.env.BatchRows || u.repeatedBytes >= maxRepeatedBytes {
 				if err := u.emit(b); err != nil {
 					return err
 				}
@@ -107,7 +116,7 @@ func (u *unnest) emit(b *batch.Batch) error {
 }
 
 func (u *unnest) reset() {
-	u.rows = u.rows[:0]
+	u.rows, u.repeatedBytes = u.rows[:0], 0
 	u.stamps.Reset(0)
 	for _, column := range u.columns[len(u.repeated):] {
 		column.Reset(u.env.BatchRows)
