@@ -16,7 +16,7 @@ import (
 const rowTimePosition = -1
 
 // Target returns a stream or declared table that can be written, and the position in it of each
-// named column. With no names, that is every column.
+// named column. With no names, that is every column but those of headers.
 func (p *Planner) Target(name ast.Name, columns []ast.Name) (*plan.Relation, []int, error) {
 	r, positions, err := p.target(name, columns)
 	if i := slices.Index(positions, rowTimePosition); i >= 0 {
@@ -35,8 +35,10 @@ func (p *Planner) target(name ast.Name, columns []ast.Name) (*plan.Relation, []i
 	}
 	var positions []int
 	if len(columns) == 0 {
-		for i := range r.Columns {
-			positions = append(positions, i)
+		for i, c := range r.Columns {
+			if !c.Headers {
+				positions = append(positions, i)
+			}
 		}
 	}
 	names := columnNames(r)
@@ -47,6 +49,9 @@ func (p *Planner) target(name ast.Name, columns []ast.Name) (*plan.Relation, []i
 		}
 		if i == rowTimePosition && !strings.EqualFold(c.Text, rowTimeName) {
 			return nil, nil, undefinedColumn(c, r)
+		}
+		if i != rowTimePosition && r.Columns[i].Headers {
+			return nil, nil, notSupported(c.Pos, "inserting into a column that takes headers")
 		}
 		if slices.Contains(positions, i) {
 			return nil, nil, duplicateColumn(c)

@@ -84,6 +84,13 @@ func (q *selection) buildLateral(t *joinTree, filters []*plan.Expr) (in input, a
 	in.columns = t.columns[:width+len(t.unnest.Arrays)+1]
 	in.unnest(t.unnest, in.columns[width:])
 	in.record, in.parts, in.versioned, in.keyNotNull = 0, nil, false, false
+	before := in.chronology
+	in.offer = func(e *plan.Expr, rescan bool) timing {
+		if reads(e, func(leaf *plan.Expr) bool { return leaf.Column >= width }) {
+			return never
+		}
+		return before.timingOf(e, rescan)
+	}
 	if in.unique {
 		in.key, in.unordered = append(slices.Clip(in.key), expr.Column(len(in.columns)-1, numberType)), in.changing()
 	}
