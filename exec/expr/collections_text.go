@@ -82,7 +82,7 @@ func jsonMembers(wanted jx.Type, withKeys, withValues bool) kernel {
 	return encoding(func(c *operands, row int32, dst []byte) ([]byte, error) {
 		d, text := &c.nested.parser, batch.BytesOf(c.args[0].Strings[row])
 		d.ResetBytes(text)
-		if d.Next() != wanted || d.Validate() != nil {
+		if suits := d.Next() == wanted && d.Validate() == nil; !suits {
 			c.out.Nulls.Add(row)
 			return dst, nil
 		}

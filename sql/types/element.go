@@ -116,7 +116,8 @@ func NextElement(nested string) (first Element, rest string) {
 // Elements yields the elements of a nested value.
 func Elements(nested string) iter.Seq[Element] {
 	return func(yield func(Element) bool) {
-		for e, rest := NullElement, nested; rest != ""; {
+		var e Element
+		for rest := nested; rest != ""; {
 			if e, rest = NextElement(rest); !yield(e) {
 				return
 			}
@@ -127,7 +128,8 @@ func Elements(nested string) iter.Seq[Element] {
 // Entries yields the keys and values of a map.
 func Entries(nested string) iter.Seq2[Element, Element] {
 	return func(yield func(key, value Element) bool) {
-		for key, value, rest := NullElement, NullElement, nested; rest != ""; {
+		var key, value Element
+		for rest := nested; rest != ""; {
 			key, rest = NextElement(rest)
 			if value, rest = NextElement(rest); !yield(key, value) {
 				return
