@@ -4,16 +4,13 @@ package integration
 
 import (
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"net"
 	"net/url"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
-	"time"
 
 	"github.com/chronos-sql/chronos/internal/integration/rig"
 )
@@ -74,63 +71,6 @@ func TestBrokerRestartIsRetriedAndLosesNothing(t *testing.T) {
 	s.awaitHealth()
 }
 
-// proxy passes loopback connections on to a server, except while it is cut.
-type proxy struct {
-	net.Listener
-	server string
-
-	mu    sync.Mutex
-	isCut bool
-	open  []net.Conn
-}
-
-func (s *scene) newProxy(server string) *proxy {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	s.must(err)
-	p := &proxy{Listener: listener, server: server}
-	go func() {
-		for client, err := p.Accept(); err == nil; client, err = p.Accept() {
-			p.pass(client)
-		}
-	}()
-	s.Cleanup(func() {
-		p.Close()
-		p.cut(true)
-	})
-	return p
-}
-
-func (p *proxy) pass(client net.Conn) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.isCut {
-		client.Close()
-		return
-	}
-	server, err := net.Dial("tcp", p.server)
-	if err != nil {
-		client.Close()
-		return
-	}
-	p.open = append(p.open, client, server)
-	relay := func(to, from net.Conn) {
-		defer to.Close()
-		_, _ = io.Copy(to, from) // Either end sees the failure for itself.
-	}
-	go relay(client, server)
-	go relay(server, client)
-}
-
-// cut drops every connection, and says whether to drop later ones too.
-func (p *proxy) cut(lasting bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, conn := range p.open {
-		conn.Close()
-	}
-	p.isCut, p.open = lasting, nil
-}
-
 func TestPostgresOutageIsRetriedAndLosesNothing(t *testing.T) {
 	s := newScene(t)
 	database := s.database()
@@ -143,7 +83,7 @@ func TestPostgresOutageIsRetriedAndLosesNothing(t *testing.T) {
 	s.produceIDs(0, 0, 100)
 	s.run("FLUSH")
 
-	link.cut(true)
+	link.cut()
 	s.produceIDs(0, 100, 200)
 	s.awaitTrouble("#_copy", "running", "PostgreSQL")
 	s.await("SELECT id FROM kept", numbers(0, 200)...)
@@ -153,16 +93,17 @@ func TestPostgresOutageIsRetriedAndLosesNothing(t *testing.T) {
 			t.Fatalf("chronos.queries shows the password: %s", shown)
 		}
 	}
-	link.cut(false)
+	link.mend()
 	s.awaitHealth()
 
-	// These cuts fall at any point of a publication, its commit included.
-	next := 200
-	for ; next < 20_000; next += 1000 {
-		s.produceIDs(0, next, next+1000)
-		time.Sleep(rand.N(150 * time.Millisecond))
-		link.cut(false)
+	// The sink cannot tell a COMMIT that was lost from one whose answer was.
+	for i, delivered := range []bool{false, true} {
+		s.run("FLUSH")
+		link.trap.Store(&trap{text: "COMMIT\x00", delivered: delivered})
+		s.produceIDs(0, 200+100*i, 300+100*i)
+		if s.run("FLUSH"); link.trap.Load() != nil {
+			t.Fatal("the proxy saw no COMMIT, as happens if the URL allows TLS")
+		}
+		s.same("the table", s.rowsOf(database, "SELECT id FROM #_copy"), numbers(0, 300+100*i)...)
 	}
-	s.run("FLUSH")
-	s.same("the table", s.rowsOf(database, "SELECT id FROM #_copy"), numbers(0, next)...)
 }

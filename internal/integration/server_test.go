@@ -17,7 +17,7 @@ func TestSigtermCommitsAndClosesNoWindow(t *testing.T) {
 	// With no broker to read from again, these counts can only have been committed.
 	broker := s.broker
 	link := s.newProxy(broker)
-	link.cut(true)
+	link.cut()
 	s.broker = link.Addr().String()
 	s.start()
 	s.expect("SELECT rows_in FROM chronos.queries", "5000", "5000")

@@ -19,8 +19,9 @@ type query struct {
 	table bool
 	// columns names the results. The first is the user, which Kafka holds in the key.
 	columns string
-	sql     string
-	answer  func([]event) []row
+	// sql reads events, or what another query has written to a sink, as #_query_sink.
+	sql    string
+	answer func([]event) []row
 	// history, if set, gives every version of every row, for the sinks that keep them all.
 	history func([]event) []row
 }
@@ -40,24 +41,17 @@ var queries = []*query{
 		name: "copies", columns: "who, id, doubled",
 		sql: "SELECT who, id, amount * 2 AS doubled FROM events WHERE item <> 0",
 		answer: func(events []event) (rows []row) {
-			for _, e := range events {
-				if e.item != 0 {
-					rows = append(rows, rowOf(e.user, e.id, e.amount*2))
-				}
+			for _, e := range copied(events) {
+				rows = append(rows, rowOf(e.user, e.id, e.amount*2))
 			}
 			return rows
 		},
 	},
 	{
-		name: "counts", table: true, columns: "who, window_start, window_end, n",
+		name: "counts", table: true, columns: countColumns,
 		sql: `SELECT who, window_start, window_end, count(*) AS n
 			FROM events WINDOW TUMBLING (SIZE 10 SECONDS) GROUP BY who EMIT CHANGES`,
-		answer: func(events []event) (rows []row) {
-			for g, members := range hopping(events, tumbleSize, tumbleSize) {
-				rows = append(rows, rowOf(g.user, g.start, g.end, int64(len(members))))
-			}
-			return rows
-		},
+		answer: tumblingCounts,
 		history: func(events []event) (rows []row) {
 			for g, members := range hopping(events, tumbleSize, tumbleSize) {
 				for i := range members {
@@ -71,6 +65,13 @@ var queries = []*query{
 		name: "hops", columns: summaryColumns,
 		sql:    summarySelect + "WINDOW HOPPING (SIZE 30 SECONDS, ADVANCE BY 20 SECONDS) GROUP BY who EMIT FINAL",
 		answer: func(events []event) []row { return summarize(hopping(events, hopSize, hopAdvance)) },
+	},
+	{
+		// These two count on the watermark that the first query carries to its readers.
+		name: "via_topic", columns: countColumns, sql: fmt.Sprintf(recountSelect, "#_copies_kafka"), answer: recount,
+	},
+	{
+		name: "via_native", columns: countColumns, sql: fmt.Sprintf(recountSelect, "#_copies_native"), answer: recount,
 	},
 	{
 		name: "closed_sessions", columns: summaryColumns,
@@ -99,7 +100,23 @@ var queries = []*query{
 const (
 	summaryColumns = "who, window_start, window_end, n, total, items"
 	summarySelect  = "SELECT who, window_start, window_end, count(*) AS n, sum(amount) AS total, count(DISTINCT item) AS items FROM events "
+
+	countColumns  = "who, window_start, window_end, n"
+	recountSelect = "SELECT who, window_start, window_end, count(*) AS n FROM %s WINDOW TUMBLING (SIZE 10 SECONDS) GROUP BY who EMIT FINAL"
 )
+
+func copied(events []event) []event {
+	return slices.DeleteFunc(slices.Clone(events), func(e event) bool { return e.item == 0 })
+}
+
+func recount(events []event) []row { return tumblingCounts(copied(events)) }
+
+func tumblingCounts(events []event) (rows []row) {
+	for g, members := range hopping(events, tumbleSize, tumbleSize) {
+		rows = append(rows, rowOf(g.user, g.start, g.end, int64(len(members))))
+	}
+	return rows
+}
 
 // group is one user's window.
 type group struct{ user, start, end int64 }

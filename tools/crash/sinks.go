@@ -36,7 +36,7 @@ type sink struct {
 
 var (
 	kafkaSink = &sink{name: "kafka", changes: readTopic, with: func(_ *trial, target string) string {
-		return "KAFKA_TOPIC=" + rig.Quote(target)
+		return "VALUE_FORMAT='JSON', KAFKA_TOPIC=" + rig.Quote(target)
 	}}
 	postgresSink = &sink{name: "postgres", conn: func(t *trial) *pgx.Conn { return t.database }, with: func(t *trial, _ string) string {
 		return "CONNECTOR='postgres', URL=" + rig.Quote(t.postgres)

@@ -156,8 +156,8 @@ func (t *trial) define(ctx context.Context) error {
 			kind = "TABLE"
 		}
 		for _, s := range sinks {
-			name := t.target(q, s)
-			statements = append(statements, fmt.Sprintf("CREATE %s %s WITH (%s) AS %s", kind, name, s.with(t, name), q.sql))
+			name, sql := t.target(q, s), strings.ReplaceAll(q.sql, "#", t.name)
+			statements = append(statements, fmt.Sprintf("CREATE %s %s WITH (%s) AS %s", kind, name, s.with(t, name), sql))
 		}
 	}
 	for _, statement := range statements {
@@ -175,10 +175,10 @@ func (t *trial) killRepeatedly(ctx context.Context) error {
 	startUp, unready := 100*time.Millisecond, 0
 	for kill := range t.kills {
 		flags := []string{"--parallelism", fmt.Sprint(1 + random.IntN(4))}
-		if random.IntN(3) == 0 {
-			flags = append(flags, "--memory-limit", "128MiB")
+		if kill%3 == 1 {
+			flags = append(flags, "--memory-limit", "64MiB")
 		}
-		early, fraction, began := random.IntN(4) == 0, random.Float64(), time.Now()
+		early, fraction, began := kill%4 == 2, random.Float64(), time.Now()
 		if kill > 0 {
 			if err := t.start(flags...); err != nil {
 				return err
