@@ -3,6 +3,7 @@ package sql
 import (
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/chronos-sql/chronos/sql/ast"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
@@ -34,6 +35,11 @@ type parser struct {
 func (p *parser) advance() token {
 	t := p.token
 	p.token = p.next()
+	// Text copied from a web page has these, and an error about the joined words would look absurd.
+	if p.token.kind == wordToken && strings.ContainsFunc(p.token.text, unicode.IsSpace) {
+		p.failAt(p.token.start+strings.IndexFunc(p.token.text, unicode.IsSpace), "a no-break or other special space must be retyped as an ordinary one")
+		p.token = p.next()
+	}
 	return t
 }
 

@@ -75,7 +75,8 @@ func Next(text string, from int) (s Statement, end int, err error) {
 			last = t.end
 		}
 		if l.err != nil {
-			return Statement{Offset: first.start}, len(text), l.err
+			// A first token that fails has no start.
+			return Statement{Offset: min(first.start, max(from, int(sqlerr.From(l.err).Pos)-1))}, len(text), l.err
 		}
 		if last > first.start || t.kind == endToken {
 			return Statement{Text: text[first.start:last], Offset: first.start}, l.at, nil

@@ -25,3 +25,9 @@ INSERT INTO orders (id, id) VALUES (1, 2);
 -- One bad row refuses the whole INSERT.
 INSERT INTO orders (id) VALUES (1), ('two');
 SELECT count(*) FROM orders;
+
+-- The space after SELECT is a no-break one.
+SELECT 1;
+
+-- A quote that is never closed takes the rest of the script.
+'SELECT 1;
