@@ -94,6 +94,49 @@ func truncateToMonths(months time.Month) func(int64) int64 {
 	}
 }
 
+// truncateInZone takes a unit's name, a timestamp and a zone's name.
+func truncateInZone(c *operands) {
+	zones := map[string]*time.Location{}
+	eachRow(func(c *operands, row int32) (int64, error) {
+		unit, micros, name := c.args[0].Strings[row], c.args[1].Ints[row], c.args[2].Strings[row]
+		truncate, err := truncations.find(unit)
+		if err == nil && zones[name] == nil {
+			zones[name], err = findZone(name)
+		}
+		if err != nil {
+			return 0, err
+		}
+		_, seconds := time.UnixMicro(micros).In(zones[name]).Zone()
+		offset := int64(seconds) * types.Second
+		local := truncate(micros + offset)
+		// As in PostgreSQL, a unit within a day keeps the offset, so an hour that repeats is two hours.
+		if truncate(types.Hour) == types.Hour {
+			return local - offset, nil
+		}
+		year, month, day := civil(local).Date()
+		return time.Date(year, month, day, 0, 0, 0, 0, zones[name]).UnixMicro(), nil
+	})(c)
+}
+
+func findZone(name string) (*time.Location, error) {
+	zone, err := time.LoadLocation(name)
+	if err != nil || name == "" || name == "Local" {
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "time zone %.80q is not known", name).WithHint("Give a name such as 'Europe/Berlin'.")
+	}
+	return zone, nil
+}
+
+func checkTruncation(args []*plan.Expr) error {
+	if len(args) == 3 {
+		if name, ok := literal(args[2]); ok {
+			if _, err := findZone(name.Str); err != nil {
+				return err
+			}
+		}
+	}
+	return truncations.check(args)
+}
+
 // durationParts are the fields of an INTERVAL or a TIME.
 var durationParts = units[float64]{
 	"microsecond": func(micros int64) float64 { return float64(micros % types.Minute) },

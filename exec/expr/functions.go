@@ -184,9 +184,11 @@ var functions = []function{
 	}},
 
 	{
-		names: named("date_trunc"), params: "unit, timestamp", summary: "The start in UTC of the second, minute, hour, day, week, month, quarter or year.",
-		check: truncations.check, overloads: []overload{
+		names: named("date_trunc"), params: "unit, timestamp [, zone]",
+		summary: "The start of the second, minute, hour, day, week, month, quarter or year, in UTC or the zone.",
+		check:   checkTruncation, overloads: []overload{
 			{takes(varchar, timestamp), gives(timestamp), truncations.kernel},
+			{takes(varchar, timestamp, varchar), gives(timestamp), bounded(truncateInZone)},
 		},
 	},
 	{
