@@ -112,10 +112,19 @@ func (d *csvDecoder) Decode(record []byte, into []*batch.Vector, row int32) (err
 			err = setNumber(v, row, text) // Spreadsheets write 1.0 for 1.
 		}
 		if err != nil {
-			return fieldError(d.columns[i].Name, cell, v.Type, err)
+			return withCellHint(fieldError(d.columns[i].Name, cell, v.Type, err), v.Type)
 		}
 	}
 	return nil
+}
+
+func withCellHint(cause error, t types.Type) error {
+	err := sqlerr.From(cause)
+	isNumber := t.Kind == types.Int || t.Kind == types.BigInt || t.Kind == types.Double || t.Kind == types.Decimal
+	if isNumber && err.Code == sqlerr.InvalidText && err.Hint == "" {
+		return err.WithHint("Write a number like -1234.5, with no unit or thousands separator, and leave the cell empty for NULL.")
+	}
+	return err
 }
 
 // split adds the cells of a record, with their quotes.

@@ -145,7 +145,7 @@ func fieldError(name string, raw []byte, t types.Type, cause error) error {
 	err := sqlerr.From(cause)
 	// The type and the value are given once. What a parser adds to them follows the value's closing quote.
 	if rest, repeats := strings.CutPrefix(err.Message, "invalid input syntax for type "); repeats {
-		err.Message = strings.TrimPrefix(rest[strings.LastIndexByte(rest, '"')+1:], ": ")
+		err.Message = strings.TrimLeft(rest[strings.LastIndexByte(rest, '"')+1:], ".: ")
 	}
 	const longestCause = 200
 	if len(err.Message) > longestCause {
