@@ -2,6 +2,7 @@ package operator
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/exec/keyindex"
@@ -78,12 +79,11 @@ func (s *sessions) restore(key int32, value []byte, closedThrough int64) {
 	s.accs.Load(r.rest, id)
 }
 
-// bringIn loads a key unless memory has it, and returns the sessions that it added.
-func (s *sessions) bringIn(key string, closedThrough int64) (from, to int32) {
-	from = int32(len(s.list))
-	s.keys.Intern(key, keyindex.Hash(key))
+// bringIn loads a key unless memory has it, and returns its number.
+func (s *sessions) bringIn(key string, closedThrough int64) int32 {
+	number := s.keys.Intern(key, keyindex.Hash(key))
 	s.admitKeys(closedThrough)
-	return from, int32(len(s.list))
+	return number
 }
 
 // runStoredTimers handles, in order with those in memory, the stored timers
@@ -103,8 +103,8 @@ func (s *sessions) runStoredTimers(reached, now int64) error {
 			return err
 		}
 		// Millions may be due at the same instant, so each key's are handled as it comes in.
-		from, to := s.bringIn(key, at-1)
-		for id := from; id < to; id++ {
+		id := int32(len(s.list))
+		for s.bringIn(key, at-1); int(id) < len(s.list); id++ {
 			for !s.list[id].dead && s.list[id].timer <= at {
 				if err := s.runTimer(id, now); err != nil {
 					return err
@@ -125,13 +125,19 @@ func (s *sessions) continueSweep(now int64) error {
 	if !s.spill.sweep.busy() || s.env.Full() {
 		return nil
 	}
-	known := len(s.list)
+	var found []int32
 	s.spill.sweep.step(s.keyed, sessionSpace, func(entry state.Entry) {
-		if f, _ := peekFiring(entry.Value); f.rows > 0 {
-			s.bringIn(entry.Key, s.progress.Watermark)
+		f, rest := peekFiring(entry.Value)
+		if f.rows == 0 {
+			return
+		}
+		// A row or a timer may have brought the key in meanwhile, and the session may have grown since.
+		first, _ := binary.Varint(rest)
+		if id, _ := s.neighbours(s.bringIn(entry.Key, s.progress.Watermark), first); id != none {
+			found = append(found, id)
 		}
 	})
-	return s.consider(sequence(nil, known, len(s.list)), onChange, now)
+	return s.consider(slices.Compact(found), onChange, now)
 }
 
 // forget deletes a session's stored entry. After the end of the input all state goes at once.

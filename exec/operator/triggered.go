@@ -264,7 +264,8 @@ func (t *triggered) continueSweeps(now int64) error {
 		var found []int32
 		afterEnd := t.fire.byEnd && p.ended
 		p.sweep.step(t.keyed, p.summaries(), func(entry state.Entry) {
-			if f, _ := peekFiring(entry.Value); (f.rows > 0 || afterEnd && !f.ended) && !p.inMemory(entry.Key) {
+			// A group that a row has brought in meanwhile may be due too.
+			if f, _ := peekFiring(entry.Value); f.rows > 0 || afterEnd && !f.ended {
 				found = append(found, t.resolveKey(p, entry.Key))
 			}
 		})
