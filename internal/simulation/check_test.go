@@ -25,7 +25,6 @@ type view struct {
 // check compares all that can be seen with the model. Settled is true once every window has closed.
 func (r *run) check(settled bool) {
 	if c := r.cursor; c != nil {
-		c.rows = append(c.rows, r.query("FETCH ALL FROM "+c.name)...)
 		r.checkView(view{"the push query", c.rows, true, true, r.last().firing == retracting, c.began - startOfClock}, settled)
 		r.checkRejects(c.name, r.lastAccount())
 	}
@@ -66,7 +65,6 @@ func (r *run) checkTable(settled bool) {
 	q, rows := r.last(), r.query("SELECT * FROM "+resultName)
 	r.checkView(view{name: "the table", rows: rows}, settled)
 	if c := r.subscriber; c != nil {
-		c.rows = append(c.rows, r.query("FETCH ALL FROM "+c.name)...)
 		r.expectSame("the subscriber, against the table", q, r.folded(view{name: "the subscriber", rows: c.rows}), byGroup(rows, q.identity()), true)
 	}
 }

@@ -53,6 +53,19 @@ func (r *run) query(statementSQL string) []row {
 	return rows
 }
 
+// flush returns once every query has caught up, and the cursors' rows have been fetched.
+func (r *run) flush() {
+	for r.skipped = true; r.skipped; {
+		r.skipped = false
+		r.query("FLUSH")
+		for _, c := range []*cursor{r.cursor, r.subscriber} {
+			if c != nil {
+				c.rows = append(c.rows, r.query("FETCH ALL FROM "+c.name)...)
+			}
+		}
+	}
+}
+
 func (r *run) convert(v types.Value) value {
 	switch {
 	case v.Null:

@@ -134,7 +134,7 @@ func (m *model) arrive(g *group) {
 	if g.pending++; g.pending == 1 {
 		g.since = m.now
 	}
-	g.ended = m.window.kind != unwindowed && m.window.reached(m.watermark, g.span.end)
+	g.ended = m.window.reached(m.watermark, g.span.end)
 	if g.late = g.ended; m.due(g) {
 		m.fire(g)
 	}
@@ -209,7 +209,7 @@ func (m *model) advance(watermark int64) {
 	}
 	for _, key := range slices.Sorted(maps.Keys(m.open)) {
 		m.open[key] = slices.DeleteFunc(m.open[key], func(g *group) bool {
-			if !g.ended && w.kind != unwindowed && w.reached(watermark, g.span.end) {
+			if !g.ended && w.reached(watermark, g.span.end) {
 				g.ended = true
 				// Where emit_kind is shown, reaching the end is a change of its own.
 				if m.trigger.mentions(isOnWatermark) && (g.pending > 0 || m.showsKind && m.firing != discarding) && m.due(g) {

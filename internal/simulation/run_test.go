@@ -58,6 +58,8 @@ type run struct {
 	// cursor runs the workload as a push query, and subscriber follows the result's table. Either may be nil.
 	cursor, subscriber *cursor
 	cursors            int
+	// skipped is set when FLUSH passes over a cursor that has too many unread rows.
+	skipped bool
 }
 
 // cursor is an open push query and the rows that it has given.
@@ -70,9 +72,16 @@ type cursor struct {
 
 // simulate runs a workload, and returns how many of the setup's crashes it ended too soon for.
 func simulate(t *testing.T, d dice, w *workload, s *setup) (crashesLeft int) {
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
-	defer cancel()
 	goroutines := runtime.NumGoroutine()
+	r := newRun(t, d, w, s)
+	crashesLeft = r.play(s.script(d, w))
+	r.checkGoroutines(goroutines)
+	return crashesLeft
+}
+
+func newRun(t *testing.T, d dice, w *workload, s *setup) *run {
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	t.Cleanup(cancel)
 	r := &run{workload: w, setup: s, t: t, ctx: ctx, dice: d, reference: newReference(w, s.partitions), folder: t.TempDir(), replayable: true}
 	r.disk = &disk{
 		memory: vfs.NewCrashableMem(), sinkFolder: filepath.Join(r.folder, "out"), crashes: slices.Clone(s.crashes),
@@ -80,9 +89,7 @@ func simulate(t *testing.T, d dice, w *workload, s *setup) (crashesLeft int) {
 	}
 	r.must(os.Mkdir(r.disk.sinkFolder, 0o700))
 	r.clock.Store(startOfClock)
-	crashesLeft = r.play(s.script(d, w))
-	r.checkGoroutines(goroutines)
-	return crashesLeft
+	return r
 }
 
 func (r *run) play(steps []step) (crashesLeft int) {
@@ -108,7 +115,7 @@ func (r *run) play(steps []step) (crashesLeft int) {
 	// One last restart shows that the results were durable, and are not given again.
 	if crashesLeft = r.disk.disarm(); r.persistent {
 		r.reopen()
-		r.query("FLUSH")
+		r.flush()
 		r.check(r.source == files || !r.drops)
 	}
 	r.checkBatchAnswer()
@@ -134,7 +141,7 @@ func (r *run) perform(s step) {
 			r.query(fmt.Sprintf("ALTER STREAM %s ADVANCE WATERMARK TO %s", inputName, timestampSQL(s.time)))
 		case s.kind == silence:
 			// Each query counts silence from when it last looked and found something new.
-			r.query("FLUSH")
+			r.flush()
 			r.clock.Add(idleTimeout)
 			r.replayable = false
 		case s.kind == deliver && r.source == native:
@@ -143,7 +150,7 @@ func (r *run) perform(s step) {
 		case s.kind == deliver && r.source == kafka:
 			r.produce(s.records)
 		case s.kind == tick:
-			r.query("FLUSH") // A new cursor has the earlier steps to catch up with.
+			r.flush() // A new cursor has the earlier steps to catch up with.
 			r.clock.Add(s.time)
 		}
 		if fills && s.kind == deliver {
@@ -153,7 +160,7 @@ func (r *run) perform(s step) {
 			r.interrupt()
 			continue
 		}
-		if r.query("FLUSH"); !r.disk.crashed() {
+		if r.flush(); !r.disk.crashed() {
 			return
 		}
 		r.reopen()
@@ -202,7 +209,9 @@ func (r *run) open() {
 		Now: func() time.Time { return time.UnixMilli(r.clock.Load()) }, Log: slog.New(slog.DiscardHandler),
 	})
 	r.must(err)
-	r.session = r.engine.NewSession(engine.SessionOptions{Notify: func(*sqlerr.Error) {}})
+	r.session = r.engine.NewSession(engine.SessionOptions{Notify: func(notice *sqlerr.Error) {
+		r.skipped = r.skipped || strings.HasPrefix(notice.Message, "FLUSH skipped query cursor")
+	}})
 }
 
 func (r *run) close() {

@@ -105,6 +105,50 @@ func TestCorners(t *testing.T) {
 	}
 }
 
+// TestManyRows fills batches of the usual size, and the queues and combiners between tasks.
+func TestManyRows(t *testing.T) {
+	eachSeed(t, 2, func(t *testing.T, seed uint64) {
+		d := newDice(seed, 0)
+		w := newWorkload(t, d)
+		// The model takes too long over the changes of large groups.
+		for !w.last().final || len(w.queries[0].keys) < 2 {
+			w = newWorkload(t, d)
+		}
+		w.addRows(d, 12_000)
+		s := newSetup(d, w, pick(d, sources...))
+		s.batchRows, s.memoryLimit = 0, max(s.memoryLimit, 1<<20)
+		simulate(t, d, w, s)
+	})
+}
+
+// TestRowsDoNotPutOffTheClock sends rows while the groups that a period has made due are still coming back from the store.
+// Such a group may be emitted before its new row or after, so the model does not apply.
+func TestRowsDoNotPutOffTheClock(t *testing.T) {
+	const groups = 500
+	var records []record
+	for g := range groups {
+		records = append(records, record{row: row{"ts": number(0), "g": number(g)}})
+	}
+	for _, window := range []windowing{{}, {kind: session, gap: hour}} {
+		q := &query{window: window, keys: []string{"g"}, calls: []call{countRows}, prefix: "a", trigger: &trigger{period: second}}
+		r := newRun(t, newDice(1, 0), &workload{queries: []*query{q}},
+			&setup{source: native, partitions: 1, sink: native, persistent: true, batchRows: 4, parallelism: 1, memoryLimit: tinyMemory})
+		r.open()
+		t.Cleanup(r.close)
+		r.define()
+		r.query(insertSQL(records))
+		r.query("FLUSH")
+		r.query("PAUSE ALL")
+		r.query(insertSQL(records))
+		r.clock.Add(second)
+		r.query("RESUME ALL")
+		r.query("FLUSH")
+		if emitted := len(r.query("SELECT * FROM " + resultName)); emitted != groups {
+			r.fail("%d of %d groups were emitted when their period ended", emitted, groups)
+		}
+	}
+}
+
 // TestCrashAtEveryWrite runs a short workload again and again, with its crash one write later each time.
 func TestCrashAtEveryWrite(t *testing.T) {
 	eachSeed(t, 2, func(t *testing.T, seed uint64) {

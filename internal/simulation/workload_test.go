@@ -185,7 +185,8 @@ func (w *workload) shapeWindow(d dice, q *query) {
 	switch win.statesGrace = !win.asFunction && !d.oneIn(4); {
 	case win.statesGrace:
 		win.grace = pick[int64](d, 0, 1, 4, 15) * w.unit
-	case w.declaresWatermark:
+	case w.declaresWatermark || len(w.queries) > 0:
+		// No row of a closed window can be late, so a query that reads them has no grace either.
 	case q.final:
 		win.grace = 5 * second
 	default:
@@ -218,7 +219,7 @@ func (w *workload) addRows(d dice, sizes ...int) {
 	win := &w.queries[0].window
 	rows := pick(d, sizes...)
 	if win.advance > 0 {
-		rows = min(rows, 3000/int(win.size/win.advance))
+		rows = min(rows, max(3000, 4*rows)/int(win.size/win.advance))
 	}
 	variety, perUnit := pick(d, 2, 5, 40, 400), pick(d, 1, 3, 10, 50)
 	allowed := w.delay + min(win.grace, 20*w.unit)
