@@ -74,7 +74,7 @@ func (t *task) report() {
 	t.busy = false
 	for _, op := range t.stateful {
 		usage := op.Usage()
-		memory, unsaved, awaits = memory+usage.Memory, unsaved+usage.Unsaved, min(awaits, usage.Awaits)
+		memory, unsaved, awaits = memory+usage.Memory+op.Scope().FilterBytes(), unsaved+usage.Unsaved, min(awaits, usage.Awaits)
 		t.busy = t.busy || usage.Busy
 	}
 	for _, spool := range t.open.output {
@@ -124,7 +124,11 @@ func (t *task) endEpoch(b operator.Barrier) error {
 		return context.Cause(t.q.ctx)
 	}
 	for _, op := range t.stateful {
+		memory := op.Usage().Memory
 		op.Evict()
+		if err := op.Scope().Evicted(memory); err != nil {
+			return err
+		}
 	}
 	t.report()
 	t.q.shares <- share{}

@@ -45,6 +45,7 @@ type Scope struct {
 	share  Share
 
 	changes Changes
+	filter  keyFilter
 	lookups *pebble.Iterator
 	key     []byte
 	err     error
@@ -88,18 +89,20 @@ func (s *Scope) ChangedBytes() int64 { return s.changes.bytes }
 
 // Put writes an entry.
 func (s *Scope) Put(space Space, key string, suffix, value []byte) {
-	k, split := s.splitKey(space, key, suffix)
+	hash := keyindex.Hash(key)
+	s.filter.add(space.Span, hash)
+	k, split := s.entryKey(space, key, hash, suffix)
 	s.changes.set(k, split, value)
 }
 
 // Delete removes an entry.
 func (s *Scope) Delete(space Space, key string, suffix []byte) {
-	s.changes.delete(s.splitKey(space, key, suffix))
+	s.changes.delete(s.entryKey(space, key, keyindex.Hash(key), suffix))
 }
 
 // DeleteKey removes a key's entries, whatever their suffix.
 func (s *Scope) DeleteKey(space Space, key string) {
-	prefix := s.entryKey(space, key, nil)
+	prefix, _ := s.entryKey(space, key, keyindex.Hash(key), nil)
 	s.changes.deleteRange(prefix, storage.PrefixEnd(prefix))
 }
 
@@ -108,7 +111,7 @@ func (s *Scope) DeleteSpace(space Space) { s.changes.deleteRange(s.bounds(space,
 
 // Get returns an entry's value, which is borrowed until the next read.
 func (s *Scope) Get(space Space, key string, suffix []byte) ([]byte, bool) {
-	it, target := s.lookup(), s.entryKey(space, key, suffix)
+	it, target := s.lookupOf(space, key, suffix)
 	if it == nil {
 		return nil, false
 	}
@@ -124,10 +127,11 @@ func (s *Scope) Get(space Space, key string, suffix []byte) ([]byte, bool) {
 // EntriesOf yields a key's suffixes and values in order. No other look-up may be made meanwhile.
 func (s *Scope) EntriesOf(space Space, key string) iter.Seq2[[]byte, []byte] {
 	return func(yield func(suffix, value []byte) bool) {
-		it, prefix := s.lookup(), bytes.Clone(s.entryKey(space, key, nil))
+		it, prefix := s.lookupOf(space, key, nil)
 		if it == nil {
 			return
 		}
+		prefix = bytes.Clone(prefix)
 		for ok := it.SeekGE(prefix); ok && bytes.HasPrefix(it.Key(), prefix); ok = it.Next() {
 			if value, err := it.ValueAndErr(); err != nil || !yield(it.Key()[len(prefix):], value) {
 				break
@@ -162,14 +166,22 @@ func (s *Scope) Spans() (spans []window.Span) {
 		return nil
 	}
 	for ok := it.SeekGE(prefix); ok && bytes.HasPrefix(it.Key(), prefix); {
-		rest := it.Key()[len(prefix):]
-		first := decodeTime(rest)
-		more, n := binary.Uvarint(rest[8:])
-		spans = append(spans, window.Span{First: first, Last: first + int64(more)})
-		ok = it.SeekGE(storage.PrefixEnd(it.Key()[:len(prefix)+8+n]))
+		span, n := decodeSpan(it.Key()[len(prefix):])
+		spans = append(spans, span)
+		ok = it.SeekGE(storage.PrefixEnd(it.Key()[:len(prefix)+n]))
 	}
 	s.fail(it.Error())
 	return spans
+}
+
+// lookupOf returns an entry's key and an iterator to seek it with, or nil if there is no need.
+func (s *Scope) lookupOf(space Space, key string, suffix []byte) (*pebble.Iterator, []byte) {
+	hash := keyindex.Hash(key)
+	if s.filter.lacks(space.Span, hash) {
+		return nil, nil
+	}
+	k, _ := s.entryKey(space, key, hash, suffix)
+	return s.lookup(), k
 }
 
 func (s *Scope) lookup() *pebble.Iterator {
@@ -205,16 +217,11 @@ func (s *Scope) appendSpace(dst []byte, space Space) []byte {
 	return append(binary.AppendUvarint(dst, uint64(space.Span.Last-space.Span.First)), space.Section)
 }
 
-func (s *Scope) entryKey(space Space, key string, suffix []byte) []byte {
-	k, _ := s.splitKey(space, key, suffix)
-	return k
-}
-
-// splitKey returns an entry's key, and the length of the part that its whole space shares.
-func (s *Scope) splitKey(space Space, key string, suffix []byte) (k []byte, split int) {
+// entryKey returns an entry's key, and the length of the part that its whole space shares.
+func (s *Scope) entryKey(space Space, key string, hash int64, suffix []byte) (k []byte, split int) {
 	k = s.appendSpace(s.key[:0], space)
 	split = len(k)
-	k = binary.AppendUvarint(append(k, byte(KeyGroup(keyindex.Hash(key)))), uint64(len(key)))
+	k = binary.AppendUvarint(append(k, byte(KeyGroup(hash))), uint64(len(key)))
 	s.key = append(append(k, key...), suffix...)
 	return s.key, split
 }
@@ -227,6 +234,12 @@ func (s *Scope) bounds(space Space, groups Share) (lower, upper []byte) {
 // AppendTime appends eight bytes that sort as t does.
 func AppendTime(dst []byte, t int64) []byte {
 	return binary.BigEndian.AppendUint64(dst, uint64(t)^signBit)
+}
+
+func decodeSpan(src []byte) (span window.Span, size int) {
+	first := decodeTime(src)
+	more, n := binary.Uvarint(src[8:])
+	return window.Span{First: first, Last: first + int64(more)}, 8 + n
 }
 
 func decodeTime(src []byte) int64 { return int64(binary.BigEndian.Uint64(src) ^ signBit) }
