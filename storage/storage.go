@@ -35,6 +35,8 @@ const (
 	memTables = 4
 	// compactionRoom is the disk space kept for a compaction's output.
 	compactionRoom = 64 << 20
+	// deletionRoom is the disk space that a deletion needs, in the log and in the manifest.
+	deletionRoom = 1 << 20
 	// manifestRoom is the most that Pebble lets a manifest grow to, and so about what it needs to write a new one.
 	manifestRoom = 4 << 20
 )
@@ -196,6 +198,12 @@ func (db *DB) Memory() int64 { return db.memory }
 // CheckSpace fails with SQLSTATE 53100 if writing that many bytes would leave
 // the disk without the room that Pebble needs to keep going.
 func (db *DB) CheckSpace(bytes int64) error { return db.checkFree(bytes, db.reserve) }
+
+// CheckSpaceToDelete is CheckSpace for a small batch that frees space, and so may use the reserve.
+// Space comes back after a flush, so there must be room for that.
+func (db *DB) CheckSpaceToDelete() error {
+	return db.checkFree(int64(db.Metrics().WAL.Size), deletionRoom)
+}
 
 func (db *DB) checkFree(bytes, reserve int64) error {
 	usage, err := db.fs.GetDiskUsage(db.dir)

@@ -49,7 +49,29 @@ func (s *Store) Commit(b *pebble.Batch, deliveries ...Delivery) error {
 	if err := s.db.CheckSpace(2 * size); err != nil {
 		return err
 	}
+	if err := s.commit(b, deliveries); err != nil {
+		return err
+	}
+	for _, spool := range spools {
+		spool.reset()
+	}
+	return nil
+}
 
+// CommitDeletion is Commit for a batch that frees space, so it may use the disk's reserve.
+func (s *Store) CommitDeletion(b *pebble.Batch) error {
+	if err := s.db.CheckSpaceToDelete(); err != nil {
+		return err
+	}
+	if err := s.commit(b, nil); err != nil {
+		return err
+	}
+	// Space comes back only after a flush, which would otherwise wait some seconds.
+	_, err := s.db.AsyncFlush()
+	return err
+}
+
+func (s *Store) commit(b *pebble.Batch, deliveries []Delivery) error {
 	c, err := s.begin(deliveries)
 	if err != nil {
 		return err
@@ -58,13 +80,7 @@ func (s *Store) Commit(b *pebble.Batch, deliveries ...Delivery) error {
 	if errors.Is(err, errOverBudget) {
 		err = c.writeInSteps(b, deliveries)
 	}
-	if err = c.finish(storage.Corrupt(err)); err != nil {
-		return err
-	}
-	for _, spool := range spools {
-		spool.reset()
-	}
-	return nil
+	return c.finish(storage.Corrupt(err))
 }
 
 // commit is the locks and progress of one Commit.

@@ -84,7 +84,7 @@ func (s *Session) terminate(q *catalog.Query, also func(*catalog.Edit)) error {
 	p.halt()
 	unpublished := p.drain()
 	p.closePublisher()
-	err := s.editCatalog(func(edit *catalog.Edit) {
+	err := s.pruneCatalog(func(edit *catalog.Edit) {
 		e.registerWriter(edit, q, edit.Find(q.Target), false)
 		edit.DeleteQuery(q)
 		edit.Check(state.DropQuery(edit.Batch, q.ID))

@@ -242,7 +242,7 @@ func (s *Session) drop(c *call, tree *ast.Drop) (*Result, error) {
 	if owner := c.snapshot.Query(r.Name); owner != nil {
 		return result, s.terminate(owner, remove)
 	}
-	return result, s.editCatalog(remove)
+	return result, s.pruneCatalog(remove)
 }
 
 func checkDroppable(snapshot *catalog.Snapshot, r *catalog.Relation, tree *ast.Drop) error {

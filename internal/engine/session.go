@@ -273,27 +273,49 @@ func (s *Session) commit(b *pebble.Batch, deliveries ...native.Delivery) error {
 		b = s.e.db.NewBatch()
 		defer b.Close()
 	}
+	if err := s.mark(b); err != nil {
+		return err
+	}
+	return s.e.store.Commit(b, deliveries...)
+}
+
+func (s *Session) mark(b *pebble.Batch) error {
 	for _, digest := range s.unmarked {
 		if err := catalog.MarkRun(b, digest); err != nil {
 			return err
 		}
 	}
 	s.unmarked = nil
-	return s.e.store.Commit(b, deliveries...)
+	return nil
 }
 
 // editCatalog commits a change to the catalog, and whatever else change adds to its batch. The caller holds Engine.ddl.
 func (s *Session) editCatalog(change func(*catalog.Edit)) error {
-	// Dropping storage takes effect in memory at once, so a full disk must be found first.
+	// Some changes take effect in memory at once, so a full disk must be found first.
 	if err := s.e.db.CheckSpace(0); err != nil {
 		return err
 	}
+	return s.applyEdit(change, func(b *pebble.Batch) error { return s.e.store.Commit(b) })
+}
+
+// pruneCatalog is editCatalog for a change that frees space, which is the way out of a full disk.
+func (s *Session) pruneCatalog(change func(*catalog.Edit)) error {
+	if err := s.e.db.CheckSpaceToDelete(); err != nil {
+		return err
+	}
+	return s.applyEdit(change, s.e.store.CommitDeletion)
+}
+
+func (s *Session) applyEdit(change func(*catalog.Edit), commit func(*pebble.Batch) error) error {
 	edit := s.e.catalog.Load().Edit(s.e.db.NewBatch())
 	defer edit.Batch.Close()
 	if change(edit); edit.Err != nil {
 		return edit.Err
 	}
-	if err := s.commit(edit.Batch); err != nil {
+	if err := s.mark(edit.Batch); err != nil {
+		return err
+	}
+	if err := commit(edit.Batch); err != nil {
 		return err
 	}
 	s.e.catalog.Store(edit.Snapshot)
