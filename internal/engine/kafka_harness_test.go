@@ -78,7 +78,7 @@ func newKafkaCase(t *testing.T, parallelism int) *kafkaCase {
 }
 
 // intercept leaves a request for the fake to answer, unless its broker is down.
-func (c *kafkaCase) intercept(request kmsg.Request) (kmsg.Response, error, bool) { //nolint:staticcheck // The order is kfake's.
+func (c *kafkaCase) intercept(request kmsg.Request) (kmsg.Response, error, bool) {
 	c.fake.KeepControl()
 	broker := c.fake.CurrentNode()
 	if c.down[broker].Load() {

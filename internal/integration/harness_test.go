@@ -186,8 +186,8 @@ func (s *scene) mentions(text string, parts ...string) {
 	}
 }
 
-// refused runs a statement that must fail, with a message that has each part.
-func (s *scene) refused(sql string, parts ...string) *pgconn.PgError {
+// refused runs a statement that must fail, with a message that has each part, and returns its SQLSTATE.
+func (s *scene) refused(sql string, parts ...string) (code string) {
 	s.Helper()
 	_, err := rig.Rows(s.ctx, s.conn, s.name(sql))
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
@@ -195,7 +195,7 @@ func (s *scene) refused(sql string, parts ...string) *pgconn.PgError {
 		s.Fatalf("%s: got %v, want an error from the server", sql, err)
 	}
 	s.mentions(refusal.Message, parts...)
-	return refusal
+	return refusal.Code
 }
 
 // awaitTrouble waits until chronos.queries shows a query in a state with an error, which must have each part.

@@ -57,8 +57,8 @@ func TestFullDiskLosesNothingAndHeals(t *testing.T) {
 	s.run("FLUSH")
 
 	free := s.fill(disk)
-	if refusal := s.refused("INSERT INTO notes VALUES (2)", "is full"); refusal.Code != "53100" {
-		t.Fatalf("a full disk gave SQLSTATE %s", refusal.Code)
+	if code := s.refused("INSERT INTO notes VALUES (2)", "is full"); code != "53100" {
+		t.Fatalf("a full disk gave SQLSTATE %s", code)
 	}
 	s.produceIDs(0, 1000, 2000)
 	s.awaitTrouble("kept", "running", "is full")
