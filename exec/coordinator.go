@@ -17,7 +17,7 @@ const (
 	// While it is catching up, an epoch stretches until saving its state will take
 	// about a thirtieth of its length, within these bounds.
 	minStretch, maxStretch = time.Second, time.Minute
-	stretchPerUnsavedByte  = 30 * 15 * time.Nanosecond
+	stretchPerUnsavedByte  = 30 * 8 * time.Nanosecond
 )
 
 // waiter is a call to Flush.

@@ -174,13 +174,20 @@ func pebbleOptions(files vfs.FS, memory int64, events *events) *pebble.Options {
 		MemTableSize:                uint64(min(memory/(2*memTables), maxMemTable)),
 		MemTableStopWritesThreshold: memTables,
 		// A burst may leave reads slower for a while, but does not stop writes.
-		L0CompactionThreshold:      4,
+		// Keys are hashed, so each compaction out of level 0 rewrites the level below: they wait for eight layers.
+		L0CompactionThreshold:      16,
+		LBaseMaxBytes:              128 << 20,
 		L0StopWritesThreshold:      200,
 		CompactionConcurrencyRange: func() (int, int) { return 1, max(1, runtime.GOMAXPROCS(0)/2) },
 		// Space freed by a range deletion comes back even if nothing more is written.
 		FlushDelayDeleteRange: 10 * time.Second,
 		// The manifest is read whole, twice, at every start.
 		MaxManifestFileSize: manifestRoom,
+	}
+	// A look-up reopens a level's iterator whenever it moves to another file, so small files
+	// are slow. So are large ones, whose filters do not fit in a shard of the cache.
+	for level := range options.TargetFileSizes {
+		options.TargetFileSizes[level] = 8 << 20
 	}
 	// Deeper levels inherit these.
 	options.Levels[0] = pebble.LevelOptions{FilterPolicy: bloom.FilterPolicy(10), BlockSize: 8 << 10, IndexBlockSize: 64 << 10}
