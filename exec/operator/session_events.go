@@ -158,6 +158,10 @@ func (s *sessions) Usage() Usage {
 		usage.Memory = s.bytes()
 		// Sessions are stored whole, with a timer, so each takes about what it does in memory.
 		usage.Unsaved += int64(len(s.dirty)) * (usage.Memory / int64(cap(s.list)))
+		if s.spill.partial(s.progress.Watermark) {
+			// One watermark may bring in as many again from the store, and compacting them away copies the table.
+			usage.Memory *= 2
+		}
 	}
 	if s.fire == nil || s.fire.byEnd {
 		if len(s.list) > s.dead {
