@@ -16,7 +16,7 @@ const (
 	// While it is catching up, an epoch stretches until saving its state will take
 	// about a thirtieth of its length, within these bounds.
 	minStretch, maxStretch = time.Second, time.Minute
-	stretchPerUnsavedByte  = 30 * 15 * time.Nanosecond
+	stretchPerUnsavedByte  = 30 * 8 * time.Nanosecond
 )
 
 // coordinator starts a query's tasks, decides when epochs end, and commits them.

@@ -35,6 +35,8 @@ const (
 	memTables = 4
 	// compactionRoom is the disk space kept for a compaction's output.
 	compactionRoom = 64 << 20
+	// deletionRoom is the disk space that a deletion needs, in the log and in the manifest.
+	deletionRoom = 1 << 20
 	// manifestRoom is the most that Pebble lets a manifest grow to, and so about what it needs to write a new one.
 	manifestRoom = 4 << 20
 )
@@ -172,13 +174,20 @@ func pebbleOptions(files vfs.FS, memory int64, events *events) *pebble.Options {
 		MemTableSize:                uint64(min(memory/(2*memTables), maxMemTable)),
 		MemTableStopWritesThreshold: memTables,
 		// A burst may leave reads slower for a while, but does not stop writes.
-		L0CompactionThreshold:      4,
+		// Keys are hashed, so each compaction out of level 0 rewrites the level below: they wait for eight layers.
+		L0CompactionThreshold:      16,
+		LBaseMaxBytes:              128 << 20,
 		L0StopWritesThreshold:      200,
 		CompactionConcurrencyRange: func() (int, int) { return 1, max(1, runtime.GOMAXPROCS(0)/2) },
 		// Space freed by a range deletion comes back even if nothing more is written.
 		FlushDelayDeleteRange: 10 * time.Second,
 		// The manifest is read whole, twice, at every start.
 		MaxManifestFileSize: manifestRoom,
+	}
+	// A look-up reopens a level's iterator whenever it moves to another file, so small files
+	// are slow. So are large ones, whose filters do not fit in a shard of the cache.
+	for level := range options.TargetFileSizes {
+		options.TargetFileSizes[level] = 8 << 20
 	}
 	// Deeper levels inherit these.
 	options.Levels[0] = pebble.LevelOptions{FilterPolicy: bloom.FilterPolicy(10), BlockSize: 8 << 10, IndexBlockSize: 64 << 10}
@@ -196,6 +205,12 @@ func (db *DB) Memory() int64 { return db.memory }
 // CheckSpace fails with SQLSTATE 53100 if writing that many bytes would leave
 // the disk without the room that Pebble needs to keep going.
 func (db *DB) CheckSpace(bytes int64) error { return db.checkFree(bytes, db.reserve) }
+
+// CheckSpaceToDelete is CheckSpace for a small batch that frees space, and so may use the reserve.
+// Space comes back after a flush, so there must be room for that.
+func (db *DB) CheckSpaceToDelete() error {
+	return db.checkFree(int64(db.Metrics().WAL.Size), deletionRoom)
+}
 
 func (db *DB) checkFree(bytes, reserve int64) error {
 	usage, err := db.fs.GetDiskUsage(db.dir)

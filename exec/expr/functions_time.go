@@ -2,9 +2,10 @@ package expr
 
 var timeFunctions = []function{
 	{
-		names: named("date_trunc"), params: "unit, timestamp", summary: "The start in UTC of the second, minute, hour, day, week, month, quarter or year.",
+		names: named("date_trunc"), params: "unit, timestamp [, zone]", summary: "The start of the second, minute, hour, day, week, month, quarter or year, in UTC or the zone.",
 		check: truncations.check, overloads: []overload{
 			{takes(varchar, timestamp), gives(timestamp), truncations.kernel},
+			{takes(varchar, timestamp, varchar), gives(timestamp), bounded(truncateInZone)},
 		},
 	},
 	{

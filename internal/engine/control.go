@@ -85,7 +85,7 @@ func (s *Session) terminate(q *catalog.Query, also func(*catalog.Edit)) error {
 	unpublished := p.drain()
 	p.closePublisher()
 	defer e.haltFeeders(e.catalog.Load(), q)()
-	err := s.editCatalog(func(edit *catalog.Edit) {
+	err := s.pruneCatalog(func(edit *catalog.Edit) {
 		e.registerWriter(edit, q, edit.Find(q.Target), false)
 		for _, feed := range q.Feeds {
 			edit.Check(e.store.Drop(edit.Batch, feed))

@@ -185,7 +185,8 @@ func (s *Session) startPersistent(ctx context.Context, c *call, definition *cata
 	defer e.haltFeeders(c.snapshot, definition)()
 	seeds := &writes{}
 	defer seeds.discard()
-	err = s.editCatalogWith(func(edit *catalog.Edit) (deliveries []native.Delivery) {
+	var deliveries []native.Delivery
+	err = s.editCatalogWith(func(edit *catalog.Edit) {
 		deliveries = e.seedFeeds(edit, definition, seeds)
 		if definition.Owns {
 			if target.ID = edit.NewID(); e.isStoredTable(&target.Relation) && target.Changes == plan.Appends {
@@ -199,8 +200,7 @@ func (s *Session) startPersistent(ctx context.Context, c *call, definition *cata
 		edit.PutQuery(definition)
 		edit.Check(from.Save(edit.Batch, definition.ID))
 		e.registerWriter(edit, definition, target, true)
-		return deliveries
-	})
+	}, &deliveries)
 	if err != nil {
 		return err
 	}

@@ -48,7 +48,7 @@ func (s *Session) drop(c *call, word string, name ast.Name, ifExists bool) (*Res
 	if owner := c.snapshot.Query(r.Name); owner != nil {
 		return result, s.terminate(owner, remove)
 	}
-	return result, s.editCatalog(remove)
+	return result, s.pruneCatalog(remove)
 }
 
 func checkDroppable(snapshot *catalog.Snapshot, r *catalog.Relation, name ast.Name, asked string) error {
