@@ -236,7 +236,7 @@ func (b binder) sessionFunction(name string) *plan.Expr {
 // suggestFunction looks among the aggregates too, which expr does not know.
 func suggestFunction(err *sqlerr.Error, name string) *sqlerr.Error {
 	var names []string
-	for _, f := range slices.Concat(agg.Functions(), expr.Functions()) {
+	for _, f := range slices.Concat(agg.Functions(), expr.Functions(), tableFunctions, overFunctions) {
 		if f.Name == name {
 			return err
 		}

@@ -34,7 +34,7 @@ func (p *Planner) CreateAs(s *ast.CreateAs) (*plan.Relation, *Query, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	q.selectPartition()
+	q.selectKey()
 	if err := cmp.Or(q.typeOutputs(), q.nameOutputs()); err != nil {
 		return nil, nil, err
 	}

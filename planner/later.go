@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/chronos-sql/chronos/exec/agg"
 	"github.com/chronos-sql/chronos/exec/expr"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/ast"
@@ -55,11 +56,30 @@ const (
 	cubeFunc      = "cube_explode"
 )
 
-func explodes(name string) bool { return name == "explode" || name == "unnest" || name == cubeFunc }
+var (
+	tableFunctions = []expr.Doc{
+		{Name: cubeFunc, Signature: "cube_explode(array)", Summary: "A row for each way of replacing some of the elements with NULL."},
+		{Name: "explode", Signature: "explode(array)", Summary: "A row for each element. Several calls run side by side."},
+		{Name: "unnest", Signature: "unnest(array)", Summary: "The same as explode, and also allowed in FROM.", SynonymOf: "explode"},
+	}
+	overFunctions = []expr.Doc{
+		{Name: lagFunc, Signature: "lag(value [, offset [, default]]) OVER (…)", Summary: "The value of an earlier row of the partition."},
+		{Name: rowNumberFunc, Signature: "row_number() OVER (…)", Summary: "The row's place in its partition, from 1."},
+	}
+)
 
-func isLaterFunction(name string) bool {
-	return explodes(name) || name == rowNumberFunc || name == lagFunc
+// Functions describes every function that a query can call, by kind.
+func Functions() map[string][]expr.Doc {
+	return map[string][]expr.Doc{"scalar": expr.Functions(), "aggregate": agg.Functions(), "table": tableFunctions, "window": overFunctions}
 }
+
+func isAmong(name string, functions []expr.Doc) bool {
+	return slices.ContainsFunc(functions, func(f expr.Doc) bool { return f.Name == name })
+}
+
+func explodes(name string) bool { return isAmong(name, tableFunctions) }
+
+func isLaterFunction(name string) bool { return explodes(name) || isAmong(name, overFunctions) }
 
 func (c *laterCall) waits() bool { return c.method == byOver || c.bounds != nil }
 

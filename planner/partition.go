@@ -53,9 +53,9 @@ func (q *selection) partitionKey(item ast.Expr) (*plan.Expr, error) {
 	return q.typed(key)
 }
 
-// selectPartition adds the keys that are not selected. As in ksqlDB, the key of a stream
-// that is made with * and PARTITION BY comes first, and what was the key last.
-func (q *selection) selectPartition() {
+// selectKey adds the keys of PARTITION BY that are not selected. As in ksqlDB, * puts them first and
+// what was the key last, and starts with ROWKEY if the key of a join is no column of its inputs.
+func (q *selection) selectKey() {
 	for i, key := range slices.Backward(q.partition) {
 		if q.outputOf(key) < 0 {
 			item := q.syntax.PartitionBy[i]
@@ -64,7 +64,14 @@ func (q *selection) selectPartition() {
 			q.outputs = slices.Insert(q.outputs, 0, output{name: name, expr: key, unnamed: isCall || name.Text == "" || q.hasOutput(name.Text)})
 		}
 	}
-	if _, isStar := q.syntax.Items[0].Expr.(*ast.Star); !isStar || q.partition == nil {
+	star, isStar := q.syntax.Items[0].Expr.(*ast.Star)
+	if !isStar {
+		return
+	}
+	if q.partition == nil {
+		if star.Relation == "" && q.joins && q.passesRows() && len(q.key) == 1 && q.key[0].Kind == plan.Call && q.keyOutput(q.key[0]) < 0 {
+			q.outputs = slices.Insert(q.outputs, 0, output{name: ast.Name{Text: q.freeName(q.fold(rowKeyName))}, expr: q.key[0]})
+		}
 		return
 	}
 	place := func(o output) int {

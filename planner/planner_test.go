@@ -231,6 +231,7 @@ func TestDerivedColumns(t *testing.T) {
 		"table x as select u.id, label from users u join teams t on name = label":           "u_id label (id) [0 2]",
 		"table x as select x" + ranked + "x) r from a) where r <= 2":                        "x (id) (r) [1 2]",
 		"table x as select l.n from " + counts + " l join " + counts + " r using (x, s, e)": "l_n (x) window_start window_end [1 2 3]",
+		"stream x as select * from b full join b c within 1 second on b.id = c.id":          "rowkey b_id b_y b_ts c_id c_y c_ts [0]",
 		"table x as select count(*) n from s":                                               "n []",
 		"stream x as select v, k as name from s":                                            "v name [1]",
 		"stream x as select count(*) n, v" + windowed + "k, v emit final":                   "n v [1]",

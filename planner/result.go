@@ -23,7 +23,7 @@ func (q *selection) kind() plan.RelationKind {
 
 // passesRows reports whether the query only filters and projects.
 func (q *selection) passesRows() bool {
-	return !q.aggregates() && !q.syntax.Distinct && !q.expands && q.later == nil && q.limit == nil
+	return !q.aggregates() && !q.syntax.Distinct && !q.expands && q.later == nil && (q.limit == nil || q.depth == 0)
 }
 
 // isUnique reports whether resultKey identifies a row.
@@ -192,7 +192,7 @@ func (q *selection) tableKey() (positions []int, spec *window.Spec) {
 // keyName names a hidden column. What a full join has computed for its key is ROWKEY, as in ksqlDB.
 func (q *selection) keyName(e *plan.Expr) string {
 	if e.Kind == plan.Call && indexOfExpr(q.key, e) >= 0 {
-		return q.fold("rowkey")
+		return q.fold(rowKeyName)
 	}
 	return q.describe(e)
 }

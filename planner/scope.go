@@ -55,6 +55,7 @@ const (
 	rowTimeName      = "rowtime"
 	rowPartitionName = "rowpartition"
 	rowOffsetName    = "rowoffset"
+	rowKeyName       = "rowkey"
 	epochMillisFunc  = "unix_timestamp"
 )
 
@@ -150,6 +151,8 @@ func (b binder) resolve(c *ast.Column) (*plan.Expr, error) {
 		return expr.Column(b.kindSlot(), emitKindColumn.Type), nil
 	case isWindowColumn(pseudo) && b.window != nil:
 		return b.windowColumn(pseudo, c.Pos)
+	case pseudo == rowKeyName && len(parts) > 1 && len(b.key) == 1:
+		return b.placed(b.key[0], c.Pos), nil
 	}
 	return nil, b.undefined(c, parts)
 }
