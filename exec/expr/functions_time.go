@@ -3,7 +3,7 @@ package expr
 var timeFunctions = []function{
 	{
 		names: named("date_trunc"), params: "unit, timestamp [, zone]", summary: "The start of the second, minute, hour, day, week, month, quarter or year, in UTC or the zone.",
-		check: truncations.check, overloads: []overload{
+		check: checkTruncation, overloads: []overload{
 			{takes(varchar, timestamp), gives(timestamp), truncations.kernel},
 			{takes(varchar, timestamp, varchar), gives(timestamp), bounded(truncateInZone)},
 		},

@@ -168,7 +168,7 @@ func (s *Session) startPersistent(ctx context.Context, c *call, definition *cata
 	definition.Root, definition.Target = q.Root, target.Name
 	if e.hasSink(&target.Relation) {
 		// A restored directory reuses ids, so the name by which a sink knows a query is random.
-		definition.Writer = "chronos-" + strings.ToLower(rand.Text()[:16])
+		definition.Writer = strings.ToLower(rand.Text()[:16])
 		sink, err := e.openSink(&target.Relation, definition.Writer)
 		if err != nil {
 			return err
