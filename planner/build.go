@@ -13,6 +13,9 @@ import (
 	"github.com/chronos-sql/chronos/window"
 )
 
+// maxNodes keeps a plan within the depth that can be stored and read back.
+const maxNodes = 5000
+
 // finish builds the outermost query, and improves the whole plan.
 func (q *selection) finish() (*Query, error) {
 	if err := q.typeOutputs(); err != nil {
@@ -37,6 +40,9 @@ func (q *selection) finish() (*Query, error) {
 	for n := range q.root.All {
 		id++
 		n.ID = id
+	}
+	if id > maxNodes {
+		return nil, sqlerr.New(sqlerr.StatementTooComplex, "query needs more than %d steps", maxNodes).At(q.syntax.Pos)
 	}
 	query := &Query{Root: q.root, Push: q.push}
 	for _, s := range q.sources {

@@ -77,14 +77,18 @@ func (j *joining) pairedKeys(out *input) (id identity, err error) {
 		id.key, id.keyNotNull = first.ownKey(bounds), first.keyNotNull
 	case first.isMatchedOnce() && !first.Preserved:
 		id.key, id.keyNotNull = second.ownKey(bounds), second.keyNotNull
-	case first.isJoinedByKeyAlone() && second.isJoinedByKeyAlone() && j.conditions == nil:
+	case first.isJoinedByKeyAlone() && second.isJoinedByKeyAlone() && j.conditions == nil && len(first.equated) > len(bounds):
 		id.keyNotNull = first.keyNotNull && second.keyNotNull
-		id.key, err = j.eitherKeys(bounds)
+		if id.key, err = j.eitherKeys(bounds); err == nil && j.nullKeysCollide() {
+			// A key with no NULL stays the same whichever sides have it.
+			var hasNull *plan.Expr
+			hasNull, err = expr.Bind("or", append(mapped(id.key, isNull), expr.Const(types.IntValue(types.Bool, 0))))
+			id.key = append(id.key, conjunction([]*plan.Expr{j.lacksLeft(), hasNull}))
+		}
 	default:
-		id.key = slices.Concat(first.ownKey(bounds), second.ownKey(bounds))
-	}
-	if err == nil && first.Preserved && second.Preserved && !first.keyNotNull && !second.keyNotNull {
-		id.key, err = j.withSideMark(id.key)
+		if id.key = slices.Concat(first.ownKey(bounds), second.ownKey(bounds)); j.nullKeysCollide() {
+			id.key = append(id.key, j.lacksLeft())
+		}
 	}
 	for i := 0; i < len(bounds) && err == nil; i++ {
 		var bound *plan.Expr
@@ -103,15 +107,15 @@ func (s *joinSide) ownKey(except []int) []*plan.Expr {
 	return shiftAll(slices.DeleteFunc(s.wholeKey(), func(e *plan.Expr) bool { return slices.Contains(except, indexOfExpr(s.equated, e)) }), s.offset)
 }
 
-// withSideMark completes the key of a full join. A NULL matches nothing, so each side can give a row with the same key if that has one.
-func (j *joining) withSideMark(key []*plan.Expr) ([]*plan.Expr, error) {
-	isNull := func(e *plan.Expr) *plan.Expr {
-		return &plan.Expr{Kind: plan.Call, Type: boolType, Func: "is null", Args: []*plan.Expr{e}}
-	}
-	mark := isNull(expr.Column(j.sides[left].record+len(recordKinds), boolType))
-	if len(key) == 0 {
-		return []*plan.Expr{mark}, nil
-	}
-	hasNull, err := expr.Bind("or", append(mapped(key, isNull), expr.Const(types.IntValue(types.Bool, 0))))
-	return append(slices.Clip(key), conjunction([]*plan.Expr{mark, hasNull})), err
+// nullKeysCollide reports whether each side can give a padded row whose key is NULL. The key must then tell the two apart.
+func (j *joining) nullKeysCollide() bool {
+	return !slices.ContainsFunc(j.sides[:], func(s *joinSide) bool { return !s.Preserved || s.keyNotNull })
+}
+
+func (j *joining) lacksLeft() *plan.Expr {
+	return isNull(expr.Column(j.sides[left].record+len(recordKinds), boolType))
+}
+
+func isNull(e *plan.Expr) *plan.Expr {
+	return &plan.Expr{Kind: plan.Call, Type: boolType, Func: "is null", Args: []*plan.Expr{e}}
 }

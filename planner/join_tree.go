@@ -16,6 +16,8 @@ const (
 	right
 )
 
+const maxJoinColumns = 10 * MaxColumns
+
 // joinTree is a FROM clause whose names are bound. Only its leaves have nodes:
 // what kind each join is depends on the conditions that WHERE gives it.
 type joinTree struct {
@@ -116,6 +118,9 @@ func (t *joinTree) combineNames(added input) error {
 	first := t.sides[left]
 	width := len(first.columns)
 	t.columns, t.parts = slices.Concat(first.columns, added.columns), slices.Clone(first.parts)
+	if len(t.columns) > maxJoinColumns {
+		return sqlerr.New(sqlerr.LimitExceeded, "joins can have at most %d columns", maxJoinColumns).At(t.syntax.Pos)
+	}
 	for _, p := range added.parts {
 		if p.alias != "" && slices.ContainsFunc(t.parts, func(other part) bool { return other.alias == p.alias }) {
 			return sqlerr.New(sqlerr.DuplicateAlias, `table name "%s" specified more than once`, p.alias).At(t.syntax.Join.Right.Pos).

@@ -143,6 +143,16 @@ func TestJoinTimes(t *testing.T) {
 	}
 }
 
+func TestKeyOfFullJoinsGrowsSlowly(t *testing.T) {
+	text := "create table t as select 1 n from totals"
+	for i := range 50 {
+		text += fmt.Sprintf(" full join totals t%d on t%[1]d.k = totals.k", i)
+	}
+	if got := len(mustPlan(t, newCatalog(t), text).relation.Key); got != 51*4+50 {
+		t.Errorf("the key has %d columns", got)
+	}
+}
+
 func TestViews(t *testing.T) {
 	c := newCatalog(t)
 	if got := c["twice"].Uses; !slices.Equal(got, []string{"named"}) {
