@@ -58,6 +58,12 @@ func (q *Query) await(w *waiter) error {
 // listAll finds the present end of every input, those of later turns first.
 func (q *Query) listAll(ctx context.Context) (listings []listing, err error) {
 	for _, s := range slices.SortedStableFunc(slices.Values(q.scans), func(a, b *scan) int { return cmp.Compare(b.turn, a.turn) }) {
+		// A table that a query is still loading has not reached its present end.
+		if s.CatchUp != nil && (!s.timed || q.rt.InTurns) {
+			if err := s.CatchUp(ctx); err != nil {
+				return nil, err
+			}
+		}
 		l := listing{scan: s}
 		if !s.bounded() {
 			if l, err = s.listPatiently(ctx); err != nil {

@@ -47,6 +47,10 @@ func (c *committer) commit(shares []share, barrier operator.Barrier) error {
 	}
 
 	slices.SortFunc(next.Partitions, func(a, b state.Partition) int { return cmp.Or(a.Scan-b.Scan, strings.Compare(a.Name, b.Name)) })
+	// A FLUSH of a query that has nothing new should not cost a sync.
+	if !barrier.Last && slices.Equal(next.Partitions, c.checkpoint.Partitions) && !slices.ContainsFunc(shares, share.hasWrites) && q.commits.Load() > 0 {
+		return nil
+	}
 	if err := next.Save(b, q.id); err != nil {
 		return err
 	}

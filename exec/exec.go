@@ -16,6 +16,7 @@ package exec
 
 import (
 	"cmp"
+	"context"
 	"sync/atomic"
 	"time"
 
@@ -74,6 +75,8 @@ type Input struct {
 	// Carried, if set, returns the watermark of the query that writes Source,
 	// as of what that has published. It replaces the rows' own, until written is false.
 	Carried func() (watermark int64, written bool)
+	// CatchUp, if set, returns once the queries that write Source have committed all their present input.
+	CatchUp func(context.Context) error
 	// FailOnReject ends the query at the first row that it would set aside.
 	FailOnReject bool
 }

@@ -24,6 +24,8 @@ type share struct {
 	evicts, busy bool
 }
 
+func (s share) hasWrites() bool { return len(s.changes) > 0 || len(s.output) > 0 || s.rejects != nil }
+
 func (s *share) discard() {
 	for _, spool := range s.output {
 		spool.Discard()

@@ -179,6 +179,7 @@ func (e *Engine) input(snapshot *catalog.Snapshot, scan *plan.Scan, feed uint64)
 		return input, nil
 	}
 	input.Marks = r.Marks
+	input.CatchUp = func(ctx context.Context) error { return e.catchUpWriters(ctx, r.Name) }
 	if owner := snapshot.Query(r.Name); owner != nil && owner.Carries && r.Kind == plan.Stream && e.connector(&r.Relation) == plan.Kafka {
 		input.Carried = func() (int64, bool) { return e.publishedWatermark(r.Name) }
 	}

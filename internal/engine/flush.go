@@ -8,6 +8,7 @@ import (
 
 	"github.com/chronos-sql/chronos/exec"
 	"github.com/chronos-sql/chronos/internal/catalog"
+	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
 
@@ -45,12 +46,24 @@ func (s *Session) Flush(ctx context.Context) error {
 	return cmp.Or(failure, e.expire())
 }
 
+// catchUpWriters waits until a relation has all that the queries behind it can now give. One that is paused or has failed gives nothing.
+func (e *Engine) catchUpWriters(ctx context.Context, name string) error {
+	snapshot := e.catalog.Load()
+	for _, q := range e.upstream(snapshot, name) {
+		if p := e.persistent(q); p != nil {
+			// A derived table is read from the data directory, so its sink is not waited for.
+			_ = p.flush(ctx, snapshot.Find(q.Target).Kind == plan.Stream || !snapshot.Find(name).Derived)
+		}
+	}
+	return context.Cause(ctx)
+}
+
 func (e *Engine) flushPersistent(ctx context.Context, q *catalog.Query) error {
 	p := e.persistent(q)
 	if p == nil {
 		return nil
 	}
-	err := p.flush(ctx)
+	err := p.flush(ctx, true)
 	if err == nil || errors.Is(err, errPaused) || ctx.Err() != nil {
 		return err
 	}

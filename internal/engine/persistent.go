@@ -300,8 +300,8 @@ func (p *persistent) drain() error {
 
 var errPaused = errors.New("it is paused")
 
-// flush waits until the query has processed, and its sink has committed, the input that exists now.
-func (p *persistent) flush(ctx context.Context) error {
+// flush waits until the query has committed, and perhaps its sink too, the input that exists now.
+func (p *persistent) flush(ctx context.Context, sinkToo bool) error {
 	for processed := false; ; {
 		status := p.status()
 		var err error
@@ -313,7 +313,7 @@ func (p *persistent) flush(ctx context.Context) error {
 		case status.definition.Paused && !status.finished:
 			return errPaused
 		case processed || status.finished:
-			if status.definition.Outbox == 0 {
+			if status.definition.Outbox == 0 || !sinkToo {
 				return nil
 			}
 			if status.publisher != nil {

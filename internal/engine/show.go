@@ -9,8 +9,6 @@ import (
 
 	"github.com/chronos-sql/chronos/connectors/fixed"
 	"github.com/chronos-sql/chronos/connectors/postgres"
-	"github.com/chronos-sql/chronos/exec/agg"
-	"github.com/chronos-sql/chronos/exec/expr"
 	"github.com/chronos-sql/chronos/internal/catalog"
 	"github.com/chronos-sql/chronos/planner"
 	"github.com/chronos-sql/chronos/planner/plan"
@@ -119,7 +117,7 @@ func whereAndHow(c plan.Connector) (location, format string) {
 }
 
 func listFunctions(rows *fixed.Rows) {
-	for kind, docs := range map[string][]expr.Doc{"scalar": expr.Functions(), "aggregate": agg.Functions()} {
+	for kind, docs := range planner.Functions() {
 		for _, doc := range docs {
 			rows.Add(text(doc.Name), text(kind), text(doc.Signature), text(doc.Summary))
 		}
