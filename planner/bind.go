@@ -273,8 +273,8 @@ func (b binder) aggregate(c *ast.Call) (*plan.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(call.Params) > 0 {
-		b.coerced(args[1], call.Params[0].Type)
+	for i, param := range call.Params {
+		b.coerced(args[len(args)-len(call.Params)+i], param.Type)
 	}
 	i := slices.IndexFunc(b.calls, func(other plan.AggregateCall) bool {
 		return other.Func == call.Func && other.Distinct == call.Distinct &&
@@ -301,11 +301,7 @@ func (b binder) filtered(call plan.AggregateCall, filter ast.Expr) (plan.Aggrega
 	if err != nil {
 		return call, err
 	}
-	if len(call.Args) == 0 {
-		call.Args = []*plan.Expr{expr.Const(types.IntValue(types.Int, 1))}
-	}
-	call.Args[0], err = b.apply("case", condition, call.Args[0])
-	return call, err
+	return agg.Filter(call, condition)
 }
 
 // evaluate computes an expression that reads no row, as a value of the given type.

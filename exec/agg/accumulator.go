@@ -34,6 +34,9 @@ type accumulator interface {
 	markSaved(group int32)
 }
 
+// operation is add or retract.
+type operation func(a accumulator, groups, rows []int32, args []*batch.Vector)
+
 // step applies rows to the states of their groups.
 type step[S any] func(states []S, groups, rows []int32, args []*batch.Vector)
 

@@ -5,6 +5,10 @@
 // window kind and emit mode. Merging is associative and commutative, and
 // merging two groups equals adding their rows to one; for doubles, up to rounding.
 //
+// A Retracting call can also withdraw rows. It keeps exact sums or a multiset,
+// so its result depends only on the rows that remain, and the approximate
+// functions are then exact. Other calls keep smaller and faster states.
+//
 // In stored forms a varint is zigzag-encoded, a double is its eight bytes
 // little-endian, a decimal is two varints (high, low), and a string is a varint
 // length and its bytes. Each state's type gives the order of its fields.
@@ -25,6 +29,9 @@ import (
 // Bind checks a call's arguments and works out its type. count(*) has no
 // arguments. A percentile has its value, a constant fraction and, if it counts
 // from the greatest value down, a constant TRUE.
+//
+// The call's Params are the constants that end args. Its Args may differ from the rest:
+// the first is one whose NULL skips the row, and the row's time and place may follow.
 func Bind(name string, args []*plan.Expr, distinct bool) (plan.AggregateCall, error) {
 	f := lookup(name)
 	if f == nil {
@@ -35,8 +42,9 @@ func Bind(name string, args []*plan.Expr, distinct bool) (plan.AggregateCall, er
 		call.Type = types.Of(types.BigInt)
 		return call, nil
 	}
-	if err := f.checkCount(name, args); err != nil {
-		return plan.AggregateCall{}, err
+	more := f.more()
+	if len(args) <= more.fewest || len(args) > 1+more.most {
+		return plan.AggregateCall{}, f.wrongCount(len(args))
 	}
 	arg, err := f.convert(args[0])
 	if err != nil {
@@ -44,45 +52,66 @@ func Bind(name string, args []*plan.Expr, distinct bool) (plan.AggregateCall, er
 	}
 	var ok bool
 	if call.Type, ok = f.result(arg.Type); !ok {
-		return plan.AggregateCall{}, sqlerr.New(sqlerr.UndefinedFunction, "function %s(%s) does not exist", name, arg.Type).
-			WithHint("Call it as %s; CAST the argument if need be.", f.Signature)
+		return plan.AggregateCall{}, f.wrongTypes(arg.Type.String())
 	}
-	if f.takesFraction {
-		if call.Params, err = bindQuantile(name, args[1:]); err != nil {
+	if call.Args = []*plan.Expr{arg}; more.bind != nil {
+		if err := more.bind(f, &call, args[1:]); err != nil {
 			return plan.AggregateCall{}, err
 		}
-		if call.Params[0].Null {
-			// As in PostgreSQL, the result is then NULL.
-			arg = expr.Const(types.NullOf(arg.Type))
+	}
+	if distinct && f.tail == offsetTail && call.Type != arg.Type {
+		return plan.AggregateCall{}, sqlerr.New(sqlerr.FeatureNotSupported, "%s cannot take DISTINCT with a number of values", f.Name)
+	}
+	if f.keepsNulls {
+		keepNulls(&call)
+	}
+	if !call.Distinct {
+		call.Args = append(call.Args, f.implicit...)
+	}
+	return call, call.Type.Check()
+}
+
+// Filter returns a call that sees only the rows for which a condition holds.
+// Its other arguments are not evaluated elsewhere either, so they cannot fail there.
+func Filter(call plan.AggregateCall, condition *plan.Expr) (_ plan.AggregateCall, err error) {
+	if call.Args = slices.Clone(call.Args); len(call.Args) == 0 {
+		call.Args = []*plan.Expr{expr.Const(types.IntValue(types.Int, 1))}
+	}
+	for i, arg := range call.Args {
+		if i == 0 || len(arg.Args) > 0 {
+			if call.Args[i], err = expr.Bind("case", []*plan.Expr{condition, arg}); err != nil {
+				return call, err
+			}
 		}
 	}
-	call.Args = slices.Concat([]*plan.Expr{arg}, f.implicit)
 	return call, nil
 }
 
 // CheckRetractable refuses a call from which rows cannot be withdrawn.
 func CheckRetractable(call plan.AggregateCall) error {
-	if !lookup(call.Func).ordered {
+	if !lookup(call.Func).ordered || call.Distinct {
 		return nil
 	}
 	return sqlerr.New(sqlerr.FeatureNotSupported,
-		"%s depends on the order of its rows, so it cannot be used where rows are updated or withdrawn", call.Func).
-		WithHint("Aggregate the stream of changes instead, or order by a column with arg_min, arg_max or topk.")
+		"%s depends on the order of its rows, so it cannot be used where rows are updated or leave a frame", call.Func).
+		WithHint("Order by a column with arg_min, arg_max or topk, or list the values in ascending order with collect_list.")
 }
 
-func (f *function) checkCount(name string, args []*plan.Expr) error {
-	want, wanted := 1, "one argument"
-	if f.takesFraction {
-		want, wanted = 2, "two arguments"
-		if len(args) == 3 && args[2].Kind == plan.Constant && args[2].Type.Kind == types.Bool && !args[2].Value.Null {
-			return nil
-		}
+func (f *function) more() *tail {
+	if f.tail == nil {
+		return &tail{wanted: "one argument"}
 	}
-	if len(args) == want {
-		return nil
-	}
-	return sqlerr.New(sqlerr.UndefinedFunction, "function %s takes %s, not %d", name, wanted, len(args)).
+	return f.tail
+}
+
+func (f *function) wrongCount(n int) error {
+	return sqlerr.New(sqlerr.UndefinedFunction, "function %s takes %s, not %d", f.Name, f.more().wanted, n).
 		WithHint("Call it as %s.", f.Signature)
+}
+
+func (f *function) wrongTypes(list string) error {
+	return sqlerr.New(sqlerr.UndefinedFunction, "function %s(%s) does not exist", f.Name, list).
+		WithHint("Call it as %s; CAST the argument if need be.", f.Signature)
 }
 
 // convert gives an argument the type in which the function takes it.

@@ -146,7 +146,11 @@ func loadCardinality(src []byte) (c cardinality, rest []byte) {
 	return c, rest
 }
 
-func newCardinality(plan.AggregateCall) accumulator {
+func newCardinality(call plan.AggregateCall) accumulator {
+	if call.Retracting {
+		// A register cannot forget a value.
+		return newCounted(newCount(call), call)
+	}
 	var key []byte
 	r := recipe[cardinality]{
 		add: func(states []cardinality, groups, rows []int32, args []*batch.Vector) {

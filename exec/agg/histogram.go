@@ -177,6 +177,10 @@ func loadHistogram(src []byte) (h histogram, rest []byte) {
 }
 
 func newApproxPercentile(call plan.AggregateCall) accumulator {
+	if call.Retracting {
+		// A sketch cannot tell what its extremes become when they are withdrawn.
+		return newDiscrete(call)
+	}
 	q := quantileOf(call)
 	r := recipe[histogram]{
 		add: func(states []histogram, groups, rows []int32, args []*batch.Vector) {

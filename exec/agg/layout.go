@@ -51,9 +51,6 @@ func doubleLess(a, b float64) bool {
 
 func isNaN[T int64 | float64](x T) bool { return x != x } //nolint:gocritic // only NaN differs from itself
 
-// first returns the values of a call's first argument.
-func (l layout[T]) first(_ []int32, args []*batch.Vector) []T { return l.values(args[0]) }
-
 // heapOf returns the bytes that a value points to.
 func (l layout[T]) heapOf(value T) int {
 	if l.heap == nil {

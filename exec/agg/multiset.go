@@ -4,8 +4,6 @@ import (
 	"encoding/binary"
 	"math/rand/v2"
 	"unsafe"
-
-	"github.com/chronos-sql/chronos/exec/batch"
 )
 
 // multiset holds values in order, each with a count. It is a treap in one
@@ -47,8 +45,23 @@ func (m *multiset[T]) change(l *layout[T], value T, n int64) bool {
 	before := m.different
 	if m.root = m.changeBelow(l, m.root, value, n); m.root == 0 {
 		*m = multiset[T]{}
+	} else if len(m.nodes) > 4*m.different+16 {
+		old := *m
+		m.nodes, m.free = make([]node[T], 0, 2*m.different), 0
+		m.root = m.copyBelow(&old, old.root)
 	}
 	return m.different != before
+}
+
+// copyBelow copies a subtree of another multiset, leaving its free nodes behind.
+func (m *multiset[T]) copyBelow(from *multiset[T], at int32) int32 {
+	if at == 0 {
+		return 0
+	}
+	n := *from.node(at)
+	n.child = [2]int32{m.copyBelow(from, n.child[0]), m.copyBelow(from, n.child[1])}
+	m.nodes = append(m.nodes, n)
+	return int32(len(m.nodes))
 }
 
 // changeBelow returns the new top of the subtree.
@@ -127,64 +140,47 @@ func (m *multiset[T]) at(rank int64, from direction) T {
 	}
 }
 
-// each visits the values and their counts in order from one end, until visit returns false.
-func (m *multiset[T]) each(from direction, visit func(value T, count int64) bool) {
-	m.walk(m.root, from.nth(0, 2), visit)
+// find returns the kept value that is neither less nor greater than the one given, or nil.
+func (m *multiset[T]) find(l *layout[T], value T) *T {
+	for at := m.root; at != 0; {
+		switch n := m.node(at); {
+		case l.less(value, n.value):
+			at = n.child[0]
+		case l.less(n.value, value):
+			at = n.child[1]
+		default:
+			return &n.value
+		}
+	}
+	return nil
 }
 
-func (m *multiset[T]) walk(at int32, near int, visit func(T, int64) bool) bool {
+// countWhile returns how many values pass a test that holds up to some point in their order.
+func (m *multiset[T]) countWhile(test func(T) bool) (count int64) {
+	for at := m.root; at != 0; {
+		n := m.node(at)
+		if at = n.child[0]; test(n.value) {
+			count += m.weight(at) + n.count
+			at = n.child[1]
+		}
+	}
+	return count
+}
+
+// each visits the values and their counts in ascending order, until visit returns false.
+func (m *multiset[T]) each(visit func(value T, count int64) bool) { m.walk(m.root, visit) }
+
+func (m *multiset[T]) walk(at int32, visit func(T, int64) bool) bool {
 	if at == 0 {
 		return true
 	}
 	n := m.node(at)
-	return m.walk(n.child[near], near, visit) && visit(n.value, n.count) && m.walk(n.child[1-near], near, visit)
-}
-
-// multisets returns a recipe that keeps a multiset of what values makes of the
-// arguments at rows. read sets the result of a multiset that is not empty.
-func multisets[T any](
-	l layout[T], values func(rows []int32, args []*batch.Vector) []T, read func(*multiset[T], *batch.Vector, int32) (bool, error),
-) *recipe[multiset[T]] {
-	change := func(n int64) step[multiset[T]] {
-		return func(sets []multiset[T], groups, rows []int32, args []*batch.Vector) {
-			values := values(rows, args)
-			for i, row := range rows {
-				sets[groups[i]].change(&l, values[row], n)
-			}
-		}
-	}
-	return &recipe[multiset[T]]{
-		add:     change(1),
-		retract: change(-1),
-		merge: func(into *multiset[T], from multiset[T]) {
-			from.each(least, func(value T, count int64) bool {
-				into.change(&l, value, count)
-				return true
-			})
-		},
-		result: func(m *multiset[T], out *batch.Vector, row int32) (bool, error) {
-			if m.root == 0 {
-				return false, nil
-			}
-			return read(m, out, row)
-		},
-		save: l.saveMultiset,
-		load: l.loadMultiset,
-		heap: (*multiset[T]).heap,
-	}
-}
-
-// ranked returns the accumulator whose result is picked from a multiset of its argument.
-func ranked[T any](l layout[T], pick func(*multiset[T]) T) accumulator {
-	return multisets(l, l.first, func(m *multiset[T], out *batch.Vector, row int32) (bool, error) {
-		l.values(out)[row] = pick(m)
-		return true, nil
-	}).accumulator()
+	return m.walk(n.child[0], visit) && visit(n.value, n.count) && m.walk(n.child[1], visit)
 }
 
 func (l layout[T]) saveMultiset(dst []byte, m multiset[T]) []byte {
 	dst = binary.AppendVarint(dst, int64(m.different))
-	m.each(least, func(value T, count int64) bool {
+	m.each(func(value T, count int64) bool {
 		dst = binary.AppendVarint(l.save(dst, value), count)
 		return true
 	})

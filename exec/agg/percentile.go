@@ -154,36 +154,48 @@ func percentile[T any](l layout[T], q quantile, rank func(n int) int, read func(
 func newDiscrete(call plan.AggregateCall) accumulator {
 	switch q := quantileOf(call); call.Type.Layout() {
 	case types.Ints:
-		return discrete(intLayout, q)
+		return discrete(intLayout, q, call.Retracting)
 	case types.Floats:
-		return discrete(doubleLayout, q)
+		return discrete(doubleLayout, q, call.Retracting)
 	case types.Decimals:
-		return discrete(decimalLayout, q)
+		return discrete(decimalLayout, q, call.Retracting)
 	default:
-		return discrete(stringLayout, q)
+		return discrete(stringLayout, q, call.Retracting)
 	}
 }
 
-func discrete[T any](l layout[T], q quantile) accumulator {
+func discrete[T any](l layout[T], q quantile, retracting bool) accumulator {
+	if retracting {
+		return ranked(l, func(m *multiset[T]) T { return m.at(int64(q.discreteRank(int(m.len()))), q.start()) })
+	}
 	return percentile(l, q, q.discreteRank, func(c *cut[T]) T { return c.front[0] })
 }
 
 func newContinuous(call plan.AggregateCall) accumulator {
-	return quantileOf(call).interpolate(call.Type)
+	return quantileOf(call).interpolate(call)
 }
 
 func newMedian(call plan.AggregateCall) accumulator {
-	return quantile{fraction: 0.5}.interpolate(call.Type)
+	return quantile{fraction: 0.5}.interpolate(call)
 }
 
-func (q quantile) interpolate(t types.Type) accumulator {
-	if t.Kind == types.Interval {
-		return continuous(intLayout, q, betweenIntervals)
+func (q quantile) interpolate(call plan.AggregateCall) accumulator {
+	if call.Type.Kind == types.Interval {
+		return continuous(intLayout, q, call.Retracting, betweenIntervals)
 	}
-	return continuous(doubleLayout, q, betweenDoubles)
+	return continuous(doubleLayout, q, call.Retracting, betweenDoubles)
 }
 
-func continuous[T any](l layout[T], q quantile, between func(from, to T, part float64) T) accumulator {
+func continuous[T any](l layout[T], q quantile, retracting bool, between func(from, to T, part float64) T) accumulator {
+	if retracting {
+		return ranked(l, func(m *multiset[T]) T {
+			rank := int64(q.continuousRank(int(m.len())))
+			if part := q.beyondRank(int(m.len())); part > 0 {
+				return between(m.at(rank, q.start()), m.at(rank+1, q.start()), part)
+			}
+			return m.at(rank, q.start())
+		})
+	}
 	return percentile(l, q, q.continuousRank, func(c *cut[T]) T {
 		if part := q.beyondRank(c.len()); part > 0 {
 			return between(c.front[0], c.back[0], part)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"slices"
+	"strings"
 	"unsafe"
 
 	"github.com/chronos-sql/chronos/exec/batch"
@@ -172,26 +173,52 @@ func (p *picker[T]) supersedes(a, b arrival[T]) bool {
 	return direction(a.position > b.position) == p.want
 }
 
-func (p *picker[T]) addArrivals(states []arrivals[T], groups, rows []int32, args []*batch.Vector) {
-	values, names := p.values(args[valueArg]), args[partitionArg]
-	known, partition := "", keyindex.Hash("")
-	for i := range rows {
-		i = p.want.nth(i, len(rows))
-		row, name := rows[i], ""
-		if !names.Nulls.Has(row) {
-			name = names.Strings[row]
-		}
-		if name != known {
-			known, partition = name, keyindex.Hash(name)
-		}
-		value := timed[T]{values[row], intOr(args[timeArg], row, batch.NoTime)}
-		p.offerArrival(&states[groups[i]], arrival[T]{value, partition, intOr(args[positionArg], row, 0)})
+// partitionNames hashes the names of partitions, which seldom change from row to row.
+type partitionNames struct {
+	last string
+	hash int64
+	set  bool
+}
+
+func (p *partitionNames) hashAt(names *batch.Vector, row int32) int64 {
+	name := ""
+	if !names.Nulls.Has(row) {
+		name = names.Strings[row]
+	}
+	if !p.set || name != p.last {
+		*p = partitionNames{strings.Clone(name), keyindex.Hash(name), true}
+	}
+	return p.hash
+}
+
+func arrivalAt[T any](value T, args []*batch.Vector, row int32, names *partitionNames) arrival[T] {
+	return arrival[T]{
+		timed[T]{value, intOr(args[timeArg], row, batch.NoTime)},
+		names.hashAt(args[partitionArg], row), intOr(args[positionArg], row, 0),
 	}
 }
 
+func (p *picker[T]) saveArrival(dst []byte, a arrival[T]) []byte {
+	return p.saveTimed(binary.AppendVarint(binary.AppendVarint(dst, a.partition), a.position), a.timed)
+}
+
+func (p *picker[T]) loadArrival(src []byte) (a arrival[T], rest []byte) {
+	a.partition, rest = loadVarint(src)
+	a.position, rest = loadVarint(rest)
+	a.timed, rest = p.loadTimed(rest)
+	return a, rest
+}
+
 func (p *picker[T]) byOffset() accumulator {
+	var names partitionNames
 	r := recipe[arrivals[T]]{
-		add: p.addArrivals,
+		add: func(states []arrivals[T], groups, rows []int32, args []*batch.Vector) {
+			values := p.values(args[valueArg])
+			for i := range rows {
+				i = p.want.nth(i, len(rows))
+				p.offerArrival(&states[groups[i]], arrivalAt(values[rows[i]], args, rows[i], &names))
+			}
+		},
 		merge: func(into *arrivals[T], from arrivals[T]) {
 			for _, a := range from.list {
 				p.offerArrival(into, a)
@@ -210,7 +237,7 @@ func (p *picker[T]) byOffset() accumulator {
 		save: func(dst []byte, state arrivals[T]) []byte {
 			dst = binary.AppendVarint(dst, int64(len(state.list)))
 			for _, a := range state.list {
-				dst = p.saveTimed(binary.AppendVarint(binary.AppendVarint(dst, a.partition), a.position), a.timed)
+				dst = p.saveArrival(dst, a)
 			}
 			return dst
 		},
@@ -218,10 +245,7 @@ func (p *picker[T]) byOffset() accumulator {
 			count, rest := loadVarint(src)
 			state.list = make([]arrival[T], count)
 			for i := range state.list {
-				a := &state.list[i]
-				a.partition, rest = loadVarint(rest)
-				a.position, rest = loadVarint(rest)
-				a.timed, rest = p.loadTimed(rest)
+				state.list[i], rest = p.loadArrival(rest)
 			}
 			return state, rest
 		},

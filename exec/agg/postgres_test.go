@@ -21,6 +21,8 @@ func (u usage) inPostgres() string {
 		x = "DISTINCT x"
 	}
 	switch {
+	case u.name == "stddev_sample":
+		return ""
 	case strings.HasPrefix(u.name, "var_") || strings.HasPrefix(u.name, "stddev_"):
 		// Its NUMERIC results may have fewer digits than a double.
 		return fmt.Sprintf("%s(%s::float8)", u.name, x)

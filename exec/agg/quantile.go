@@ -39,6 +39,9 @@ func quantileOf(call plan.AggregateCall) quantile {
 	return quantile{fraction: call.Params[0].Float, descending: len(call.Params) > 1}
 }
 
+// start returns the end from which ranks count.
+func (q quantile) start() direction { return direction(q.descending) }
+
 // discreteRank returns which of n values, counting from 1, is the first to reach the fraction.
 func (q quantile) discreteRank(n int) int { return max(int(math.Ceil(q.fraction*float64(n))), 1) }
 

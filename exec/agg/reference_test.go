@@ -23,6 +23,7 @@ var (
 	interval = types.Of(types.Interval)
 	argTypes = []types.Type{
 		types.Of(types.Bool), types.Of(types.Int), bigint, double, types.DecimalOf(12, 2), varchar, types.Of(types.Timestamp), interval,
+		types.ArrayOf(bigint),
 	}
 )
 
@@ -41,6 +42,9 @@ type usage struct {
 	arg      types.Type
 	distinct bool
 	quantile
+	// more holds the arguments after the first.
+	more       []*plan.Expr
+	retracting bool
 }
 
 func doubleValue(x float64) types.Value { return types.Value{Type: double, Float: x} }
@@ -51,13 +55,15 @@ func (u usage) String() string {
 
 func (u usage) bind() (plan.AggregateCall, error) {
 	args := []*plan.Expr{expr.Column(0, u.arg)}
-	if lookup(u.name).takesFraction {
+	if lookup(u.name).tail == fractionTail {
 		args = append(args, expr.Const(doubleValue(u.fraction)))
 	}
 	if u.descending {
 		args = append(args, expr.Const(types.IntValue(types.Bool, 1)))
 	}
-	return Bind(u.name, args, u.distinct)
+	call, err := Bind(u.name, append(args, u.more...), u.distinct)
+	call.Retracting = u.retracting
+	return call, err
 }
 
 func bindAll(t testing.TB, usages ...usage) (calls []plan.AggregateCall) {
@@ -76,13 +82,17 @@ func bindAll(t testing.TB, usages ...usage) (calls []plan.AggregateCall) {
 func usagesOf(arg types.Type) (list []usage) {
 	for _, f := range functions {
 		quantiles := []quantile{{}}
-		if f.takesFraction {
+		if f.tail == fractionTail {
 			quantiles = []quantile{{0, false}, {0.3, false}, {0.5, true}, {0.95, false}, {0.9, true}, {1, false}}
 		}
 		for _, q := range quantiles {
-			u := usage{name: f.Name, arg: arg, quantile: q}
-			if _, err := u.bind(); err == nil {
-				list = append(list, u, usage{f.Name, arg, true, q})
+			for _, more := range tailsOf(&f, arg) {
+				for _, distinct := range []bool{false, true} {
+					u := usage{name: f.Name, arg: arg, distinct: distinct, quantile: q, more: more}
+					if _, err := u.bind(); err == nil {
+						list = append(list, u)
+					}
+				}
 			}
 		}
 	}
@@ -103,6 +113,8 @@ func randomValue(r *rand.Rand, t types.Type, spread int64) types.Value {
 		}
 	case types.Decimal:
 		v.Decimal = types.Int128From(n)
+	case types.Array:
+		v.Str = strings.Repeat(string(types.AppendIntElement(nil, n)), int(n&3)) + strings.Repeat(string(types.NullElement), int(n&1))
 	case types.String:
 		v.Str = strings.Repeat(fmt.Sprint(n), int(n&3))
 	default:
@@ -153,10 +165,15 @@ func arguments(t testing.TB, calls []plan.AggregateCall, records []record) (b *b
 // feed adds records of one partition, and then overwrites the strings that it lent.
 func feed(t testing.TB, s *Set, records ...record) {
 	t.Helper()
+	lend(t, s, s.Add, records)
+}
+
+func lend(t testing.TB, s *Set, change func(groups, rows []int32, args []*batch.Vector), records []record) {
+	t.Helper()
 	for some := range slices.Chunk(records, batch.DefaultRows) {
 		b, groups, args := arguments(t, s.calls, some)
 		s.Grow(int(slices.Max(groups)) + 1)
-		s.Add(groups, b.Sel, args)
+		change(groups, b.Sel, args)
 		for _, lent := range b.Cols[0].Strings {
 			clear(batch.BytesOf(lent))
 		}
@@ -213,6 +230,9 @@ func (u usage) tolerance() float64 {
 
 // reference computes a call the slow and obvious way.
 func (u usage) reference(result types.Type, records []record) types.Value {
+	if want, ok := u.naiveCollection(result, records); ok {
+		return want
+	}
 	records = slices.DeleteFunc(slices.Clone(records), func(r record) bool { return r.value.Null })
 	var values []types.Value
 	for _, r := range records {
@@ -228,13 +248,17 @@ func (u usage) reference(result types.Type, records []record) types.Value {
 	switch {
 	case strings.Contains(u.name, "count"):
 		return types.IntValue(types.BigInt, int64(len(values)))
+	case u.name == "stddev_sample" && len(values) < 2:
+		return doubleValue(0)
+	case u.name == "correlation" && len(values) == 0:
+		return doubleValue(math.NaN())
 	case len(values) == 0:
 		return types.NullOf(result)
 	}
 	switch u.name {
-	case "min", "bool_and":
+	case "min", "bool_and", "any_value", "arg_min":
 		return values[0]
-	case "max", "bool_or":
+	case "max", "bool_or", "arg_max":
 		return values[len(values)-1]
 	case "sum":
 		return naiveMean(values, 1, result)
@@ -248,8 +272,14 @@ func (u usage) reference(result types.Type, records []record) types.Value {
 		return naiveContinuous(values, u.fraction)
 	case "median":
 		return naiveContinuous(values, 0.5)
-	case "var_pop", "var_samp", "stddev_pop", "stddev_samp":
+	case "var_pop", "var_samp", "stddev_pop", "stddev_samp", "stddev_sample", "covar_pop", "covar_samp":
 		return naiveSpread(values, u.name)
+	case "corr", "correlation":
+		variance := naiveSpread(values, "var_pop").Float
+		if variance == 0 && u.name == "corr" {
+			return types.NullOf(double)
+		}
+		return doubleValue(variance / math.Abs(variance))
 	case "earliest", "latest", "earliest_by_offset", "latest_by_offset":
 		return naivePick(records, u.name)
 	}
@@ -297,7 +327,7 @@ func naiveContinuous(values []types.Value, fraction float64) types.Value {
 
 func naiveSpread(values []types.Value, name string) types.Value {
 	divisor := len(values)
-	if strings.HasSuffix(name, "samp") {
+	if strings.Contains(name, "samp") {
 		divisor--
 	}
 	if divisor == 0 {

@@ -13,7 +13,8 @@ import (
 // A group has two stored forms. The whole form, of Save and Load, can be
 // merged. The checkpoint form is a small summary plus one entry for each member
 // of a DISTINCT set, so that a large set is neither rewritten nor read back whole.
-// The values of an exact percentile are in the summary, since its result needs them all.
+// Everything else is in the summary, which is rewritten whole when its group changes: the
+// values of an exact percentile or a collection, and the multisets of Retracting calls.
 type Set struct {
 	calls        []plan.AggregateCall
 	accumulators []accumulator
@@ -26,7 +27,9 @@ type Set struct {
 }
 
 // HasMembers reports whether a call keeps a set whose members are checkpointed one by one.
-func HasMembers(call plan.AggregateCall) bool { return call.Distinct }
+func HasMembers(call plan.AggregateCall) bool {
+	return call.Distinct && !call.Retracting && len(call.Args) == 1
+}
 
 // NewSet returns a set with no groups. The calls came from Bind.
 func NewSet(calls []plan.AggregateCall) *Set {
@@ -34,10 +37,13 @@ func NewSet(calls []plan.AggregateCall) *Set {
 	for i, call := range calls {
 		f := lookup(call.Func)
 		s.accumulators[i] = f.build(call)
-		s.unbounded = s.unbounded || f.keepsValues || call.Distinct
-		if call.Distinct {
+		s.unbounded = s.unbounded || f.keepsValues || call.Distinct || call.Retracting
+		switch {
+		case HasMembers(call):
 			s.accumulators[i] = newDistinct(s.accumulators[i], call.Args[0].Type, call.Func != countName)
 			s.hasMembers = true
+		case call.Distinct:
+			s.accumulators[i] = newCounted(s.accumulators[i], call)
 		}
 	}
 	return s
@@ -92,7 +98,7 @@ func (s *Set) Retract(groups, rows []int32, args []*batch.Vector) {
 	s.apply(accumulator.retract, groups, rows, args)
 }
 
-func (s *Set) apply(change func(accumulator, []int32, []int32, []*batch.Vector), groups, rows []int32, args []*batch.Vector) {
+func (s *Set) apply(change operation, groups, rows []int32, args []*batch.Vector) {
 	for i, a := range s.accumulators {
 		own := args[:len(s.calls[i].Args)]
 		args = args[len(own):]

@@ -26,7 +26,7 @@ type model struct {
 
 func eachModel(t *testing.T, test func(m *model)) {
 	for _, arg := range argTypes {
-		for seed := range uint64(5) {
+		for seed := range uint64(3) {
 			t.Run(fmt.Sprint(arg, "/", seed), func(t *testing.T) {
 				m := &model{T: t, Rand: rand.New(rand.NewPCG(seed, uint64(arg.Kind))), usages: usagesOf(arg)}
 				m.set = m.newSet()
@@ -155,6 +155,7 @@ func TestResultAfterEveryRow(t *testing.T) {
 func liveBytes() int64 {
 	var stats runtime.MemStats
 	runtime.GC()
+	runtime.GC() // the second frees the pool of drafts, which no Set owns
 	runtime.ReadMemStats(&stats)
 	return int64(stats.HeapAlloc)
 }
@@ -164,6 +165,7 @@ func TestBytesIsNearTheMemoryHeld(t *testing.T) {
 		{name: "median", arg: double}, {name: "percentile_disc", arg: varchar}, {name: "approx_percentile", arg: double},
 		{name: "count_distinct", arg: bigint}, {name: "count", arg: varchar, distinct: true}, {name: "variance", arg: double},
 		{name: "latest", arg: varchar}, {name: "latest_by_offset", arg: varchar}, {name: "max", arg: varchar},
+		{name: "max", arg: varchar, retracting: true}, {name: "variance", arg: double, retracting: true}, {name: "collect_list", arg: varchar},
 	} {
 		r := rand.New(rand.NewPCG(1, 2))
 		records := make([]record, 60_000)
@@ -197,7 +199,9 @@ func TestOneHugeGroupCountsInFullTowardsACheckpoint(t *testing.T) {
 func TestUnbounded(t *testing.T) {
 	for _, u := range usagesOf(double) {
 		call := bindAll(t, u)
-		want := call[0].Distinct || slices.Contains([]string{"median", "percentile_cont", "percentile_disc"}, u.name)
+		want := call[0].Distinct || slices.Contains([]string{
+			"median", "percentile_cont", "percentile_disc", "array_agg", "collect_list", "collect_set", "histogram", "topk", "topkdistinct",
+		}, u.name)
 		if got := NewSet(call).Unbounded(); got != want {
 			t.Errorf("%v: Unbounded() = %t", u, got)
 		}

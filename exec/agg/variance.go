@@ -26,38 +26,58 @@ func (m *moments) merge(other moments) {
 	}
 }
 
+// momentsOf returns those of one value. Its squares are NaN for an infinity or NaN, and so is a result, as in PostgreSQL.
+func momentsOf(x float64) moments { return moments{1, x, math.Abs(x) * 0} }
+
+func saveMoments(dst []byte, m moments) []byte {
+	return saveDouble(saveDouble(binary.AppendVarint(dst, m.count), m.mean), m.squares)
+}
+
+func loadMoments(src []byte) (m moments, rest []byte) {
+	m.count, rest = loadVarint(src)
+	m.mean, rest = loadDouble(rest)
+	m.squares, rest = loadDouble(rest)
+	return m, rest
+}
+
 // spread is a variance or, with root, a standard deviation.
 type spread struct {
 	// lostDegrees is 1 for a sample and 0 for a population.
 	lostDegrees int64
 	root        bool
+	// orZero gives 0, and not NULL, for too few values.
+	orZero bool
 }
 
-func (s spread) build(plan.AggregateCall) accumulator {
+func (s spread) of(m moments) (float64, bool) {
+	if m.count <= s.lostDegrees {
+		return 0, s.orZero
+	}
+	variance := m.squares / float64(m.count-s.lostDegrees)
+	if s.root {
+		return math.Sqrt(variance), true
+	}
+	return variance, true
+}
+
+func (s spread) build(call plan.AggregateCall) accumulator {
+	if call.Retracting {
+		return netStatistic(1, func(c comoments) (float64, bool) { return s.of(c.x) })
+	}
 	r := recipe[moments]{
 		add: func(states []moments, groups, rows []int32, args []*batch.Vector) {
 			values := args[0].Floats
 			for i, row := range rows {
-				// The product is NaN for an infinity or NaN, and so is the result, as in PostgreSQL.
-				states[groups[i]].merge(moments{1, values[row], math.Abs(values[row]) * 0})
+				states[groups[i]].merge(momentsOf(values[row]))
 			}
 		},
 		merge: (*moments).merge,
-		result: func(m *moments, out *batch.Vector, row int32) (bool, error) {
-			if out.Floats[row] = m.squares / float64(m.count-s.lostDegrees); s.root {
-				out.Floats[row] = math.Sqrt(out.Floats[row])
-			}
-			return m.count > s.lostDegrees, nil
+		result: func(m *moments, out *batch.Vector, row int32) (ok bool, _ error) {
+			out.Floats[row], ok = s.of(*m)
+			return ok, nil
 		},
-		save: func(dst []byte, m moments) []byte {
-			return saveDouble(saveDouble(binary.AppendVarint(dst, m.count), m.mean), m.squares)
-		},
-		load: func(src []byte) (m moments, rest []byte) {
-			m.count, rest = loadVarint(src)
-			m.mean, rest = loadDouble(rest)
-			m.squares, rest = loadDouble(rest)
-			return m, rest
-		},
+		save: saveMoments,
+		load: loadMoments,
 	}
 	return r.accumulator()
 }

@@ -142,8 +142,8 @@ type Aggregate struct {
 	TTL int64 `json:",omitempty"`
 }
 
-// AggregateCall is one aggregate function. Each skips nulls, so the planner
-// turns FILTER into a CASE around the argument.
+// AggregateCall is one aggregate function. Each skips the rows at which its first
+// argument is null, so FILTER is a CASE around that argument.
 type AggregateCall struct {
 	Func string
 	// Args is empty for count(*).
