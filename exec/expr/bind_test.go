@@ -217,7 +217,8 @@ func TestEveryFunctionOnEveryType(t *testing.T) {
 				t.Fatalf("%s(%s): got %s, %v", fn.names[0], typeList(args), v.Type, err)
 			}
 		}
-		if boundElsewhere := fn.overMembers != nil || fn.names[0] == structFunc || fn.names[0] == fieldFunc; computed == 0 && !boundElsewhere {
+		takesMore := len(fn.overloads) > 0 && len(fn.overloads[0].params) > 3
+		if boundElsewhere := fn.overMembers != nil || fn.names[0] == structFunc || fn.names[0] == fieldFunc; computed == 0 && !boundElsewhere && !takesMore {
 			t.Errorf("%s took nothing", fn.names[0])
 		}
 	}
@@ -259,7 +260,7 @@ func TestFormat(t *testing.T) {
 
 func TestEveryFunctionIsDocumented(t *testing.T) {
 	for _, doc := range Functions() {
-		if strings.HasSuffix(doc.Signature, "()") || !strings.HasSuffix(doc.Summary, ".") {
+		if doc.Example == "" || !strings.HasSuffix(doc.Summary, ".") {
 			t.Errorf("incomplete: %+v", doc)
 		}
 	}

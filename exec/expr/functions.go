@@ -32,7 +32,12 @@ var functions = slices.Concat(
 	inCategory("Conditions", conditionFunctions),
 	inCategory("Numbers", numberFunctions),
 	inCategory("Text", textFunctions),
+	inCategory("Regular expressions", regexFunctions),
+	inCategory("Bytes", bytesFunctions),
+	inCategory("JSON", jsonFunctions),
+	inCategory("URLs", urlFunctions),
 	inCategory("Dates and times", timeFunctions),
+	inCategory("Formatting and parsing", timeTextFunctions),
 	inCategory("Arrays, maps and structs", nestedFunctions),
 )
 

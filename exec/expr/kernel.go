@@ -20,6 +20,7 @@ type operands struct {
 	text []byte
 	// pattern is the LIKE pattern that was last used.
 	pattern *likePattern
+	memos   memos
 	notNull []int32
 	nested  nestedScratch
 }

@@ -17,6 +17,8 @@ const (
 	DatetimeOverflow         Code = "22008"
 	SubstringError           Code = "22011"
 	DivisionByZero           Code = "22012"
+	InvalidRegularExpression Code = "2201B"
+	InvalidWidthBucket       Code = "2201G"
 	InvalidCharacter         Code = "22021"
 	InvalidParameterValue    Code = "22023"
 	InvalidEscapeSequence    Code = "22025"
