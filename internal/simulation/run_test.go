@@ -42,6 +42,8 @@ type run struct {
 	reference *reference
 	// history says what has been done, for the report of a failure.
 	history []string
+	// statements returns the SQL under test, for the same report.
+	statements func() []string
 
 	folder   string
 	disk     *disk
@@ -80,9 +82,17 @@ func simulate(t *testing.T, d dice, w *workload, s *setup) (crashesLeft int) {
 }
 
 func newRun(t *testing.T, d dice, w *workload, s *setup) *run {
+	r := newEmptyRun(t, d, s)
+	r.workload, r.reference = w, newReference(w, s.partitions)
+	r.statements = func() []string { return append(r.definitions(), r.pushSQL()) }
+	return r
+}
+
+// newEmptyRun returns a run with a disk and a clock, and no workload.
+func newEmptyRun(t *testing.T, d dice, s *setup) *run {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	t.Cleanup(cancel)
-	r := &run{workload: w, setup: s, t: t, ctx: ctx, dice: d, reference: newReference(w, s.partitions), folder: t.TempDir(), replayable: true}
+	r := &run{setup: s, t: t, ctx: ctx, dice: d, folder: t.TempDir(), replayable: true}
 	r.disk = &disk{
 		memory: vfs.NewCrashableMem(), sinkFolder: filepath.Join(r.folder, "out"), crashes: slices.Clone(s.crashes),
 		dice: dice{rand.New(rand.NewPCG(d.Uint64(), 0))},
@@ -95,7 +105,7 @@ func newRun(t *testing.T, d dice, w *workload, s *setup) *run {
 func (r *run) play(steps []step) (crashesLeft int) {
 	switch r.source {
 	case kafka:
-		defer r.startKafka()()
+		defer r.startKafka(inputName)()
 	case files:
 		r.writeFiles(steps[0].records)
 	}
@@ -361,5 +371,5 @@ func stacks() string {
 
 func (r *run) fail(format string, args ...any) {
 	r.t.Fatalf("%s\n\n%s;\nsetup: %+v\nhistory: %s", fmt.Sprintf(format, args...),
-		strings.Join(append(r.definitions(), r.pushSQL()), ";\n"), *r.setup, strings.Join(r.history, "; "))
+		strings.Join(r.statements(), ";\n"), *r.setup, strings.Join(r.history, "; "))
 }

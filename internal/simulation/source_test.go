@@ -16,9 +16,9 @@ const (
 	fileSuffix = ".jsonl"
 )
 
-// startKafka starts a fake broker with the input's topic, and returns the function that stops it.
-func (r *run) startKafka() (stop func()) {
-	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(int32(r.partitions), inputName))
+// startKafka starts a fake broker with some topics, and returns the function that stops it.
+func (r *run) startKafka(topics ...string) (stop func()) {
+	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(int32(r.partitions), topics...))
 	r.must(err)
 	r.brokers = cluster.ListenAddrs()
 	r.producer, err = kgo.NewClient(kgo.SeedBrokers(r.brokers...), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0))

@@ -1,0 +1,215 @@
+package simulation
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// joinKind says which sides keep their rows that meet nothing.
+type joinKind struct {
+	word        string
+	left, right bool
+}
+
+var joinKinds = []joinKind{{"INNER", false, false}, {"LEFT", true, false}, {"RIGHT", false, true}, {"FULL", true, true}}
+
+// match is a part of ON, over the sides l and r.
+type match struct {
+	sql   string
+	holds func(l, r row) bool
+}
+
+func equate(left, right string) match {
+	return match{fmt.Sprintf("l.%s = r.%s", left, right), func(l, r row) bool { return equal(l[left], r[right]) }}
+}
+
+// extraMatches returns no further condition, or one that is no equality.
+func extraMatches(d dice) []match {
+	return pick(d, nil, nil, nil,
+		[]match{{"l.v < r.v", func(l, r row) bool { return less(l["v"], r["v"]) }}},
+		[]match{{"l.v < 4", func(l, _ row) bool { return less(l["v"], number(4)) }}},
+		[]match{{"r.v > 1", func(_, r row) bool { return less(number(1), r["v"]) }}})
+}
+
+func allHold(on []match, l, r row) bool {
+	return !slices.ContainsFunc(on, func(m match) bool { return !m.holds(l, r) })
+}
+
+func (kind joinKind) sql(left, right string, on []match) string {
+	var parts []string
+	for _, m := range on {
+		parts = append(parts, m.sql)
+	}
+	return fmt.Sprintf("FROM %s %s JOIN %s ON %s", left, kind.word, right, strings.Join(parts, " AND "))
+}
+
+// pairs joins by nested loops. The side that a padded row lacks is nil.
+func (kind joinKind) pairs(left, right []row, on []match, output func(l, r row) row) (rows []row) {
+	met := make([]bool, len(right))
+	for _, l := range left {
+		before := len(rows)
+		for i, r := range right {
+			if allHold(on, l, r) {
+				rows, met[i] = append(rows, output(l, r)), true
+			}
+		}
+		if kind.left && len(rows) == before {
+			rows = append(rows, output(l, nil))
+		}
+	}
+	for i, r := range right {
+		if kind.right && !met[i] {
+			rows = append(rows, output(nil, r))
+		}
+	}
+	return rows
+}
+
+// A join that keeps all rows shows both sides' id.
+const keyedPairList = "SELECT l.id AS id, r.id AS k, coalesce(r.v, l.v) AS v, coalesce(l.s, r.s) AS s "
+
+func keyedPair(l, r row) row {
+	return row{"id": l["id"], "k": r["id"], "v": cmp.Or(r["v"], l["v"]), "s": cmp.Or(l["s"], r["s"])}
+}
+
+// joined is a join with no bound in time.
+func joined(d dice, left, right relation) relation {
+	kind, columns := pick(d, joinKinds...), pick(d, [2]string{"id", "id"}, [2]string{"k", "id"}, [2]string{"id", "k"}, [2]string{"k", "k"})
+	for i, side := range []relation{left, right} {
+		// A stream would look a table up by its whole key, and not follow it.
+		if left.changes != right.changes && len(side.key) == 1 && side.key[0] == columns[i] || side.opaque && left.changes != right.changes {
+			columns[i] = "v"
+		}
+	}
+	on := append(extraMatches(d), equate(columns[0], columns[1]))
+	out := relation{
+		selection: keyedPairList + kind.sql(left.from()+" l", right.from()+" r", on),
+		changes:   left.changes || right.changes || kind.left || kind.right,
+		rows:      func(f *facts) []row { return kind.pairs(left.rows(f), right.rows(f), on, keyedPair) },
+	}
+	byID := slices.Equal(left.key, []string{"id"}) && slices.Equal(right.key, left.key)
+	switch hasKey := func(r relation) bool { return r.key != nil || r.opaque || strings.Contains(r.selection, "row_number") }; {
+	case byID && columns[1] == "id" && !kind.right:
+		out.key = []string{"id"}
+	case byID && columns[0] == "id" && !kind.left:
+		out.key = []string{"k"}
+	case byID && (!kind.left || !kind.right):
+		out.key = []string{"id", "k"}
+	default:
+		out.opaque = hasKey(left) && hasKey(right)
+	}
+	return out
+}
+
+// A join in time keeps the key, for another join to use.
+const timedPairList = "SELECT l.id AS id, coalesce(l.k, r.k) AS k, r.id AS v, r.s AS s, l.ts AS ts "
+
+func timedPair(l, r row) row {
+	return row{"id": l["id"], "k": cmp.Or(l["k"], r["k"]), "v": r["id"], "s": r["s"], "ts": l["ts"], rowTimeColumn: number(max(l.time(), r.time()))}
+}
+
+func notBefore(length int64) match {
+	return match{"r.ts >= l.ts - " + intervalSQL(length), func(l, r row) bool { return r.time() >= l.time()-length }}
+}
+
+func before(length int64) match {
+	return match{"l.ts + " + intervalSQL(length) + " > r.ts", func(l, r row) bool { return r.time() < l.time()+length }}
+}
+
+// timedJoin finishes a join of streams whose rows expire.
+func timedJoin(kind joinKind, left, right relation, from string, on []match) relation {
+	return relation{
+		selection: timedPairList + from, waits: left.waits || right.waits || kind.left || kind.right, forgets: left.forgets && right.forgets,
+		rows: func(f *facts) []row { return kind.pairs(left.rows(f), right.rows(f), on, timedPair) },
+	}
+}
+
+func joinedWithin(d dice, kind joinKind, left, right relation) relation {
+	back, ahead, on := d.between(0, 20), d.between(0, 20), append(extraMatches(d), equate("k", "k"))
+	within := fmt.Sprintf("%s r WITHIN (%s, %s)", right.from(), lengthSQL(back), lengthSQL(ahead))
+	if d.oneIn(2) {
+		within += " GRACE PERIOD " + lengthSQL(d.between(0, 10))
+	}
+	return timedJoin(kind, left, right, kind.sql(left.from()+" l", within, on), append(on, notBefore(back), before(ahead+1)))
+}
+
+// joinedBetween has both bounds in ON. The range need not include the row's own time.
+func joinedBetween(d dice, kind joinKind, left, right relation) relation {
+	back := d.between(-10, 20)
+	on := append(extraMatches(d), notBefore(back), before(d.between(1, 30)-back))
+	if !d.oneIn(8) {
+		on = append(on, equate("k", "k"))
+	}
+	return timedJoin(kind, left, right, kind.sql(left.from()+" l", right.from()+" r", on), on)
+}
+
+// joinedOneSided lets only the left's rows expire, so a padded row of the right has to be withdrawn.
+func joinedOneSided(d dice, kind joinKind, left, right relation) relation {
+	on := append(extraMatches(d), before(d.between(-5, 20)), equate("k", "k"))
+	out := timedJoin(kind, left, right, kind.sql(left.from()+" l", right.from()+" r", on), on)
+	out.forgets, out.changes = false, kind.right
+	return out
+}
+
+const windowStart, windowEnd = "window_start", "window_end"
+
+// tumbled gives each row its window.
+func tumbled(in relation, size int64) relation {
+	out := in
+	out.name = fmt.Sprintf("TUMBLE(TABLE %s, DESCRIPTOR(ts), %s)", in.from(), intervalSQL(size))
+	out.rows = func(f *facts) []row { return inWindows(in.rows(f), "ts", size) }
+	return out
+}
+
+func inWindows(rows []row, timeColumn string, size int64) []row {
+	return each(rows, func(r row) row {
+		start := int64(r[timeColumn].number) / size * size
+		return r.with(windowStart, number(start)).with(windowEnd, number(start+size))
+	})
+}
+
+func joinedByWindow(d dice, kind joinKind, left, right relation) relation {
+	size := d.between(1, 40)
+	left, right = tumbled(left, size), tumbled(right, size)
+	on := append(extraMatches(d), equate("k", "k"), equate(windowStart, windowStart), equate(windowEnd, windowEnd))
+	return timedJoin(kind, left, right, kind.sql(left.from()+" l", right.from()+" r", on), on)
+}
+
+// lookedUp joins a stream to a table by the table's key. For a row of the stream, seen gives the rows that it can meet.
+func lookedUp(d dice, in, looked relation, seen func(f *facts, l row) []row) (push, pull relation) {
+	kind, on := pick(d, joinKinds[:2]...), append(extraMatches(d), equate("k", "id"))
+	pull = timedJoin(kind, in, looked, kind.sql(in.from()+" l", looked.from()+" r", on), on)
+	output := func(l, r row) row { return timedPair(l, r).with("v", r["v"]) }
+	pull.selection, pull.waits = strings.Replace(pull.selection, "r.id AS v", "r.v AS v", 1), false
+	pull.rows = func(f *facts) []row { return kind.pairs(in.rows(f), looked.rows(f), on, output) }
+	push = pull
+	push.rows = func(f *facts) (rows []row) {
+		for _, l := range in.rows(f) {
+			rows = append(rows, kind.pairs([]row{l}, seen(f, l), on, output)...)
+		}
+		return rows
+	}
+	return push, pull
+}
+
+// knownAt returns the tables as they were when the query read a stream's row.
+func (f *facts) knownAt(l row) *facts {
+	round, then := max(int(l[roundColumn].number), f.began), &facts{tables: map[string][]version{}}
+	for name, versions := range f.tables {
+		then.tables[name] = slices.DeleteFunc(slices.Clone(versions), func(v version) bool { return v.round > round })
+	}
+	return then
+}
+
+// versionFor returns the version of a row's key at the row's time, or the earliest if all are later.
+func versionFor(versions []version, l row) []row {
+	versions = slices.DeleteFunc(versions, func(v version) bool { return v.row["id"] != l["k"] })
+	if len(versions) == 0 {
+		return nil
+	}
+	slices.SortStableFunc(versions, func(a, b version) int { return cmp.Compare(a.row.time(), b.row.time()) })
+	time := max(l.time(), versions[0].row.time())
+	return present(slices.DeleteFunc(versions, func(v version) bool { return v.row.time() > time }))
+}

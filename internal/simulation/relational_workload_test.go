@@ -1,0 +1,295 @@
+package simulation
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// roundLength is how much event time passes in each round of writes.
+const roundLength = 100
+
+// scenario is a query, the stored relations that it reads, and the writes to them.
+type scenario struct {
+	dice  dice
+	setup *setup
+
+	// push is the query's meaning with EMIT, and pull without. There is no pull if it has no selection.
+	push, pull relation
+	emit       string
+	// streams and tables name the inputs, and derived holds the statements that make the relations between them and the query.
+	streams, tables, derived []string
+
+	// delay is that of the streams' watermarks. Rows keep within it if orderly.
+	delay   int64
+	orderly bool
+	// uniqueTimes gives no two rows of a stream the same time.
+	uniqueTimes bool
+	// timedTables takes the time of a table's version from its row, so that versions can come out of order.
+	timedTables bool
+	// staysDeleted never brings a deleted key back.
+	staysDeleted bool
+	// lead is how far the streams' times are ahead of the tables'.
+	lead int64
+
+	keys   int64
+	rounds [][]write
+	// begins is the round in which each derived relation is created, and last the query.
+	begins []int
+}
+
+// write is one statement's worth of input.
+type write struct {
+	to   string
+	time int64
+	// records are for a stream, and versions for a table.
+	records  []record
+	versions []version
+	// sql is the UPDATE or DELETE that makes the versions, if any does.
+	sql string
+}
+
+func newScenario(d dice, ask func(*scenario)) *scenario {
+	s := &setup{
+		source: pick(d, native, kafka), partitions: 1, persistent: !d.oneIn(5),
+		batchRows: pick(d, 1, 3, 16, 0), parallelism: pick(d, 1, 2, 3, 5), memoryLimit: pick[int64](d, 4<<10, 12<<10, tinyMemory, 256<<20),
+	}
+	if s.push = !s.persistent || d.oneIn(2); s.source == kafka {
+		s.partitions = pick(d, 1, 2, 3, 5)
+	}
+	if s.persistent {
+		s.restartOdds = pick(d, 0, 3)
+		for range pick(d, 0, 2, 5) {
+			s.crashes = append(s.crashes, d.IntN(pick(d, 10, 40, 150)))
+		}
+	}
+	c := &scenario{dice: d, setup: s, emit: " EMIT CHANGES", delay: pick[int64](d, 0, 3, 30), orderly: true}
+	ask(c)
+	size := pick(d, 10, 40, 100)
+	c.keys = max(int64(size/pick(d, 2, 6)), 2)
+	c.addRounds(int(d.between(1, 5)), size)
+	for range len(c.derived) + 1 {
+		c.begins = append(c.begins, pick(d, 0, d.IntN(len(c.rounds))))
+	}
+	slices.Sort(c.begins)
+	return c
+}
+
+// asks sets a query that means the same with EMIT as without.
+func (c *scenario) asks(r relation) {
+	if r.changes && (r.opaque || r.key == nil && c.setup.persistent) {
+		r = tallied(r)
+	}
+	if c.push, c.pull = r, r; len(r.triggers) > 0 && c.dice.oneIn(3) {
+		c.emit += pick(c.dice, r.triggers...)
+	}
+}
+
+func (c *scenario) stream(name string) relation {
+	if !slices.Contains(c.streams, name) {
+		c.streams = append(c.streams, name)
+	}
+	return stream(name)
+}
+
+func (c *scenario) table(name string) relation {
+	if !slices.Contains(c.tables, name) {
+		c.tables = append(c.tables, name)
+	}
+	return table(name)
+}
+
+func createSQL(name string, r relation, emit string) string {
+	return fmt.Sprintf("CREATE %s IF NOT EXISTS %s WITH (CONNECTOR='native') AS %s%s", kindSQL(r.changes), name, r.selection, emit)
+}
+
+// stored has a persistent query keep a relation.
+func (c *scenario) stored(r relation) relation {
+	r.name, r.triggers = fmt.Sprint("derived_", len(c.derived)), nil
+	c.derived = append(c.derived, createSQL(r.name, r, ""))
+	return r
+}
+
+// anyOrder returns a relation whose rows do not depend on the order in which its inputs are read.
+func (c *scenario) anyOrder(depth int) relation {
+	d := c.dice
+	if depth == 0 && d.oneIn(3) {
+		return c.stream(pick(d, "a", "b"))
+	} else if depth == 0 {
+		return c.table(pick(d, "t", "u"))
+	}
+	input := func(depth int) relation {
+		in := c.anyOrder(depth)
+		if in.name == "" && (!in.changes || len(in.key) > 0 || in.opaque) && d.oneIn(3) {
+			return c.stored(in)
+		}
+		return in
+	}
+	switch first := input(depth - 1); d.IntN(10) {
+	case 0:
+		return filtered(d, first)
+	case 1:
+		return distinct(first)
+	case 2:
+		return united(first, input(d.IntN(depth)))
+	case 3, 4:
+		return grouped(d, first)
+	case 5, 6:
+		return newRanking(d, pick(d, []string{"k"}, []string{"k"}, []string{"s"}, nil)...).over(first)
+	default:
+		return joined(d, first, input(d.IntN(depth)))
+	}
+}
+
+func askOfChanges(c *scenario) { c.asks(c.anyOrder(pick(c.dice, 1, 1, 2, 2, 3))) }
+
+func askOfTwoStreams(c *scenario) {
+	d := c.dice
+	left, right := c.stream("a"), c.stream(pick(d, "a", "b", "b", "b"))
+	// A reject does not say which side of a self-join set it aside.
+	c.orderly = left.name == right.name || d.oneIn(2)
+	c.asks(pick(d, joinedWithin, joinedBetween, joinedOneSided, joinedByWindow)(d, pick(d, joinKinds...), left, right))
+}
+
+// askOverJoin puts something that goes by time on top of a join of streams.
+func askOverJoin(c *scenario) {
+	d := c.dice
+	kind := pick(d, joinKinds...)
+	pairs := pick(d, joinedWithin, joinedBetween)(d, kind, c.stream("a"), c.stream("b"))
+	switch choice := d.IntN(4); {
+	case kind.right || choice == 0:
+		if d.oneIn(3) {
+			pairs = c.stored(pairs)
+		}
+		c.asks(windowed(d, pairs, true))
+		c.emit = " EMIT FINAL"
+	case choice == 1:
+		c.asks(windowed(d, pairs, false))
+		c.emit = " EMIT FINAL"
+	case choice == 2:
+		c.asks(rankedByWindow(d, pairs))
+	default:
+		c.asks(joinedBetween(d, pick(d, joinKinds...), pairs, c.stream(pick(d, "a", "c"))))
+	}
+}
+
+func askOfVersions(c *scenario) {
+	c.timedTables = c.dice.oneIn(2)
+	// Once the watermark has passed a deletion, the key's next version is its earliest.
+	c.staysDeleted = true
+	c.push, c.pull = lookedUp(c.dice, c.stream("a"), c.table("t"), func(f *facts, l row) []row { return versionFor(f.knownAt(l).tables["t"], l) })
+}
+
+// askOfPresentRows looks up a table, declared or derived, all of whose versions are older than the stream.
+func askOfPresentRows(c *scenario) {
+	looked := c.table("t")
+	if c.lead = hour; !c.dice.oneIn(4) {
+		looked = c.stored(pick(c.dice, grouped, filtered)(c.dice, looked))
+	}
+	c.push, c.pull = lookedUp(c.dice, c.stream("a"), looked, func(f *facts, l row) []row { return looked.rows(f.knownAt(l)) })
+}
+
+func askInOrder(c *scenario) {
+	d, in := c.dice, c.stream("a")
+	c.orderly = d.oneIn(2)
+	switch d.IntN(5) {
+	case 0:
+		c.asks(rankedByWindow(d, in))
+	case 1:
+		c.uniqueTimes = true
+		c.asks(deduplicated(in, c.setup.partitions == 1 && d.oneIn(2), d.oneIn(2)))
+	default:
+		c.uniqueTimes = c.setup.partitions > 1
+		// With two frames, a row that is late is set aside by whichever comes first.
+		c.asks(running(d, in))
+	}
+}
+
+func (c *scenario) newValues(id, time int64) row {
+	d := c.dice
+	r := row{"id": number(id), "ts": number(time), "k": number(d.Int64N(c.keys)), "v": number(d.IntN(7))}
+	r["s"] = text(strings.Repeat(pick(d, "p", "q", "r"), pick(d, 1, 1, 40)))
+	if d.oneIn(4) {
+		r[pick(d, "k", "v", "s")] = value{}
+	}
+	return r
+}
+
+// addRounds makes about so many writes to each input. In each round the tables come first.
+func (c *scenario) addRounds(rounds, size int) {
+	histories, used := map[string][]version{}, map[string]bool{}
+	for round := range rounds {
+		var writes []write
+		start := startOfClock + int64(round)*roundLength
+		for i := range 4 * len(c.tables) {
+			name := pick(c.dice, c.tables...)
+			w := c.changeTable(name, histories[name], start+int64(i)*roundLength/int64(4*len(c.tables)), 1+size/rounds/2)
+			for i := range w.versions {
+				w.versions[i].round = round
+			}
+			if histories[name] = append(histories[name], w.versions...); len(w.versions) > 0 {
+				writes = append(writes, w)
+			}
+		}
+		for _, name := range c.streams {
+			w := c.extendStream(name, round, size/rounds, used)
+			for records := range slices.Chunk(w.records, pick(c.dice, size, 1+size/rounds/3)) {
+				writes = append(writes, write{to: name, time: w.time, records: records})
+			}
+		}
+		c.rounds = append(c.rounds, writes)
+	}
+}
+
+func (c *scenario) extendStream(name string, round, count int, used map[string]bool) write {
+	d, start := c.dice, startOfClock+c.lead+int64(round)*roundLength
+	w := write{to: name, time: start + roundLength - c.lead}
+	for i := range count {
+		time := start + int64(i*roundLength/count) - d.between(0, c.delay)
+		if !c.orderly && d.oneIn(6) {
+			time -= d.between(0, roundLength)
+		}
+		if moment := fmt.Sprint(name, time); !c.uniqueTimes || !used[moment] {
+			r := c.newValues(int64(round*count+i), time)
+			r[roundColumn], r[rowTimeColumn], used[moment] = number(round), r["ts"], true
+			if w.records = append(w.records, record{r, d.IntN(c.setup.partitions)}); !c.uniqueTimes && d.oneIn(10) {
+				w.records = append(w.records, record{r, d.IntN(c.setup.partitions)})
+			}
+		}
+	}
+	return w
+}
+
+// changeTable returns an INSERT, an UPDATE or a DELETE.
+func (c *scenario) changeTable(name string, history []version, time int64, most int) write {
+	d, w := c.dice, write{to: name, time: time}
+	divisor, choice := d.between(1, 5), d.IntN(5)
+	chosen := where(present(history), func(r row) bool { return remainder(r["id"], divisor) == number(0) })
+	switch {
+	case choice == 0 && !c.timedTables:
+		w.sql = fmt.Sprintf("DELETE FROM %s WHERE id %% %d = 0", name, divisor)
+		for _, r := range chosen {
+			w.versions = append(w.versions, version{row: row{"id": r["id"], "ts": number(time)}, deleted: true})
+		}
+	case choice == 1:
+		column, to := pick(d, "k", "v"), number(d.Int64N(c.keys))
+		w.sql = fmt.Sprintf("UPDATE %s SET %s = %s, ts = %s WHERE id %% %d = 0", name, column, to, timestampSQL(time), divisor)
+		for _, r := range chosen {
+			changed := maps.Clone(r)
+			changed[column], changed["ts"] = to, number(time)
+			w.versions = append(w.versions, version{row: changed})
+		}
+	default:
+		for range 1 + d.IntN(most) {
+			r := c.newValues(d.Int64N(c.keys), time)
+			if c.timedTables {
+				r["ts"] = number(time + d.between(-roundLength, roundLength))
+			}
+			if !c.staysDeleted || !slices.ContainsFunc(history, func(v version) bool { return v.deleted && v.row["id"] == r["id"] }) {
+				w.versions = append(w.versions, version{row: r})
+			}
+		}
+	}
+	return w
+}
