@@ -33,7 +33,8 @@ func BenchmarkTenMillionGroups(b *testing.B) {
 }
 
 // BenchmarkCheckpointCost keeps both cores busy for over a minute on 1.3 million groups, all of
-// which keep changing. It compares a persistent query with the same push query, which takes no checkpoints.
+// which keep changing, so that each checkpoint saves about all of them. It compares a persistent
+// query with the same push query, which takes no checkpoints.
 func BenchmarkCheckpointCost(b *testing.B) {
 	const copies = 60
 	dir := must(os.MkdirTemp(scratch, "copies"))
@@ -41,45 +42,100 @@ func BenchmarkCheckpointCost(b *testing.B) {
 		must(0, os.Symlink(filepath.Join(callFiles(), fmt.Sprint(i%partitions, ".jsonl")), filepath.Join(dir, fmt.Sprint(i, ".jsonl"))))
 	}
 	const query = "SELECT account, " + totals + " FROM calls WINDOW TUMBLING (SIZE 1 DAY) GROUP BY account HAVING count(*) < 0 EMIT FINAL;"
+	persistent := callsIn(dir) + intoNothing + " AS " + query
+
+	// A finished query has no state, so its size is taken from another run, once nearly every group has had a row.
+	s := serve(b, must(os.MkdirTemp(scratch, "data")))
+	s.do(persistent)
+	s.awaitRows(events)
+	b.ReportMetric(float64(s.stateBytes())/1e6, "state-MB")
+	s.kill()
+
 	without := run(b, callsIn(dir)+query)
-	with := run(b, callsIn(dir)+intoNothing+" AS "+query+"FLUSH; SELECT checkpoints FROM chronos.queries;")
+	with := run(b, persistent+"FLUSH; SELECT checkpoints FROM chronos.queries;")
+	// The last epoch saves no state.
+	checkpoints := must(strconv.ParseFloat(strings.Fields(with.stdout)[1], 64)) - 1
+	if checkpoints < 1 {
+		b.Fatalf("the query ended after %v, before its first checkpoint", with.wall)
+	}
 	with.report(b, copies*events)
 	b.ReportMetric(100*(1-without.wall.Seconds()/with.wall.Seconds()), "%-throughput-lost")
 	b.ReportMetric(100*(with.cpu.Seconds()/without.cpu.Seconds()-1), "%-more-cpu")
-	b.ReportMetric(must(strconv.ParseFloat(strings.Fields(with.stdout)[1], 64)), "checkpoints")
+	b.ReportMetric(checkpoints, "checkpoints")
 }
 
-// BenchmarkGigabyteOfState kills a server just after a commit, and times how soon a new one
-// has updated old groups. It then times a backup and a restore of that state.
+func (s *server) stateBytes() int64 {
+	return s.number("SELECT state_bytes FROM chronos.queries WHERE name = 'result'")
+}
+
+func (s *server) rowsIn() int64 {
+	return s.number("SELECT rows_in FROM chronos.queries WHERE name = 'result'")
+}
+
+func (s *server) awaitRows(rows int64) {
+	for deadline := time.Now().Add(10 * time.Minute); s.rowsIn() < rows; time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			s.b.Fatalf("the query has read %d rows of %d", s.rowsIn(), rows)
+		}
+	}
+}
+
+// BenchmarkGigabyteOfState times how soon a query with over 1 GB of state on disk is processing
+// again: after a kill just after a commit, after a kill under load, and after a restore.
 func BenchmarkGigabyteOfState(b *testing.B) {
-	const groups = 12_000_000
+	const groups, more = 5_000_000, 2_000_000
 	dir := must(os.MkdirTemp(scratch, "state"))
 	defer os.RemoveAll(dir)
 	data := filepath.Join(dir, "data")
+	// Each group holds over 200 bytes that do not compress.
+	var products strings.Builder
+	for i := range 11 {
+		fmt.Fprintf(&products, ", max(v * %d) AS p%d", 1_000_000_007+i*77_777_777, i)
+	}
 	s := serve(b, data)
-	s.do(sequence("g", groups) + `CREATE STREAM s (k BIGINT, v BIGINT);
-		CREATE TABLE result AS SELECT k, count(*) AS n, sum(v) AS total, avg(v) AS mean, max(v) AS most FROM s GROUP BY k HAVING count(*) > 1;
+	s.do(fmt.Sprintf(`CREATE STREAM g (k BIGINT, v BIGINT) WITH (CONNECTOR='datagen', ROWS=%d, 'fields.k'='sequence', 'fields.v'='1..2000000000');
+		CREATE STREAM s (k BIGINT, v BIGINT);
+		CREATE TABLE result AS SELECT k, count(*) AS n %s FROM s GROUP BY k HAVING count(*) > 1;
 		INSERT INTO s SELECT k, v FROM g;
-		FLUSH`)
-	b.ReportMetric(float64(s.number("SELECT state_bytes FROM chronos.queries WHERE name = 'result'"))/1e9, "state-GB")
-	s.kill()
+		FLUSH`, groups, &products))
 
-	resume := func(data string) float64 {
+	var updated int64
+	// update shows that three more groups have kept their state, since only a second row passes the HAVING.
+	update := func() {
+		s.do(fmt.Sprintf("INSERT INTO s VALUES (%d, 1), (%d, 1), (%d, 1); FLUSH", updated, groups/2+updated, groups-1-updated))
+		if updated += 3; s.number("SELECT count(*) FROM result") != updated {
+			b.Fatal("a group has lost its state, or has had a row twice")
+		}
+	}
+	restart := func(data string, then func()) float64 {
+		s.kill()
 		start := time.Now()
 		s = serve(b, data)
-		s.do(fmt.Sprintf("INSERT INTO s VALUES (0, 1), (%d, 1), (%d, 1); FLUSH", groups/2, groups-1))
-		if n := s.number("SELECT count(*) FROM result"); n != 3 {
-			b.Fatalf("%d of 3 groups kept their state", n)
-		}
+		then()
 		return time.Since(start).Seconds()
 	}
-	b.ReportMetric(resume(data), "restart-s")
+	b.ReportMetric(restart(data, update), "restart-s")
+	// Memory now holds three groups, so this is the size on disk.
+	size := s.stateBytes()
+	if size < 1e9 {
+		b.Fatalf("the state is only %d bytes", size)
+	}
+	b.ReportMetric(float64(size)/1e9, "state-GB")
 
 	place, start := "file://"+filepath.Join(dir, "backups"), time.Now()
 	s.do("BACKUP TO '" + place + "'")
 	b.ReportMetric(time.Since(start).Seconds(), "backup-s")
 	s.kill()
-	restored := filepath.Join(dir, "restored")
-	b.ReportMetric(command(b, "", "restore", place, "--data-dir", restored).wall.Seconds()+resume(restored), "restore-and-restart-s")
+	data = filepath.Join(dir, "restored")
+	b.ReportMetric(command(b, "", "restore", place, "--data-dir", data).wall.Seconds()+restart(data, update), "restore-and-restart-s")
+
+	total := groups + more + updated
+	s.do(fmt.Sprintf("INSERT INTO s SELECT k + %d AS k, v FROM g WHERE k < %d", groups, more))
+	s.awaitRows(total - more/2)
+	// More rows than the queues hold have been read only if the aggregate is taking them.
+	b.ReportMetric(restart(data, func() { s.awaitRows(min(s.rowsIn()+100_000, total)) }), "restart-under-load-s")
+	if update(); s.rowsIn() != total+3 {
+		b.Fatalf("the query has read %d rows of %d", s.rowsIn(), total+3)
+	}
 	b.ReportMetric(0, "ns/op")
 }
