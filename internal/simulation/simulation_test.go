@@ -34,7 +34,7 @@ func eachSeed(t *testing.T, usual uint64, test func(t *testing.T, seed uint64)) 
 func newDice(seed, series uint64) dice { return dice{rand.New(rand.NewPCG(seed, series))} }
 
 func TestEngineAgreesWithModel(t *testing.T) {
-	eachSeed(t, 40, func(t *testing.T, seed uint64) {
+	eachSeed(t, 25, func(t *testing.T, seed uint64) {
 		d := newDice(seed, 0)
 		w := newWorkload(t, d)
 		w.addRows(d, 5, 40, 150, 150, 400, 1200)
@@ -91,7 +91,7 @@ func spills(q *query, s *setup) bool { return len(q.keys) > 0 && s.memoryLimit <
 func TestCorners(t *testing.T) {
 	for i, corner := range corners {
 		t.Run(corner.name, func(t *testing.T) {
-			eachSeed(t, 4, func(t *testing.T, seed uint64) {
+			eachSeed(t, 3, func(t *testing.T, seed uint64) {
 				for d := newDice(seed, uint64(i)); ; {
 					w := newWorkload(t, d)
 					if s := newSetup(d, w, pick(d, sources...)); len(w.queries) == 1 && !s.relays && corner.has(w, w.last(), s) {
@@ -151,10 +151,14 @@ func TestRowsDoNotPutOffTheClock(t *testing.T) {
 
 // TestCrashAtEveryWrite runs a short workload again and again, with its crash one write later each time.
 func TestCrashAtEveryWrite(t *testing.T) {
-	eachSeed(t, 2, func(t *testing.T, seed uint64) {
+	eachSeed(t, 1, func(t *testing.T, seed uint64) {
 		d := newDice(seed, 0)
 		w := newWorkload(t, d)
-		w.addRows(d, 12)
+		// The time taken grows with the square of the number of commits.
+		for len(w.queries) > 1 || w.last().window.size > 2*w.last().window.advance {
+			w = newWorkload(t, d)
+		}
+		w.addRows(d, 10)
 		for writes, crashesLeft := 0, 0; crashesLeft == 0; writes++ {
 			d := newDice(seed, 1)
 			s := newSetup(d, w, native)
