@@ -23,6 +23,9 @@ type partition struct {
 	ready bool
 	// marks are waiting to be reached, in order.
 	marks []offsetMark
+	// lead holds the watermark after each of the last few chunks, of which chunks have been read.
+	lead   [leadChunks]int64
+	chunks int
 	// own is the watermark that the rows alone give, for when a writer stops supplying one.
 	own int64
 
@@ -38,6 +41,24 @@ type partition struct {
 }
 
 type offsetMark struct{ offset, watermark int64 }
+
+// leadChunks is how many chunks a partition may be ahead of another however much time
+// they span. With fewer, tasks would spend their time waiting for each other.
+const leadChunks = 32
+
+// noteChunk records that a chunk has been read.
+func (p *partition) noteChunk() {
+	p.lead[p.chunks%leadChunks] = p.watermark.Load()
+	p.chunks++
+}
+
+// trailingWatermark returns the watermark as it was leadChunks ago.
+func (p *partition) trailingWatermark() int64 {
+	if p.chunks < leadChunks {
+		return batch.NoTime
+	}
+	return p.lead[p.chunks%leadChunks]
+}
 
 // maxMarks bounds the marks that a partition far behind keeps. Dropping one only delays a watermark.
 const maxMarks = 256

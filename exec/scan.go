@@ -53,7 +53,7 @@ func (q *Query) findScans(n *plan.Node, above scanRole) {
 	case n.Join != nil && (n.Join.Left.Until != nil || n.Join.Right.Until != nil), n.Over != nil, n.Rank != nil && n.Rank.Until != nil:
 		left.drift, right.drift = rowDrift, rowDrift
 	case n.Aggregate != nil && n.Aggregate.Window != nil:
-		left.drift = max(n.Aggregate.Window.Advance, n.Aggregate.Window.Gap, time.Second.Microseconds())
+		left.drift = max(n.Aggregate.Window.Size/2, n.Aggregate.Window.Gap, time.Second.Microseconds())
 	}
 	if q.findScans(n.Input, left); n.Right != nil {
 		q.findScans(n.Right, right)

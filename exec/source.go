@@ -129,7 +129,7 @@ func (s *sourceTask) pick() (next *partition, heldBack bool) {
 	if next == nil || s.scan.drift == 0 || s.q.account.Used() < min(driftMemory, s.q.rt.Budget.Limit()/4) {
 		return next, false
 	}
-	slowest := watermark.Behind(next.watermark.Load(), s.scan.drift)
+	slowest := watermark.Behind(next.trailingWatermark(), s.scan.drift)
 	for _, scan := range s.q.scans {
 		for _, other := range *scan.partitions.Load() {
 			// One whose turn comes later would wait for this one in return.
@@ -212,6 +212,9 @@ func (s *sourceTask) read(p *partition) (bool, error) {
 	p.reachMarks(p.position.Offset)
 	if chunk.End || s.scan.stopsAtPresentEnd() && p.position.Offset >= p.stop {
 		s.end(p)
+	}
+	if records > 0 {
+		p.noteChunk()
 	}
 	p.offset.Store(p.position.Offset)
 	if p.checkpoint() != before {
