@@ -31,7 +31,7 @@ type combiner struct {
 	timeline timeline
 	panes    map[window.Span]*groups
 	earliest int64
-	spare    *groups
+	spare    spares
 	bytes    int64
 
 	// taken rows have cost as much as sent raw ones. While bypass is positive, rows go straight on.
@@ -59,9 +59,7 @@ func (c *combiner) Push(b *batch.Batch) error {
 	for _, bucket := range c.split.bySpans(b, c.timeline.windowed) {
 		pane := c.panes[bucket.span]
 		if pane == nil {
-			if pane, c.spare = c.spare, nil; pane == nil {
-				pane = newGroups(c.calls)
-			}
+			pane = c.spare.take(c.calls)
 			c.panes[bucket.span], c.earliest = pane, min(c.earliest, bucket.span.First)
 			c.bytes += paneOverhead + pane.bytes()
 		}
@@ -72,7 +70,7 @@ func (c *combiner) Push(b *batch.Batch) error {
 	}
 	c.taken += len(b.Sel)
 	if c.bytes > min(combinerBytes, c.env.Budget.Limit()/16) {
-		defer func() { c.spare = nil }()
+		defer func() { c.spare = spares{} }()
 		return c.send(math.MaxInt64)
 	}
 	return nil
@@ -115,10 +113,9 @@ func (c *combiner) send(before int64) error {
 		}
 		c.bytes -= paneOverhead + pane.bytes()
 		delete(c.panes, span)
-		pane.reset()
-		c.spare = pane
+		c.spare.give(pane)
 	}
-	if c.sent > c.taken && (len(c.panes) == 0 || c.taken >= trialRows) {
+	if c.bypass <= 0 && c.sent > c.taken && (len(c.panes) == 0 || c.taken >= trialRows) {
 		c.bypass = bypassFactor * c.taken
 	}
 	if c.bypass > 0 || c.taken >= trialRows {

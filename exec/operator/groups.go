@@ -57,6 +57,31 @@ func (g *groups) add(b *batch.Batch, rows, ids []int32) {
 	}
 }
 
+// spares holds the memory of panes that have closed, which saves the next from growing their own.
+type spares struct {
+	list  []*groups
+	bytes int64
+}
+
+// Beyond one, spares are kept only while they are few and small.
+const maxSpares, maxSpareBytes = 16, 4 << 20
+
+func (s *spares) give(g *groups) {
+	if g.reset(); len(s.list) == 0 || len(s.list) < maxSpares && s.bytes+g.bytes() <= maxSpareBytes {
+		s.list, s.bytes = append(s.list, g), s.bytes+g.bytes()
+	}
+}
+
+func (s *spares) take(calls []plan.AggregateCall) *groups {
+	last := len(s.list) - 1
+	if last < 0 {
+		return newGroups(calls)
+	}
+	g := s.list[last]
+	s.list[last], s.list, s.bytes = nil, s.list[:last], s.bytes-g.bytes()
+	return g
+}
+
 // sequence returns the numbers from up to to, reusing ids.
 func sequence(ids []int32, from, to int) []int32 {
 	ids = batch.Resize(ids, to-from)

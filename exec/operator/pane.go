@@ -85,9 +85,8 @@ type panes struct {
 	waiting agenda[*pane]
 	// resident holds the panes that have groups in memory, and changed those with dirty ones.
 	resident, changed map[*pane]struct{}
-	// spare is a closed pane's memory, which saves the next from growing its own.
-	spare           *groups
-	memory, unsaved int64
+	spare             spares
+	memory, unsaved   int64
 	// generation is the pane that an unwindowed aggregate with a TTL is filling.
 	generation int64
 
@@ -142,9 +141,7 @@ func (ps *panes) makeResident(p *pane) {
 	if p.groups != nil {
 		return
 	}
-	if p.groups, ps.spare = ps.spare, nil; p.groups == nil {
-		p.groups = newGroups(ps.spec.Calls)
-	}
+	p.groups = ps.spare.take(ps.spec.Calls)
 	ps.resident[p] = struct{}{}
 	p.accs.LookUpMembers(func(id int32, member []byte) bool {
 		_, found := ps.store.Get(p.members(), p.index.Key(id), member)
@@ -214,11 +211,7 @@ func (ps *panes) recount(p *pane) {
 }
 
 func (ps *panes) Usage() Usage {
-	usage := Usage{Memory: ps.memory, Unsaved: ps.unsaved + ps.store.ChangedBytes(), Awaits: batch.EndOfTime}
-	if ps.spare != nil {
-		usage.Memory += ps.spare.bytes()
-	}
-	return usage
+	return Usage{Memory: ps.memory + ps.spare.bytes, Unsaved: ps.unsaved + ps.store.ChangedBytes(), Awaits: batch.EndOfTime}
 }
 
 // drop forgets a pane that has left waiting.
@@ -230,8 +223,7 @@ func (ps *panes) drop(p *pane) {
 		}
 	}
 	if p.groups != nil {
-		p.reset()
-		ps.spare = p.groups
+		ps.spare.give(p.groups)
 	}
 	ps.unload(p)
 	delete(ps.bySpan, p.span)
@@ -285,5 +277,5 @@ func (ps *panes) Evict() {
 		p.storedPending = p.storedPending || len(p.pending) > 0
 		ps.unload(p)
 	}
-	ps.spare = nil
+	ps.spare = spares{}
 }
