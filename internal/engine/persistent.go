@@ -318,17 +318,18 @@ func (p *persistent) flush(ctx context.Context) error {
 				}
 			}
 		case status.run != nil:
-			if err = status.run.Flush(ctx, true); err == nil {
-				processed = true
-				continue
-			}
+			err = status.run.Flush(ctx, true)
 			select {
 			case <-status.run.Done():
 			default:
-				return err
+				if err != nil {
+					return err
+				}
+				processed = true
+				continue
 			}
 		}
-		// The query is being stopped, restarted or failed: see how that turns out.
+		// The query is finishing, or being stopped, restarted or failed: see how that turns out.
 		select {
 		case <-status.changed:
 		case <-ctx.Done():
