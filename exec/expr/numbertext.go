@@ -68,6 +68,8 @@ func (l *numberLayout) append(dst, number []byte) []byte {
 	negative = negative && len(whole)+len(fraction) > 0
 	places := len(l.whole) - strings.Count(l.whole, ",")
 	overflows := len(whole) > places
+	// With no digit after the point, even a zero shows before it.
+	bare := l.fraction == "" || l.trimmed && len(fraction) == 0 && !strings.Contains(l.fraction, "0")
 
 	dst = append(dst, l.prefix...)
 	begun := false
@@ -85,7 +87,7 @@ func (l *numberLayout) append(dst, number []byte) []byte {
 			} else if places <= len(whole) {
 				shown = whole[len(whole)-places]
 			}
-			if places--; shown != '0' || place == '0' || places == 0 && l.fraction == "" {
+			if places--; shown != '0' || place == '0' || places == 0 && bare {
 				begin()
 			}
 		}
