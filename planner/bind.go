@@ -208,6 +208,9 @@ func (b binder) call(c *ast.Call) (*plan.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(args) == 0 && (c.Name == epochMillisFunc || c.Name == "unix_date") {
+		args = append(args, b.now())
+	}
 	e, err := b.apply(c.Name, args...)
 	if err != nil && sqlerr.From(err).Code == sqlerr.UndefinedFunction {
 		return nil, suggestFunction(sqlerr.From(err), c.Name)

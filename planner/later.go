@@ -58,13 +58,28 @@ const (
 
 var (
 	tableFunctions = []expr.Doc{
-		{Name: cubeFunc, Signature: "cube_explode(array)", Summary: "A row for each way of replacing some of the elements with NULL."},
-		{Name: "explode", Signature: "explode(array)", Summary: "A row for each element. Several calls run side by side."},
-		{Name: "unnest", Signature: "unnest(array)", Summary: "The same as explode, and also allowed in FROM.", SynonymOf: "explode"},
+		{
+			Name: cubeFunc, Signature: "cube_explode(array)", Summary: "A row for each way of replacing some of the elements with NULL.",
+			Category: "Table functions", Example: "cube_explode(ARRAY[1, 2]) → {NULL,NULL}; {NULL,2}; {1,NULL}; {1,2}",
+		},
+		{
+			Name: "explode", Signature: "explode(array)", Summary: "A row for each element. Several calls run side by side.",
+			Category: "Table functions", Example: "explode(ARRAY[1, 2]) → 1; 2",
+		},
+		{
+			Name: "unnest", Signature: "unnest(array)", Summary: "The same as explode, and also allowed in FROM.", SynonymOf: "explode",
+			Category: "Table functions", Example: "unnest(ARRAY[1, 2]) → 1; 2",
+		},
 	}
 	overFunctions = []expr.Doc{
-		{Name: lagFunc, Signature: "lag(value [, offset [, default]]) OVER (…)", Summary: "The value of an earlier row of the partition."},
-		{Name: rowNumberFunc, Signature: "row_number() OVER (…)", Summary: "The row's place in its partition, from 1."},
+		{
+			Name: lagFunc, Signature: "lag(value [, offset [, default]]) OVER (…)", Summary: "The value of an earlier row of the partition.",
+			Category: "Window functions", Example: "lag(x) OVER (ORDER BY ts) FROM readings → NULL; 1; 3; 3",
+		},
+		{
+			Name: rowNumberFunc, Signature: "row_number() OVER (…)", Summary: "The row's place in its partition, from 1.",
+			Category: "Window functions", Example: "row_number() OVER (ORDER BY x) FROM readings → 1; 2; 3; 4",
+		},
 	}
 )
 
