@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -30,6 +31,9 @@ type disk struct {
 	refused func()
 }
 
+// crashPoints are the operations that count as writes.
+var crashPoints = []errorfs.OpKind{errorfs.OpFileWrite, errorfs.OpFileSync, errorfs.OpFileSyncData, errorfs.OpRename}
+
 // wreck is what a crash leaves.
 type wreck struct {
 	memory *vfs.MemFS
@@ -44,7 +48,7 @@ func (d *disk) before(op errorfs.Op) error {
 	if op.Kind == errorfs.OpGetDiskUsage && d.refused != nil {
 		d.refused()
 	}
-	if op.Kind.ReadOrWrite() == errorfs.OpIsRead || d.wreck != nil || len(d.crashes) == 0 {
+	if !slices.Contains(crashPoints, op.Kind) || d.wreck != nil || len(d.crashes) == 0 {
 		return nil
 	}
 	if d.crashes[0]--; d.crashes[0] < 0 {

@@ -141,5 +141,5 @@ func (s *setup) script(d dice, w *workload) (steps []step) {
 	if s.drops {
 		return steps
 	}
-	return append(steps, step{kind: tick, time: slices.Max(periods)}, step{kind: mark, time: afterAll})
+	return append(steps, step{kind: mark, time: afterAll}, step{kind: tick, time: slices.Max(periods)})
 }

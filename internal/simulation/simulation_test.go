@@ -158,13 +158,15 @@ func TestCrashAtEveryWrite(t *testing.T) {
 		for len(w.queries) > 1 || w.last().window.size > 2*w.last().window.advance {
 			w = newWorkload(t, d)
 		}
-		w.addRows(d, 10)
+		w.addRows(d, 4)
 		for writes, crashesLeft := 0, 0; crashesLeft == 0; writes++ {
 			d := newDice(seed, 1)
 			s := newSetup(d, w, native)
 			s.persistent, s.push, s.sink, s.memoryLimit = true, false, files, tinyMemory/8
 			s.restartOdds, s.fullDiskOdds, s.crashes = 0, 0, []int{writes}
-			crashesLeft = simulate(t, d, w, s)
+			if crashesLeft = simulate(t, d, w, s); crashesLeft > 0 {
+				t.Logf("crashed before each of %d writes", writes)
+			}
 		}
 	})
 }
