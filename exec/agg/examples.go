@@ -21,8 +21,8 @@ var examples = []string{
 	`corr(2 * x, x) → 1`,
 	`correlation(x, -x) → -1`,
 	`count(x) → 4`,
-	`covar_pop(2 * x, x) → 18`,
-	`covar_samp(2 * x, x) → 24`,
+	`covar_pop(2 * x, x)::decimal(4,2) → 18.00`,
+	`covar_samp(2 * x, x)::decimal(4,2) → 24.00`,
 	`earliest(x) → 1`,
 	`earliest_by_offset(x) → 1`,
 	`histogram(x) → {"1":1,"3":2,"9":1}`,
@@ -33,7 +33,7 @@ var examples = []string{
 	`min(x) → 1`,
 	`percentile_cont(0.75) WITHIN GROUP (ORDER BY x) → 4.5`,
 	`percentile_disc(0.75) WITHIN GROUP (ORDER BY x) → 3`,
-	`stddev_pop(x) → 3`,
+	`stddev_pop(x)::decimal(4,2) → 3.00`,
 	`stddev_samp(x) → 3.4641016151377544`,
 	`stddev_sample(x) → 3.4641016151377544`,
 	`string_agg(x::text, '-') → 1-3-3-9`,
@@ -41,8 +41,8 @@ var examples = []string{
 	`sum_list(ARRAY[x, 1]) → 20`,
 	`topk(x, 3) → {9,3,3}`,
 	`topkdistinct(x, 3) → {9,3,1}`,
-	`var_pop(x) → 9`,
-	`var_samp(x) → 12`,
+	`var_pop(x)::decimal(4,2) → 9.00`,
+	`var_samp(x)::decimal(4,2) → 12.00`,
 }
 
 func exampleOf(name string) string {
