@@ -11,8 +11,8 @@ import (
 	"github.com/chronos-sql/chronos/sql/types"
 )
 
-// maxMillis is the last millisecond of the year 9999.
-const maxMillis = 253402300799999
+// noTimestamp is what Kafka gives a record that has none. Other negative ones are times before 1970.
+const noTimestamp = -1
 
 // rowDecoder turns records into one batch at a time.
 type rowDecoder struct {
@@ -77,8 +77,8 @@ func (d *rowDecoder) add(r *record) {
 	d.rows++
 	b.Origin.Positions[row], b.Origin.Records[row] = r.offset, r.value
 	b.Time[row] = batch.NoTime
-	if r.millis >= 0 && r.millis <= maxMillis {
-		b.Time[row] = r.millis * 1000
+	if micros, err := types.TimestampFromMillis(r.millis); err == nil && r.millis != noTimestamp {
+		b.Time[row] = micros
 	}
 	if d.key != nil {
 		if r.key == nil || string(r.key) == d.nullKey {

@@ -58,8 +58,10 @@ func (e *rowEncoder) encode(out *outgoing, b *batch.Batch, limits *limits) error
 		if len(b.Origin.Positions) > 0 {
 			r.position = b.Origin.Positions[row]
 		}
-		if b.Time[row] >= 0 {
-			r.millis = b.Time[row] / 1000
+		if b.Time[row] != batch.NoTime {
+			if r.millis = floorMillis(b.Time[row]); r.millis == noTimestamp {
+				r.millis--
+			}
 		}
 		start := len(out.data)
 		err := e.encodeRow(out, &r, b, row)

@@ -159,7 +159,7 @@ func TestRecordLayout(t *testing.T) {
 				got = append(got, text(record.Key)+" "+text(record.Value))
 			}
 			equal(t, got, c.want...)
-			equal(t, []bool{records[0].Timestamp.UnixMilli() == 7, !records[1].Timestamp.Before(before), !records[2].Timestamp.Before(before)}, true, true, true)
+			equal(t, []bool{records[0].Timestamp.UnixMilli() == 7, records[1].Timestamp.UnixMilli() == -5, !records[2].Timestamp.Before(before)}, true, true, true)
 		})
 	}
 }

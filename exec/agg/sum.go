@@ -43,7 +43,7 @@ func sumType(arg types.Type) (types.Type, bool) {
 	}
 }
 
-// meanScale is how many fraction digits a mean of decimals has, where they fit.
+// meanScale is how many fraction digits a mean of decimals has. One too large for that is an error, as a quotient is.
 const meanScale = 16
 
 func avgType(arg types.Type) (types.Type, bool) {
@@ -51,8 +51,7 @@ func avgType(arg types.Type) (types.Type, bool) {
 	case types.Int, types.BigInt, types.Double:
 		return types.Of(types.Double), true
 	case types.Decimal:
-		room := types.MaxPrecision - int(arg.Precision-arg.Scale)
-		return types.DecimalOf(types.MaxPrecision, max(int(arg.Scale), min(meanScale, room))), true
+		return types.DecimalOf(types.MaxPrecision, max(int(arg.Scale), meanScale)), true
 	default:
 		return arg, arg.Kind == types.Interval
 	}

@@ -70,8 +70,7 @@ func newSetup(d dice, w *workload, source string) *setup {
 	if source == kafka && len(s.crashes) == 0 && w.last().appends() && d.oneIn(2) {
 		s.sink, s.asTable = kafka, false
 	}
-	// Nor can it give its records times before 1970.
-	if source == kafka && len(s.crashes) == 0 && s.link != "" && w.start > 0 && d.oneIn(2) {
+	if source == kafka && len(s.crashes) == 0 && s.link != "" && d.oneIn(2) {
 		s.link, s.linkAsTable = kafka, false
 	}
 	return s
