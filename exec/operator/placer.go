@@ -34,8 +34,8 @@ func (p *placer) place(b *batch.Batch, rows []int32) ([]int32, error) {
 		stamped = len(b.Watermarks) > 0
 		// The last two slices are remembered, since rows near a boundary alternate.
 		slice, other cachedSlice
-		firstOpen    = batch.NoTime
-		nextClose    = batch.NoTime
+		// firstOpen holds from one watermark until the next close. After a join or a union, stamps can also fall.
+		firstOpen, openAt, nextClose = batch.NoTime, batch.NoTime, batch.NoTime
 	)
 	for _, row := range rows {
 		t := b.Time[row]
@@ -50,8 +50,9 @@ func (p *placer) place(b *batch.Batch, rows []int32) ([]int32, error) {
 					slice.span, slice.from, slice.to = p.grid.Containing(t)
 				}
 			}
-			if stamped && b.Watermarks[row] >= nextClose {
-				firstOpen = p.grid.FirstOpen(b.Watermarks[row])
+			if stamped && (b.Watermarks[row] >= nextClose || b.Watermarks[row] < openAt) {
+				openAt = b.Watermarks[row]
+				firstOpen = p.grid.FirstOpen(openAt)
 				nextClose = p.grid.ClosesAt(firstOpen)
 			}
 			p.first[row], p.last[row] = max(slice.span.First, firstOpen), slice.span.Last
