@@ -203,7 +203,10 @@ func (q *selection) addAggregate(readers []*plan.Expr) *plan.Aggregate {
 		node.Columns = append(node.Columns, types.Column{Name: q.describe(key), Type: key.Type})
 	}
 	for _, call := range q.calls {
-		call.Args, call.Retracting = q.overRows(call.Args), a.Retracting
+		if a.Retracting {
+			call = agg.Retracting(call)
+		}
+		call.Args = q.overRows(call.Args)
 		node.Columns = append(node.Columns, types.Column{Name: formatCall(call, q.root.Columns), Type: call.Type})
 		a.Calls = append(a.Calls, call)
 	}

@@ -99,7 +99,8 @@ func (b binder) bindRunning(call *laterCall) (t types.Type, err error) {
 		return t, err
 	}
 	call.frame = plan.Frame{ByRows: c.Over.ByRows, Preceding: -1}
-	if running.Retracting = c.Over.Preceding != nil; running.Retracting {
+	if c.Over.Preceding != nil {
+		running = agg.Retracting(running)
 		unit := types.Of(types.Interval)
 		if c.Over.ByRows {
 			unit = numberType

@@ -87,6 +87,16 @@ func Filter(call plan.AggregateCall, condition *plan.Expr) (_ plan.AggregateCall
 	return call, nil
 }
 
+// Retracting returns a call from which rows can be withdrawn. It takes no account of
+// their times and places, since a withdrawal has its own.
+func Retracting(call plan.AggregateCall) plan.AggregateCall {
+	if !call.Distinct {
+		call.Args = call.Args[:len(call.Args)-len(lookup(call.Func).implicit)]
+	}
+	call.Retracting = true
+	return call
+}
+
 // CheckRetractable refuses a call from which rows cannot be withdrawn.
 func CheckRetractable(call plan.AggregateCall) error {
 	if !lookup(call.Func).ordered || call.Distinct {

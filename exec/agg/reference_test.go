@@ -62,7 +62,9 @@ func (u usage) bind() (plan.AggregateCall, error) {
 		args = append(args, expr.Const(types.IntValue(types.Bool, 1)))
 	}
 	call, err := Bind(u.name, append(args, u.more...), u.distinct)
-	call.Retracting = u.retracting
+	if u.retracting && err == nil {
+		call = Retracting(call)
+	}
 	return call, err
 }
 

@@ -38,16 +38,13 @@ func newJoined(call plan.AggregateCall) accumulator { return collect(call, 0, fa
 // stands for no single row, it has no place in their order, and tuples ascend.
 func collect(call plan.AggregateCall, from int, unique bool) accumulator {
 	to := len(call.Args)
-	if !call.Distinct {
-		to -= len(byOffset)
-	}
 	l := listingOf(call)
 	if call.Distinct || call.Retracting {
 		b := bag[string]{layout: stringLayout, value: tuples(from, to), read: l.readFirst(everyRow, unique)}
 		return b.accumulator()
 	}
 	s := &sequence{picker: picker[string]{stringLayout, least}, listing: l, length: everyRow, unique: unique}
-	return s.accumulator(from, to, s.readList)
+	return s.accumulator(from, to-len(byOffset), s.readList)
 }
 
 func (want direction) newByOffset(call plan.AggregateCall) accumulator {
