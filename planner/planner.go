@@ -11,6 +11,7 @@ import (
 
 	"github.com/chronos-sql/chronos/exec/expr"
 	"github.com/chronos-sql/chronos/planner/plan"
+	"github.com/chronos-sql/chronos/sql"
 	"github.com/chronos-sql/chronos/sql/ast"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/sql/types"
@@ -91,6 +92,9 @@ func (p *Planner) Relation(name ast.Name) (*plan.Relation, error) {
 	err := sqlerr.New(sqlerr.UndefinedTable, `relation "%s" does not exist`, name.Text).At(name.Pos)
 	if _, found := p.Catalog.Relation(systemPrefix + name.Text); found {
 		return nil, err.WithHint("Perhaps you meant %s%s.", systemPrefix, name.Text)
+	}
+	if strings.HasPrefix(name.Text, p.fold("pg_")) {
+		return nil, err.WithHint(sql.CatalogHint)
 	}
 	return nil, suggesting(err, name.Text, p.Catalog.Names())
 }

@@ -174,10 +174,17 @@ func (p *parser) values() *ast.From {
 func (p *parser) relationOrSubquery(from *ast.From) {
 	if p.sees("(") {
 		from.Query = p.subquery()
-	} else {
-		from.Relation = p.relationName()
+		return
 	}
+	// What psql sends for \d goes on in syntax that we lack, so the true cause is given first.
+	if p.sees("pg_catalog .") || p.sees("information_schema .") {
+		p.fail(sqlerr.New(sqlerr.UndefinedTable, `schema "%s" has no relations here`, p.token.key).At(p.here()).WithHint(CatalogHint))
+	}
+	from.Relation = p.relationName()
 }
+
+// CatalogHint is for those who look for PostgreSQL's system catalogs.
+const CatalogHint = `Use SHOW STREAMS, SHOW TABLES and DESCRIBE in place of PostgreSQL's catalogs and psql's \d.`
 
 // windowFunctions gives each function's parameters in order. Only an offset may be left out.
 var windowFunctions = map[string]struct {

@@ -305,16 +305,16 @@ var (
 	strongModes = []string{"isolation level serializable", "isolation level repeatable read"}
 )
 
-// transactionModes reads a list of modes, and returns the place of one that asks for more than READ COMMITTED.
-func (p *parser) transactionModes(required bool) (strong sqlerr.Pos) {
+// transactionModes reads a list of modes, and refuses one that asks for more than READ COMMITTED.
+func (p *parser) transactionModes(required bool) {
 	for {
 		if pos := p.here(); p.accept(strongModes...) {
-			strong = pos
+			p.fail(notSupported("this isolation level", pos).WithHint("Each statement runs at READ COMMITTED."))
 		} else if !p.accept(keptModes...) {
 			if required {
 				p.expected("a transaction mode")
 			}
-			return strong
+			return
 		}
 		required = p.accept(",")
 	}
@@ -380,9 +380,7 @@ func (p *parser) settingName() ast.Name {
 func (p *parser) set() ast.Statement {
 	p.refuse([]refusal{{"local", "SET LOCAL"}})
 	if pos := p.here(); p.accept("transaction", "session characteristics as transaction") {
-		if strong := p.transactionModes(true); strong != 0 {
-			p.fail(notSupported("this isolation level", strong).WithHint("Each statement runs at READ COMMITTED."))
-		}
+		p.transactionModes(true)
 		return &ast.Set{Name: ast.Name{Text: "transaction_isolation", Pos: pos}, Value: "read committed", ValuePos: pos}
 	}
 	p.accept("session")
