@@ -46,7 +46,11 @@ func (p *Planner) CreateAs(s *ast.CreateAs) (*plan.Relation, *Query, error) {
 	r := q.result(s.Name.Text, kind)
 	query, err := q.finish()
 	if err == nil && !s.Table {
-		err = q.checkAppends("Write CREATE TABLE instead")
+		alternative := "Write CREATE TABLE instead"
+		if !q.isUnique() {
+			alternative += ", with GROUP BY or DISTINCT for a key"
+		}
+		err = q.checkAppends(alternative)
 	}
 	if err != nil {
 		return nil, nil, err

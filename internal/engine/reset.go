@@ -87,8 +87,10 @@ func resetScans(q *catalog.Query, tree *ast.ResetQuery) ([]*plan.Node, error) {
 		streams = tables
 	}
 	switch {
+	case len(streams) == 0 && tree.Source.Text != "":
+		return nil, sqlerr.New(sqlerr.WrongObjectType, "query %q reads no stream or declared table named %q", q.Name, tree.Source.Text).At(tree.Source.Pos)
 	case len(streams) == 0:
-		return nil, sqlerr.New(sqlerr.WrongObjectType, "query %q reads no such stream or declared table", q.Name).At(cmp.Or(tree.Source.Pos, tree.Query.Pos))
+		return nil, keepsNoHistory(tree, "be reset")
 	case (tree.To == ast.ToOffset || tree.Partition.Text != "") &&
 		slices.ContainsFunc(streams, func(n *plan.Node) bool { return n.Scan.Relation != streams[0].Scan.Relation }):
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "query %q reads more than one source", q.Name).At(tree.Query.Pos).
@@ -100,17 +102,21 @@ func resetScans(q *catalog.Query, tree *ast.ResetQuery) ([]*plan.Node, error) {
 // checkRestart refuses to empty a query's state where reading again could not rebuild it.
 func checkRestart(q *catalog.Query, tree *ast.ResetQuery, next state.Checkpoint, moves []move) error {
 	if len(q.Feeds) > 0 {
-		return sqlerr.New(sqlerr.FeatureNotSupported, "query %q cannot go back: it follows a table that keeps no history", q.Name).
-			At(tree.Query.Pos).WithHint("DROP it and create it again.")
+		return keepsNoHistory(tree, "go back")
 	}
 	for n := range q.Root.All {
 		left := func(p state.Partition) bool { return p.Scan == n.ID }
 		if n.Scan != nil && !n.Scan.Changelog && slices.ContainsFunc(next.Partitions[len(moves):], left) {
-			return sqlerr.New(sqlerr.InvalidParameterValue, "one partition cannot go back alone: the state of query %q mixes them all", q.Name).
+			return sqlerr.New(sqlerr.InvalidParameterValue, "one partition or source cannot go back alone: the state of query %q mixes them all", q.Name).
 				At(cmp.Or(tree.Partition.Pos, tree.Source.Pos)).WithHint("Leave out PARTITION and OF.")
 		}
 	}
 	return nil
+}
+
+func keepsNoHistory(tree *ast.ResetQuery, action string) error {
+	return sqlerr.New(sqlerr.FeatureNotSupported, "query %q cannot %s: it follows a table that keeps no history", tree.Query.Text, action).
+		At(tree.Query.Pos).WithHint("DROP it and create it again.")
 }
 
 func keepsState(root *plan.Node) bool {

@@ -13,9 +13,9 @@ const (
 	Stream RelationKind = "stream"
 	Table  RelationKind = "table"
 	// View is a system relation computed when it is read. It has no key and cannot be followed.
-	View RelationKind = "view"
+	View RelationKind = "system view"
 	// SavedQuery is what CREATE VIEW makes: a name for the SELECT in Definition.
-	SavedQuery RelationKind = "saved query"
+	SavedQuery RelationKind = "view"
 )
 
 // DefaultIdleTimeout is ten seconds.
