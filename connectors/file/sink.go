@@ -17,11 +17,6 @@ import (
 	"github.com/chronos-sql/chronos/sql/types"
 )
 
-const (
-	defaultRollBytes    = 64 << 20
-	defaultRollInterval = 10 * time.Second
-)
-
 var opColumn = types.Column{Name: "_op", Type: types.Of(types.String)}
 
 type sink struct {
@@ -63,8 +58,8 @@ func NewSink(r *plan.Relation, writer string, root Root) (connectors.Sink, error
 	}
 	return &sink{
 		root: root, path: path, writer: escape(writer), lines: lines, open: root.openFolder,
-		rollBytes:    cmp.Or(options.RollBytes, defaultRollBytes),
-		rollInterval: cmp.Or(time.Duration(options.RollInterval)*time.Microsecond, defaultRollInterval),
+		rollBytes:    options.RollBytes,
+		rollInterval: time.Duration(options.RollInterval) * time.Microsecond,
 		partitionBy:  partitionBy, partitionName: escape(options.PartitionBy),
 	}, nil
 }

@@ -1,7 +1,9 @@
 package file
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -22,6 +24,7 @@ func column(name string, kind types.Kind) plan.Column {
 }
 
 func relation(options plan.FileOptions) *plan.Relation {
+	options.RollBytes = cmp.Or(options.RollBytes, math.MaxInt64)
 	return &plan.Relation{
 		Name:      "events",
 		Columns:   []plan.Column{column("n", types.BigInt), column("s", types.String)},
