@@ -13,6 +13,7 @@ INSERT INTO orders VALUES ('b', 40, '2026-01-01 00:00:11'), ('c', 10, '2026-01-0
 INSERT INTO orders VALUES ('a', 1, '2026-01-01 00:00:20');
 SELECT * FROM alerts;
 
--- One whose rows change is refused.
+-- So can one whose rows change. a has five orders, and b and c have one each.
 CREATE TABLE counts AS SELECT k, count(*) AS n FROM orders GROUP BY k;
 CREATE TABLE histogram AS SELECT n, count(*) AS keys FROM counts GROUP BY n;
+SELECT * FROM histogram ORDER BY n;

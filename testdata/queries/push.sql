@@ -13,6 +13,6 @@ FETCH ALL FROM one;
 -- A row that leaves the filter is deleted.
 FETCH ALL FROM large;
 
--- Rows that change cannot be aggregated as they change, but their present values can.
+-- An aggregate of a table gives a result for each row that it starts with, and a pull query only the last.
 SELECT max(total) FROM totals EMIT CHANGES;
 SELECT max(total) FROM totals;
