@@ -4,6 +4,7 @@
 -- One record for each call, written by the gateway when the call ends.
 CREATE STREAM llm_calls (
   session_id    VARCHAR KEY,
+  request_id    VARCHAR,
   model         VARCHAR,
   status        VARCHAR,        -- 'ok', or why the call failed
   latency_ms    INTEGER,
@@ -18,6 +19,7 @@ CREATE STREAM llm_calls (
 -- WHEN_IDLE lets the last sessions of the day close although nothing more arrives.
 CREATE STREAM llm_feedback (
   session_id VARCHAR KEY,
+  request_id VARCHAR,           -- the call that gave the answer
   outcome    VARCHAR,           -- 'completed', 'regenerated' or 'abandoned'
   rating     INTEGER,           -- 1 to 5, or NULL if the user gave none
   ts         TIMESTAMP,
@@ -52,6 +54,19 @@ CREATE TABLE session_quality AS
   WINDOW SESSION (30 MINUTES, MAX DURATION 4 HOURS, RETENTION 30 DAYS)
   GROUP BY session_id
   EMIT FINAL;
+
+-- What users made of each model's answers. Feedback names no model, so it is joined to its call.
+-- The join keeps a record for 10 minutes, and a pair counts in the window of its later record.
+CREATE TABLE model_ratings AS
+  SELECT c.model, window_start,
+         count(*) AS answers,
+         avg(f.rating)::DECIMAL(3, 2) AS avg_rating,
+         round(avg(CASE WHEN f.outcome = 'completed' THEN 1.0 ELSE 0.0 END), 2) AS completion_rate,
+         sum(CASE WHEN f.outcome = 'completed' THEN 0 ELSE c.cost_usd END) AS wasted_usd
+  FROM llm_calls c JOIN llm_feedback f WITHIN 10 MINUTES ON c.request_id = f.request_id
+  WINDOW TUMBLING (SIZE 5 MINUTES, RETENTION 30 DAYS)
+  GROUP BY c.model
+  EMIT CHANGES;
 
 -- Models that have been failing or slow over the last 15 minutes. A critical
 -- error rate is emitted at once, without waiting for the next 5 seconds.

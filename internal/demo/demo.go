@@ -54,6 +54,9 @@ var panels = []struct{ title, query string }{
 	{"anomalies: the last 15 minutes, hopping by 1, updated every 5 seconds", `
 		SELECT model, window_end::TIME AS until, calls, error_rate, p95_ms
 		FROM anomalies WHERE window_end <= now() + INTERVAL '1' MINUTE ORDER BY window_end DESC, model LIMIT 1`},
+	{"model_ratings: feedback joined to its call by request id, in 5-minute windows", `
+		SELECT model, window_start::TIME AS since, answers, avg_rating, completion_rate, wasted_usd
+		FROM model_ratings ORDER BY window_start DESC, model LIMIT 3`},
 	{"session_quality: session windows, closed by 30 quiet minutes", `
 		SELECT session_id, answers, avg_rating, completion_rate, regenerations
 		FROM session_quality ORDER BY window_end DESC, session_id LIMIT 3`},
@@ -116,14 +119,14 @@ func (c *client) backfill(ctx context.Context, until time.Time) error {
 
 func (c *client) feed(ctx context.Context, until time.Time) error {
 	c.traffic.advance(until)
-	if err := c.copy(ctx, "llm_calls (session_id, model, status, latency_ms, input_tokens, output_tokens, cost_usd, ts)", c.traffic.calls); err != nil {
+	if err := c.copy(ctx, "llm_calls (session_id, request_id, model, status, latency_ms, input_tokens, output_tokens, cost_usd, ts)", c.traffic.calls); err != nil {
 		return err
 	}
 	return c.copyFeedback(ctx)
 }
 
 func (c *client) copyFeedback(ctx context.Context) error {
-	return c.copy(ctx, "llm_feedback (session_id, outcome, rating, ts)", c.traffic.feedback)
+	return c.copy(ctx, "llm_feedback (session_id, request_id, outcome, rating, ts)", c.traffic.feedback)
 }
 
 func (c *client) copy(ctx context.Context, target string, lines []byte) error {

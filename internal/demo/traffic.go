@@ -49,6 +49,7 @@ type traffic struct {
 	start, next time.Time
 	sessions    [openSessions]session
 	lastID      int
+	requests    int
 
 	calls, feedback []byte
 }
@@ -89,7 +90,9 @@ func (t *traffic) call(s session, at string) {
 		status, output = []string{"overloaded", "rate_limited", "timeout"}[t.random.IntN(3)], 0
 	}
 	cost := (input*s.model.inputPrice + output*s.model.outputPrice) / 1e6
-	t.calls = fmt.Appendf(t.calls, "s-%05d,%s,%s,%.0f,%.0f,%.0f,%.6f,%s\n", s.id, s.model.name, status, latency, input, output, cost, at)
+	t.requests++
+	ids := fmt.Sprintf("s-%05d,r-%d", s.id, t.requests)
+	t.calls = fmt.Appendf(t.calls, "%s,%s,%s,%.0f,%.0f,%.0f,%.6f,%s\n", ids, s.model.name, status, latency, input, output, cost, at)
 
 	outcome, stars := "completed", 4+t.random.IntN(2)
 	if status != "ok" || t.random.IntN(8) == 0 {
@@ -99,7 +102,7 @@ func (t *traffic) call(s session, at string) {
 	if t.random.IntN(2) == 0 {
 		rating = strconv.Itoa(stars)
 	}
-	t.feedback = fmt.Appendf(t.feedback, "s-%05d,%s,%s,%s\n", s.id, outcome, rating, at)
+	t.feedback = fmt.Appendf(t.feedback, "%s,%s,%s,%s\n", ids, outcome, rating, at)
 }
 
 // around draws from a distribution with the given median and a long tail.
