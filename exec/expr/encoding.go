@@ -164,7 +164,7 @@ func uuidText(c *operands, data string) (string, error) {
 
 func randomUUID(c *operands, _ int32) (string, error) {
 	id := c.out.Arena.Alloc(uuidBytes)
-	rand.Read(id)                                   //nolint:errcheck // it never fails
+	rand.Read(id)
 	id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80 // version 4, variant 1
 	return uuidText(c, batch.View(id))
 }

@@ -192,7 +192,8 @@ func concatJSON(c *operands, row int32) (string, error) {
 	if objects {
 		return c.mergeJSONObjects(row)
 	}
-	text := append(c.text, '[')
+	text := c.text
+	text = append(text, '[')
 	add := func(d *jx.Decoder) (err error) {
 		if len(text) > 1 {
 			text = append(text, ',')

@@ -32,7 +32,7 @@ func cutSpecifier(s string, previous int64, arguments int) (spec specifier, rest
 	s, spec.alignLeft = strings.CutPrefix(s, "-")
 	spec.width, s = cutCount(s)
 	switch {
-	case s == "" || !strings.Contains("sIL", s[:1]):
+	case s == "" || !strings.ContainsAny(s[:1], "sIL"):
 		return spec, "", errBadSpecifier
 	case spec.argument > int64(arguments):
 		return spec, "", errTooFewArguments

@@ -26,7 +26,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed")
-	seedCount = flag.Uint64("seeds", 4, "how many seeds to run")
+	seedCount = flag.Uint64("seeds", 8, "how many seeds to run")
 )
 
 const (
