@@ -36,12 +36,14 @@ type shelf struct {
 	partial    bool
 	nextStored int64
 	// spent is true if a stored timer has been used since they were last deleted.
-	spent   bool
-	scratch []byte
+	spent bool
+	// abandoned is the last stored timer whose item has gone before its time.
+	abandoned int64
+	scratch   []byte
 }
 
 func newShelf(env *Env, node int) *shelf {
-	s := &shelf{env: env, scope: state.NewScope(env.DB, env.Query, node, env.Share), nextStored: batch.NoTime}
+	s := &shelf{env: env, scope: state.NewScope(env.DB, env.Query, node, env.Share), nextStored: batch.NoTime, abandoned: batch.NoTime}
 	s.progress = s.scope.Progress()
 	s.saved, s.partial = s.progress, len(s.scope.Spans()) > 0
 	return s
@@ -148,6 +150,9 @@ func (s *shelf) remove(id int32) {
 		s.unsaved -= s.storedSize(it)
 	} else if it.stored && it.timer != batch.NoTime && it.timer <= s.progress.Watermark {
 		s.forget(id)
+	}
+	if it.timerStored && it.timer > s.progress.Watermark {
+		s.abandoned = max(s.abandoned, it.timer)
 	}
 	if it.stored {
 		s.pinned[it.key] = true
@@ -285,7 +290,7 @@ func (s *shelf) tidy() {
 
 // save writes what has changed. Every task's timers have run through the given time, if no further.
 func (s *shelf) save(ranThrough int64) {
-	if s.spent {
+	if s.spent || s.saved.Watermark < min(s.abandoned, ranThrough) {
 		s.scope.DeleteTimers(ranThrough)
 		s.spent = false
 	}
