@@ -7,6 +7,8 @@ import (
 	"strings"
 )
 
+func (d dice) seconds(low, high int64) int64 { return d.between(low, high) * second }
+
 // joinKind says which sides keep their rows that meet nothing.
 type joinKind struct {
 	word        string
@@ -79,7 +81,7 @@ func joined(d dice, left, right relation) relation {
 	kind, columns := pick(d, joinKinds...), pick(d, [2]string{"id", "id"}, [2]string{"k", "id"}, [2]string{"id", "k"}, [2]string{"k", "k"})
 	for i, side := range []relation{left, right} {
 		// A stream would look a table up by its whole key, and not follow it.
-		if left.changes != right.changes && len(side.key) == 1 && side.key[0] == columns[i] || side.opaque && left.changes != right.changes {
+		if left.changes != right.changes && len(side.key) == 1 && side.key[0] == columns[i] {
 			columns[i] = "v"
 		}
 	}
@@ -122,23 +124,24 @@ func before(length int64) match {
 func timedJoin(kind joinKind, left, right relation, from string, on []match) relation {
 	return relation{
 		selection: timedPairList + from, waits: left.waits || right.waits || kind.left || kind.right, forgets: left.forgets && right.forgets,
-		rows: func(f *facts) []row { return kind.pairs(left.rows(f), right.rows(f), on, timedPair) },
+		repeats: left.repeats,
+		rows:    func(f *facts) []row { return kind.pairs(left.rows(f), right.rows(f), on, timedPair) },
 	}
 }
 
 func joinedWithin(d dice, kind joinKind, left, right relation) relation {
-	back, ahead, on := d.between(0, 20), d.between(0, 20), append(extraMatches(d), equate("k", "k"))
+	back, ahead, on := d.seconds(0, 20), d.seconds(0, 20), append(extraMatches(d), equate("k", "k"))
 	within := fmt.Sprintf("%s r WITHIN (%s, %s)", right.from(), lengthSQL(back), lengthSQL(ahead))
 	if d.oneIn(2) {
-		within += " GRACE PERIOD " + lengthSQL(d.between(0, 10))
+		within += " GRACE PERIOD " + lengthSQL(d.seconds(0, 10))
 	}
 	return timedJoin(kind, left, right, kind.sql(left.from()+" l", within, on), append(on, notBefore(back), before(ahead+1)))
 }
 
 // joinedBetween has both bounds in ON. The range need not include the row's own time.
 func joinedBetween(d dice, kind joinKind, left, right relation) relation {
-	back := d.between(-10, 20)
-	on := append(extraMatches(d), notBefore(back), before(d.between(1, 30)-back))
+	back := d.seconds(-10, 20)
+	on := append(extraMatches(d), notBefore(back), before(d.seconds(1, 30)-back))
 	if !d.oneIn(8) {
 		on = append(on, equate("k", "k"))
 	}
@@ -147,51 +150,20 @@ func joinedBetween(d dice, kind joinKind, left, right relation) relation {
 
 // joinedOneSided lets only the left's rows expire, so a padded row of the right has to be withdrawn.
 func joinedOneSided(d dice, kind joinKind, left, right relation) relation {
-	on := append(extraMatches(d), before(d.between(-5, 20)), equate("k", "k"))
+	on := append(extraMatches(d), before(d.seconds(-5, 20)), equate("k", "k"))
 	out := timedJoin(kind, left, right, kind.sql(left.from()+" l", right.from()+" r", on), on)
 	out.forgets, out.changes = false, kind.right
 	return out
 }
 
-const windowStart, windowEnd = "window_start", "window_end"
-
-// tumbled gives each row its window.
-func tumbled(in relation, size int64) relation {
-	out := in
-	out.name = fmt.Sprintf("TUMBLE(TABLE %s, DESCRIPTOR(ts), %s)", in.from(), intervalSQL(size))
-	out.rows = func(f *facts) []row { return inWindows(in.rows(f), "ts", size) }
-	return out
-}
-
-func inWindows(rows []row, timeColumn string, size int64) []row {
-	return each(rows, func(r row) row {
-		start := int64(r[timeColumn].number) / size * size
-		return r.with(windowStart, number(start)).with(windowEnd, number(start+size))
-	})
-}
-
 func joinedByWindow(d dice, kind joinKind, left, right relation) relation {
-	size := d.between(1, 40)
-	left, right = tumbled(left, size), tumbled(right, size)
+	windows := newGrid(d)
+	return joinedOnBounds(d, kind, windows.assign(left), windows.assign(right))
+}
+
+func joinedOnBounds(d dice, kind joinKind, left, right relation) relation {
 	on := append(extraMatches(d), equate("k", "k"), equate(windowStart, windowStart), equate(windowEnd, windowEnd))
 	return timedJoin(kind, left, right, kind.sql(left.from()+" l", right.from()+" r", on), on)
-}
-
-// lookedUp joins a stream to a table by the table's key. For a row of the stream, seen gives the rows that it can meet.
-func lookedUp(d dice, in, looked relation, seen func(f *facts, l row) []row) (push, pull relation) {
-	kind, on := pick(d, joinKinds[:2]...), append(extraMatches(d), equate("k", "id"))
-	pull = timedJoin(kind, in, looked, kind.sql(in.from()+" l", looked.from()+" r", on), on)
-	output := func(l, r row) row { return timedPair(l, r).with("v", r["v"]) }
-	pull.selection, pull.waits = strings.Replace(pull.selection, "r.id AS v", "r.v AS v", 1), false
-	pull.rows = func(f *facts) []row { return kind.pairs(in.rows(f), looked.rows(f), on, output) }
-	push = pull
-	push.rows = func(f *facts) (rows []row) {
-		for _, l := range in.rows(f) {
-			rows = append(rows, kind.pairs([]row{l}, seen(f, l), on, output)...)
-		}
-		return rows
-	}
-	return push, pull
 }
 
 // knownAt returns the tables as they were when the query read a stream's row.

@@ -35,6 +35,8 @@ type relation struct {
 	changes, opaque bool
 	// waits is true if some rows come only once the watermark has passed, and forgets if no state is left by then.
 	waits, forgets bool
+	// final is true if it must be EMIT FINAL, and repeats if a row can be late for some of its windows only.
+	final, repeats bool
 	// triggers lists those that it can have as the outermost query.
 	triggers []string
 }

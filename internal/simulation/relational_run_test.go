@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
@@ -24,7 +26,7 @@ func TestRelationalQueries(t *testing.T) {
 		seeds uint64
 	}{
 		{"changes", askOfChanges, 30}, {"two streams", askOfTwoStreams, 15}, {"over a join", askOverJoin, 8},
-		{"versions", askOfVersions, 8}, {"present rows", askOfPresentRows, 6}, {"in order", askInOrder, 15},
+		{"over windows", askOverWindows, 6}, {"versions", askOfVersions, 8}, {"present rows", askOfPresentRows, 6}, {"in order", askInOrder, 15},
 	} {
 		t.Run(family.name, func(t *testing.T) {
 			eachSeed(t, family.seeds, func(t *testing.T, seed uint64) { try(t, newScenario(newDice(seed, uint64(i)), family.ask)) })
@@ -50,7 +52,7 @@ func try(t *testing.T, c *scenario) {
 	r := &trial{run: newEmptyRun(t, c.dice, c.setup), c: c, logs: map[string][][]row{}}
 	r.written = facts{streams: map[string][]row{}, tables: map[string][]version{}}
 	r.statements = func() []string {
-		return slices.Concat(r.inputsSQL(), c.derived, []string{c.push.selection + c.emit, fmt.Sprint("-- created in rounds ", c.begins)})
+		return slices.Concat(r.inputsSQL(), c.derived, []string{c.push.selection + c.emit, fmt.Sprint("-- created in rounds ", c.begins, ", with files for ", c.filed)})
 	}
 	r.playRounds()
 	r.checkGoroutines(goroutines)
@@ -62,6 +64,9 @@ func (r *trial) playRounds() {
 	}
 	r.open()
 	defer r.close()
+	for _, name := range r.c.filed {
+		r.writeFiles(name, make([][]row, r.partitions))
+	}
 	for _, definition := range r.inputsSQL() {
 		r.durably(func() { r.query(definition) })
 	}
@@ -71,10 +76,15 @@ func (r *trial) playRounds() {
 		if r.settle(); !r.c.push.waits {
 			r.checkResults()
 		}
+		if r.persistent && r.begun() && r.c.orderly && r.happens(2*r.restartOdds) {
+			r.startOver()
+		}
 	}
 	r.note("last watermark")
 	for _, name := range r.c.streams {
-		r.durably(func() { r.query(fmt.Sprintf("ALTER STREAM %s ADVANCE WATERMARK TO %s", name, timestampSQL(afterAll))) })
+		if !slices.Contains(r.c.filed, name) {
+			r.durably(func() { r.query(fmt.Sprintf("ALTER STREAM %s ADVANCE WATERMARK TO %s", name, timestampSQL(afterAll))) })
+		}
 	}
 	r.settle()
 	r.checkResults()
@@ -84,7 +94,7 @@ func (r *trial) playRounds() {
 		r.flush()
 		r.checkResults()
 	}
-	if !strings.Contains(r.c.pull.selection, "proctime") {
+	if !r.c.byArrival {
 		r.expectRows("the pull query", r.query(r.c.pull.selection), r.c.pull.rows(&r.written))
 	}
 	if r.close(); r.c.push.forgets {
@@ -96,11 +106,12 @@ func (r *trial) playRound(writes []write) {
 	tables := slices.DeleteFunc(slices.Clone(writes), func(w write) bool { return w.versions == nil })
 	streams := writes[len(tables):]
 	// A query that starts in this round may find the streams' backlog older than the tables' rows.
-	backlog := r.round <= slices.Max(r.c.begins) && r.dice.oneIn(2)
+	backlog := r.round <= slices.Max(r.c.begins) && r.dice.oneIn(2) || r.round == 0 && len(r.c.filed) > 0
 	if backlog {
 		r.writeAll(streams)
 	}
 	r.writeAll(tables)
+	r.clock.Store(r.c.startOf(r.round + 1))
 	r.durably(func() { r.start() })
 	if !backlog {
 		r.writeAll(streams)
@@ -144,7 +155,7 @@ func (r *trial) start() {
 
 // awaitLookedUp brings a derived table up to date, since a stream waits only for the rows that the table has.
 func (r *trial) awaitLookedUp() {
-	if r.c.lead > 0 && len(r.c.derived) > 0 {
+	if r.c.lead > 0 {
 		r.flush()
 	}
 }
@@ -163,10 +174,28 @@ func (r *trial) settle() {
 	})
 }
 
+// startOver has the persistent query read its input again, which must lead to the same result.
+func (r *trial) startOver() {
+	if r.c.push.changes && len(r.c.derived) == 0 && r.dice.oneIn(2) {
+		r.note("reset")
+		r.durably(func() { r.query("ALTER QUERY " + resultName + " RESET TO EARLIEST") })
+	} else {
+		r.note("drop")
+		r.query("CLOSE ALL")
+		r.cursor, r.subscriber = nil, nil
+		r.durably(func() { r.query("DROP " + kindSQL(r.c.push.changes) + " IF EXISTS " + resultName) })
+		r.created = len(r.c.derived)
+		r.c.begins[r.created] = r.round
+	}
+	r.settle()
+}
+
 func (r *trial) inputsSQL() (list []string) {
 	const columns = "k BIGINT, v INTEGER, s VARCHAR, ts TIMESTAMP"
 	connector := func(name string) string {
-		if r.source == native {
+		if slices.Contains(r.c.filed, name) {
+			return fmt.Sprintf("CONNECTOR='file', PATH='%s*%s'", name, fileSuffix)
+		} else if r.source == native {
 			return "CONNECTOR='native'"
 		}
 		return fmt.Sprintf("KAFKA_TOPIC='%s', FORMAT='JSON', IDLE_TIMEOUT='%d seconds'", name, idleTimeout/second)
@@ -188,17 +217,26 @@ func (r *trial) inputsSQL() (list []string) {
 func (r *trial) writeAll(writes []write) {
 	for _, w := range writes {
 		// A native table's versions take their time from the clock.
-		if w.versions != nil && !strings.Contains(r.c.emit, everySecond) {
-			r.clock.Store(w.time)
-		} else if r.c.lead > 0 || len(r.c.tables) == 0 {
-			r.clock.Store(max(r.clock.Load(), w.time))
-		}
+		r.clock.Store(max(r.clock.Load(), w.time))
 		before := r.contents(w.to)
-		if r.remember(w); r.source == kafka {
+		switch r.remember(w); {
+		case slices.Contains(r.c.filed, w.to):
+			r.writeFiles(w.to, r.logs[w.to])
+		case r.source == kafka:
 			r.produceWrite(w)
-		} else {
+		default:
 			r.store(w, before)
 		}
+	}
+}
+
+func (r *trial) writeFiles(name string, partitions [][]row) {
+	for p, rows := range partitions {
+		var content []byte
+		for _, each := range rows {
+			content = append(append(content, r.encode(each)...), '\n')
+		}
+		r.must(os.WriteFile(filepath.Join(r.folder, fmt.Sprint(name, p, fileSuffix)), content, 0o600))
 	}
 }
 
@@ -286,7 +324,10 @@ func (r *trial) takenBy(queryName string, began int) *facts {
 	taken := &facts{streams: maps.Clone(r.written.streams), tables: r.written.tables, began: began}
 	for _, found := range r.query("SELECT * FROM chronos.rejects") {
 		name, position := found["source"].text, int(found["position"].number)
-		partition, err := strconv.Atoi(found["partition"].text)
+		partition, err := strconv.Atoi(strings.TrimSuffix(strings.TrimPrefix(found["partition"].text, name), fileSuffix))
+		if slices.Contains(r.c.filed, name) {
+			position-- // Lines count from 1.
+		}
 		if err != nil || r.c.orderly || found["reason"].text != "late" {
 			r.fail("a row was set aside: %v", found)
 		}

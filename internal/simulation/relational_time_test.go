@@ -5,30 +5,71 @@ import (
 	"slices"
 )
 
-// windowed aggregates by key and tumbling window: of ts or, with the clause, of the event time.
-func windowed(d dice, in relation, clause bool) relation {
-	size, ofV, ofS, timeColumn := d.between(1, 40), pick(d, numberMeasures...), pick(d, textMeasures...), "ts"
-	from := tumbled(in, size).from() + " x GROUP BY x.k, window_start, window_end"
+const windowStart, windowEnd = "window_start", "window_end"
+
+// grid is windows that tumble or hop.
+type grid struct{ size, advance int64 }
+
+func newGrid(d dice) grid {
+	advance := d.seconds(1, 40)
+	return grid{advance * pick[int64](d, 1, 1, 3), advance}
+}
+
+// assign repeats each row for each window that holds its ts.
+func (g grid) assign(in relation) relation {
+	out := in
+	if out.name = fmt.Sprintf("TUMBLE(TABLE %s, DESCRIPTOR(ts), %s)", in.from(), intervalSQL(g.size)); g.advance != g.size {
+		out.name = fmt.Sprintf("HOP(TABLE %s, DESCRIPTOR(ts), %s, %s)", in.from(), intervalSQL(g.advance), intervalSQL(g.size))
+	}
+	out.rows, out.repeats = func(f *facts) []row { return g.spread(in.rows(f), "ts") }, g.advance != g.size
+	return out
+}
+
+func (g grid) spread(rows []row, timeColumn string) (placed []row) {
+	for _, r := range rows {
+		time := int64(r[timeColumn].number)
+		for start := time / g.advance * g.advance; start+g.size > time; start -= g.advance {
+			placed = append(placed, r.with(windowStart, number(start)).with(windowEnd, number(start+g.size)))
+		}
+	}
+	return placed
+}
+
+// aggregate groups by key and window: of ts or, with the clause, of the event time.
+func (g grid) aggregate(d dice, in relation, clause bool) relation {
+	ofV, ofS, timeColumn := pick(d, numberMeasures...), pick(d, textMeasures...), "ts"
+	from := g.assign(in).from() + " x GROUP BY x.k, window_start, window_end"
 	if clause {
-		from, timeColumn = fmt.Sprintf("%s x WINDOW TUMBLING (SIZE %s) GROUP BY x.k", in.from(), lengthSQL(size)), rowTimeColumn
+		timeColumn = rowTimeColumn
+		from = fmt.Sprintf("%s x WINDOW HOPPING (SIZE %s, ADVANCE BY %s) GROUP BY x.k", in.from(), lengthSQL(g.size), lengthSQL(g.advance))
 	}
 	return relation{
-		selection: fmt.Sprintf("SELECT x.k AS id, count(*) AS k, %s AS v, %s AS s, window_start AS ts FROM %s", ofV.sql(""), ofS.sql(""), from),
-		waits:     true, forgets: in.forgets,
+		selection: fmt.Sprintf("SELECT x.k AS id, count(*) AS k, %s AS v, %s AS s, window_start AS ts, window_start, window_end FROM %s", ofV.sql(""), ofS.sql(""), from),
+		waits:     true, forgets: in.forgets, final: true,
 		rows: func(f *facts) (rows []row) {
-			for _, members := range byGroup(inWindows(in.rows(f), timeColumn, size), []string{"k", windowStart}) {
-				rows = append(rows, row{
-					"id": members[0]["k"], "k": number(len(members)), "v": ofV.over(members), "s": ofS.over(members), "ts": members[0][windowStart],
-				})
+			for _, members := range byGroup(g.spread(in.rows(f), timeColumn), []string{"k", windowStart}) {
+				first := members[0]
+				rows = append(rows, first.with("id", first["k"]).with("k", number(len(members))).
+					with("v", ofV.over(members)).with("s", ofS.over(members)).with("ts", first[windowStart]))
 			}
 			return rows
 		},
 	}
 }
 
+// rankedByWindow ranks rows that have their windows.
 func rankedByWindow(d dice, in relation) relation {
-	out := newRanking(d, pick(d, []string{windowStart, windowEnd}, []string{"k", windowStart, windowEnd})...).over(tumbled(in, d.between(1, 60)))
-	return relation{selection: out.selection, rows: out.rows, waits: true, forgets: in.forgets}
+	out := newRanking(d, pick(d, []string{windowStart, windowEnd}, []string{"k", windowStart, windowEnd})...).over(in)
+	return relation{selection: out.selection, rows: out.rows, waits: true, forgets: in.forgets, repeats: in.repeats}
+}
+
+// merged is UNION ALL of streams, with their times.
+func merged(first, second relation) relation {
+	return relation{
+		selection: fmt.Sprintf("SELECT %s, ts FROM %s UNION ALL SELECT %[1]s, ts FROM %[3]s", valueList, first.from(), second.from()),
+		forgets:   first.forgets && second.forgets, waits: first.waits || second.waits,
+		rows: func(f *facts) []row { return slices.Concat(first.rows(f), second.rows(f)) },
+	}
 }
 
 // deduplicated keeps each key's first or last row, by event time or by arrival.
@@ -56,7 +97,7 @@ type frame struct {
 }
 
 func newFrame(d dice) frame {
-	count, length := d.IntN(5), d.between(0, 40)
+	count, length := d.IntN(5), d.seconds(0, 40)
 	upToPeers := func(rows []row, i, j int) bool { return rows[j].time() <= rows[i].time() }
 	return pick(d,
 		frame{"", upToPeers},

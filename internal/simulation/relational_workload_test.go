@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -8,7 +9,7 @@ import (
 )
 
 // roundLength is how much event time passes in each round of writes.
-const roundLength = 100
+const roundLength = 100 * second
 
 // scenario is a query, the stored relations that it reads, and the writes to them.
 type scenario struct {
@@ -21,9 +22,14 @@ type scenario struct {
 	// streams and tables name the inputs, and derived holds the statements that make the relations between them and the query.
 	streams, tables, derived []string
 
+	// filed names the streams that are files, and so end after the first round.
+	filed []string
+
 	// delay is that of the streams' watermarks. Rows keep within it if orderly.
 	delay   int64
 	orderly bool
+	// byArrival is true if the result depends on the order of one partition.
+	byArrival bool
 	// uniqueTimes gives no two rows of a stream the same time.
 	uniqueTimes bool
 	// timedTables takes the time of a table's version from its row, so that versions can come out of order.
@@ -41,11 +47,11 @@ type scenario struct {
 
 // write is one statement's worth of input.
 type write struct {
-	to   string
-	time int64
-	// records are for a stream, and versions for a table.
+	to string
+	// records are for a stream. Versions are for a table, and written when the clock shows time.
 	records  []record
 	versions []version
+	time     int64
 	// sql is the UPDATE or DELETE that makes the versions, if any does.
 	sql string
 }
@@ -64,9 +70,19 @@ func newScenario(d dice, ask func(*scenario)) *scenario {
 			s.crashes = append(s.crashes, d.IntN(pick(d, 10, 40, 150)))
 		}
 	}
-	c := &scenario{dice: d, setup: s, emit: " EMIT CHANGES", delay: pick[int64](d, 0, 3, 30), orderly: true}
+	c := &scenario{dice: d, setup: s, emit: " EMIT CHANGES", delay: pick[int64](d, 0, 3, 30) * second, orderly: true}
 	ask(c)
-	size := pick(d, 10, 40, 100)
+	for _, name := range c.streams {
+		if d.oneIn(6) && !c.byArrival {
+			c.filed = append(c.filed, name)
+		}
+	}
+	c.orderly = c.orderly || c.push.repeats
+	size := pick(d, 10, 40, 40, 100, 200)
+	// More than a batch of rows, where the result cannot be many times that.
+	if c.push.forgets && c.push.waits && d.oneIn(15) {
+		size = 1200
+	}
 	c.keys = max(int64(size/pick(d, 2, 6)), 2)
 	c.addRounds(int(d.between(1, 5)), size)
 	for range len(c.derived) + 1 {
@@ -80,6 +96,9 @@ func newScenario(d dice, ask func(*scenario)) *scenario {
 func (c *scenario) asks(r relation) {
 	if r.changes && (r.opaque || r.key == nil && c.setup.persistent) {
 		r = tallied(r)
+	}
+	if r.final {
+		c.emit = " EMIT FINAL"
 	}
 	if c.push, c.pull = r, r; len(r.triggers) > 0 && c.dice.oneIn(3) {
 		c.emit += pick(c.dice, r.triggers...)
@@ -107,7 +126,7 @@ func createSQL(name string, r relation, emit string) string {
 // stored has a persistent query keep a relation.
 func (c *scenario) stored(r relation) relation {
 	r.name, r.triggers = fmt.Sprint("derived_", len(c.derived)), nil
-	c.derived = append(c.derived, createSQL(r.name, r, ""))
+	c.derived = append(c.derived, createSQL(r.name, r, map[bool]string{true: " EMIT FINAL"}[r.final]))
 	return r
 }
 
@@ -152,25 +171,44 @@ func askOfTwoStreams(c *scenario) {
 	c.asks(pick(d, joinedWithin, joinedBetween, joinedOneSided, joinedByWindow)(d, pick(d, joinKinds...), left, right))
 }
 
-// askOverJoin puts something that goes by time on top of a join of streams.
+// askOverJoin puts something that goes by time on top of a join or a union of streams.
 func askOverJoin(c *scenario) {
 	d := c.dice
 	kind := pick(d, joinKinds...)
 	pairs := pick(d, joinedWithin, joinedBetween)(d, kind, c.stream("a"), c.stream("b"))
+	if d.oneIn(4) {
+		pairs = merged(c.stream("a"), c.stream("b"))
+	}
 	switch choice := d.IntN(4); {
 	case kind.right || choice == 0:
 		if d.oneIn(3) {
 			pairs = c.stored(pairs)
 		}
-		c.asks(windowed(d, pairs, true))
-		c.emit = " EMIT FINAL"
+		c.asks(newGrid(d).aggregate(d, pairs, true))
 	case choice == 1:
-		c.asks(windowed(d, pairs, false))
-		c.emit = " EMIT FINAL"
+		c.asks(newGrid(d).aggregate(d, pairs, false))
 	case choice == 2:
-		c.asks(rankedByWindow(d, pairs))
+		c.asks(rankedByWindow(d, newGrid(d).assign(pairs)))
 	default:
 		c.asks(joinedBetween(d, pick(d, joinKinds...), pairs, c.stream(pick(d, "a", "c"))))
+	}
+}
+
+// askOverWindows ranks or joins the results of windows.
+func askOverWindows(c *scenario) {
+	d := c.dice
+	windows := newGrid(d)
+	totals := func(name string) relation {
+		r := windows.aggregate(d, c.stream(name), d.oneIn(2))
+		if d.oneIn(3) {
+			return c.stored(r)
+		}
+		return r
+	}
+	if first := totals("a"); d.oneIn(2) {
+		c.asks(rankedByWindow(d, first))
+	} else {
+		c.asks(joinedOnBounds(d, pick(d, joinKinds...), first, totals(pick(d, "a", "b"))))
 	}
 }
 
@@ -178,30 +216,70 @@ func askOfVersions(c *scenario) {
 	c.timedTables = c.dice.oneIn(2)
 	// Once the watermark has passed a deletion, the key's next version is its earliest.
 	c.staysDeleted = true
-	c.push, c.pull = lookedUp(c.dice, c.stream("a"), c.table("t"), func(f *facts, l row) []row { return versionFor(f.knownAt(l).tables["t"], l) })
+	c.push, c.pull = c.stream("a"), c.stream("a")
+	for _, name := range pick(c.dice, []string{"t"}, []string{"t"}, []string{"t", "u"}, []string{"t", "t"}) {
+		c.lookUp(c.table(name), func(f *facts, l row) []row { return versionFor(f.knownAt(l).tables[name], l) })
+	}
+	if c.dice.oneIn(4) {
+		windows, seed := newGrid(c.dice), c.dice.Uint64()
+		c.push, c.pull = windows.aggregate(newDice(seed, 0), c.push, true), windows.aggregate(newDice(seed, 0), c.pull, true)
+		c.emit = " EMIT FINAL"
+	}
 }
 
-// askOfPresentRows looks up a table, declared or derived, all of whose versions are older than the stream.
-func askOfPresentRows(c *scenario) {
-	looked := c.table("t")
-	if c.lead = hour; !c.dice.oneIn(4) {
-		looked = c.stored(pick(c.dice, grouped, filtered)(c.dice, looked))
+func (c *scenario) keyedByID() relation {
+	for {
+		r := pick(c.dice, grouped, filtered, func(d dice, in relation) relation { return joined(d, in, c.table("u")) })(c.dice, c.table("t"))
+		if slices.Equal(r.key, []string{"id"}) {
+			return r
+		}
 	}
-	c.push, c.pull = lookedUp(c.dice, c.stream("a"), looked, func(f *facts, l row) []row { return looked.rows(f.knownAt(l)) })
+}
+
+// askOfPresentRows looks up a derived table, all of whose versions are older than the stream.
+func askOfPresentRows(c *scenario) {
+	looked := c.stored(c.keyedByID())
+	if c.lead = roundLength + c.delay; c.dice.oneIn(3) {
+		looked = filtered(c.dice, looked)
+	}
+	c.push, c.pull = c.stream("a"), c.stream("a")
+	c.lookUp(looked, func(f *facts, l row) []row { return looked.rows(f.knownAt(l)) })
+}
+
+// lookUp joins the query so far to a table by the table's key. For a row of the stream, seen gives the rows that it can meet.
+func (c *scenario) lookUp(looked relation, seen func(f *facts, l row) []row) {
+	kind, on := pick(c.dice, joinKinds[:2]...), append(extraMatches(c.dice), equate("k", "id"))
+	join := func(in relation, seen func(f *facts, l row) []row) relation {
+		return relation{
+			selection: "SELECT l.id AS id, coalesce(r.k, l.k) AS k, r.v AS v, r.s AS s, l.ts AS ts " + kind.sql(in.from()+" l", looked.from()+" r", on),
+			rows: func(f *facts) (rows []row) {
+				for _, l := range in.rows(f) {
+					rows = append(rows, kind.pairs([]row{l}, seen(f, l), on, func(l, r row) row {
+						return l.with("k", cmp.Or(r["k"], l["k"])).with("v", r["v"]).with("s", r["s"])
+					})...)
+				}
+				return rows
+			},
+		}
+	}
+	c.push, c.pull = join(c.push, seen), join(c.pull, func(f *facts, _ row) []row { return looked.rows(f) })
 }
 
 func askInOrder(c *scenario) {
 	d, in := c.dice, c.stream("a")
 	c.orderly = d.oneIn(2)
-	switch d.IntN(5) {
+	switch d.IntN(6) {
 	case 0:
-		c.asks(rankedByWindow(d, in))
+		c.asks(rankedByWindow(d, newGrid(d).assign(in)))
 	case 1:
+		c.uniqueTimes, c.byArrival = true, c.setup.partitions == 1 && d.oneIn(2)
+		c.asks(deduplicated(in, c.byArrival, d.oneIn(2)))
+	case 2:
 		c.uniqueTimes = true
-		c.asks(deduplicated(in, c.setup.partitions == 1 && d.oneIn(2), d.oneIn(2)))
+		first := deduplicated(in, false, false)
+		c.asks(relation{selection: first.selection, rows: first.rows, waits: true, final: true})
 	default:
 		c.uniqueTimes = c.setup.partitions > 1
-		// With two frames, a row that is late is set aside by whichever comes first.
 		c.asks(running(d, in))
 	}
 }
@@ -221,7 +299,7 @@ func (c *scenario) addRounds(rounds, size int) {
 	histories, used := map[string][]version{}, map[string]bool{}
 	for round := range rounds {
 		var writes []write
-		start := startOfClock + int64(round)*roundLength
+		start := c.startOf(round)
 		for i := range 4 * len(c.tables) {
 			name := pick(c.dice, c.tables...)
 			w := c.changeTable(name, histories[name], start+int64(i)*roundLength/int64(4*len(c.tables)), 1+size/rounds/2)
@@ -233,32 +311,35 @@ func (c *scenario) addRounds(rounds, size int) {
 			}
 		}
 		for _, name := range c.streams {
-			w := c.extendStream(name, round, size/rounds, used)
-			for records := range slices.Chunk(w.records, pick(c.dice, size, 1+size/rounds/3)) {
-				writes = append(writes, write{to: name, time: w.time, records: records})
+			if round > 0 && slices.Contains(c.filed, name) {
+				continue
+			}
+			for records := range slices.Chunk(c.newRecords(name, round, size/rounds, used), pick(c.dice, size, 1+size/rounds/3)) {
+				writes = append(writes, write{to: name, records: records})
 			}
 		}
 		c.rounds = append(c.rounds, writes)
 	}
 }
 
-func (c *scenario) extendStream(name string, round, count int, used map[string]bool) write {
-	d, start := c.dice, startOfClock+c.lead+int64(round)*roundLength
-	w := write{to: name, time: start + roundLength - c.lead}
+func (c *scenario) startOf(round int) int64 { return startOfClock + int64(round)*(roundLength+c.lead) }
+
+func (c *scenario) newRecords(name string, round, count int, used map[string]bool) (records []record) {
+	d, start := c.dice, c.startOf(round)+c.lead
 	for i := range count {
-		time := start + int64(i*roundLength/count) - d.between(0, c.delay)
+		time := start + int64(i*roundLength/count/second*second) - d.seconds(0, c.delay/second)
 		if !c.orderly && d.oneIn(6) {
-			time -= d.between(0, roundLength)
+			time -= d.seconds(0, roundLength/second)
 		}
 		if moment := fmt.Sprint(name, time); !c.uniqueTimes || !used[moment] {
 			r := c.newValues(int64(round*count+i), time)
 			r[roundColumn], r[rowTimeColumn], used[moment] = number(round), r["ts"], true
-			if w.records = append(w.records, record{r, d.IntN(c.setup.partitions)}); !c.uniqueTimes && d.oneIn(10) {
-				w.records = append(w.records, record{r, d.IntN(c.setup.partitions)})
+			if records = append(records, record{r, d.IntN(c.setup.partitions)}); !c.uniqueTimes && d.oneIn(10) {
+				records = append(records, record{r, d.IntN(c.setup.partitions)})
 			}
 		}
 	}
-	return w
+	return records
 }
 
 // changeTable returns an INSERT, an UPDATE or a DELETE.
@@ -284,7 +365,7 @@ func (c *scenario) changeTable(name string, history []version, time int64, most 
 		for range 1 + d.IntN(most) {
 			r := c.newValues(d.Int64N(c.keys), time)
 			if c.timedTables {
-				r["ts"] = number(time + d.between(-roundLength, roundLength))
+				r["ts"] = number(time + d.seconds(-roundLength/second, roundLength/second))
 			}
 			if !c.staysDeleted || !slices.ContainsFunc(history, func(v version) bool { return v.deleted && v.row["id"] == r["id"] }) {
 				w.versions = append(w.versions, version{row: r})
