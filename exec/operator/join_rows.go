@@ -220,9 +220,13 @@ func (j *join) keep(side Side, c change, matches int32) bool {
 func (j *join) advance(side Side, to int64) (err error) {
 	j.watermarks[side] = to
 	least := min(j.watermarks[Left], j.watermarks[Right])
-	// At the end, rows that are not to be padded go with the rest of the state.
-	if least != batch.EndOfTime || j.spec.Left.Preserved || j.spec.Right.Preserved {
+	// A stream that has ended may get another writer, whose rows are late only where the other side's expire.
+	over := least == batch.EndOfTime && j.appends && (j.ends[Left] || j.spec.Right.Until != nil) && (j.ends[Right] || j.spec.Left.Until != nil)
+	if !over || j.spec.Left.Preserved || j.spec.Right.Preserved {
 		err = j.run(least, j.expire, j.out.flush)
+	}
+	if over {
+		j.end()
 	}
 	defer j.tidy()
 	return j.passWatermark(watermark.Behind(least, j.spec.Holdback), err)

@@ -292,7 +292,9 @@ const deferredAdvances = 4
 func (r *rank) Advance(to int64) (err error) {
 	switch r.advances++; {
 	case r.spec.Final:
-		err = r.run(to, r.closeGroup, r.out.flush)
+		if err = r.run(to, r.closeGroup, r.out.flush); to == batch.EndOfTime {
+			r.end()
+		}
 		to = watermark.Behind(to, r.spec.Grace)
 	case to == batch.EndOfTime && r.out.watermark != to && r.spec.Every > 0:
 		err = r.settle(r.nextTick(max(r.env.Now(), r.progress.Watermark)))

@@ -165,7 +165,7 @@ func (s *shelf) remove(id int32) {
 
 func (s *shelf) forget(id int32) {
 	it := &s.items[id]
-	// After the end of time every timed item is ignored, and the query's state is about to go.
+	// After the end of time every timed item is ignored, so they need not be deleted one by one.
 	if it.stored = false; it.timer == batch.NoTime || s.progress.Watermark != batch.EndOfTime {
 		s.scope.Delete(shelfSpace, s.keys.Key(it.key), s.order(id))
 	}
@@ -335,6 +335,15 @@ func (s *shelf) nextTimer() int64 {
 		next = min(next, s.nextStored)
 	}
 	return next
+}
+
+// end removes every item at once. A query outlives an operator whose input has ended if it has others.
+func (s *shelf) end() {
+	if s.progress.Watermark = batch.EndOfTime; s.partial || len(s.items) > 0 {
+		s.scope.DeleteSpace(shelfSpace)
+		s.Evict()
+		s.partial, s.spent, s.unsaved = false, true, 0
+	}
 }
 
 func (s *shelf) Evict() {
