@@ -32,28 +32,10 @@ func newRowCodec(b *batch.Batch, key []int) rowCodec {
 }
 
 func (c *rowCodec) appendValue(dst []byte, row int32) []byte {
-	dst = binary.AppendVarint(dst, c.batch.Time[row])
-	for _, v := range c.rest {
-		if v.Nulls.Has(row) {
-			dst = append(dst, 0)
-			continue
-		}
-		dst = append(dst, 1)
-		switch v.Type.Layout() {
-		case types.Ints:
-			dst = binary.AppendVarint(dst, v.Ints[row])
-		case types.Floats:
-			dst = binary.AppendVarint(dst, int64(math.Float64bits(v.Floats[row])))
-		case types.Decimals:
-			dst = binary.AppendVarint(binary.AppendVarint(dst, v.Decimals[row].Hi), int64(v.Decimals[row].Lo))
-		case types.Strings:
-			dst = append(binary.AppendVarint(dst, int64(len(v.Strings[row]))), v.Strings[row]...)
-		}
-	}
-	return dst
+	return batch.AppendRow(binary.AppendVarint(dst, c.batch.Time[row]), c.rest, row)
 }
 
-// decode adds a copy of a stored row to the end of the batch.
+// decode adds a copy of a stored row to the end of the batch. Unlike batch.DecodeRow, it checks what it reads.
 func (c *rowCodec) decode(key, value []byte) error {
 	b := c.batch
 	row := int32(b.Len)
