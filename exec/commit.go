@@ -137,22 +137,24 @@ func (c *committer) commitTransient(b *pebble.Batch, deliveries []native.Deliver
 
 // close deletes a transient query's state, and stores its last rejects, since it will not be run again.
 func (c *committer) close(last []share) error {
-	if c.q.persistent() || !c.spilled && len(last) == 0 {
+	if c.q.persistent() {
 		return nil
 	}
-	b := c.q.rt.DB.NewBatch()
-	defer b.Close()
-	defer func() {
-		for i := range last {
-			last[i].discard()
-		}
-	}()
 	if c.spilled {
+		// This state may be what has filled the disk, so its deletion goes alone.
+		b := c.q.rt.DB.NewBatch()
+		defer b.Close()
 		if err := state.DropOperators(b, c.q.id); err != nil {
 			return err
 		}
+		if err := c.q.rt.Store.CommitDeletion(b); err != nil {
+			return err
+		}
 	}
-	return c.commitTransient(b, c.rejectsOf(last))
+	if rejects := c.rejectsOf(last); rejects != nil {
+		return c.q.rt.Store.Commit(nil, rejects...)
+	}
+	return nil
 }
 
 const (

@@ -276,6 +276,7 @@ func (c *coordinator) collect(s share) error {
 	if err := c.commits.commit(c.shares, *c.barrier); err != nil {
 		return err
 	}
+	c.shares = c.shares[:0]
 	if c.barrier.Last {
 		return errFinished
 	}
@@ -286,7 +287,7 @@ func (c *coordinator) collect(s share) error {
 	for _, p := range c.progress {
 		p.settled = p.settling
 	}
-	c.shares, c.barrier = c.shares[:0], nil
+	c.barrier = nil
 	c.waiters = slices.DeleteFunc(c.waiters, func(w *waiter) bool {
 		if w.covered && !busy {
 			c.stall.check(c.q, w.flush)
@@ -302,16 +303,13 @@ func (c *coordinator) discard() error {
 	for len(c.q.shares) > 0 {
 		c.shares = append(c.shares, <-c.q.shares)
 	}
-	for i := range c.shares {
-		c.shares[i].discard()
-	}
-	var unreported []share
 	for _, t := range c.tasks {
-		if t.open.rejects != nil && !c.q.persistent() {
-			unreported = append(unreported, share{rejects: t.open.rejects})
-			t.open.rejects = nil
-		}
+		c.shares = append(c.shares, t.open)
 		t.discard()
 	}
-	return c.commits.close(unreported)
+	err := c.commits.close(c.shares)
+	for _, s := range c.shares {
+		s.discard()
+	}
+	return err
 }

@@ -147,11 +147,18 @@ func (p *progress) takeRegular(l listing) error {
 		p.observe(p.latest)
 		return nil
 	}
-	if l.err == nil {
-		p.take(l)
-		p.judgeIdleness(l)
+	if l.err != nil {
+		return l.err
 	}
-	return l.err
+	if slices.ContainsFunc(p.tasks, (*sourceTask).stuck) {
+		// A later listing will move the watermarks at least as far.
+		l.carried = batch.NoTime
+		p.take(l)
+		return nil
+	}
+	p.take(l)
+	p.judgeIdleness(l)
+	return nil
 }
 
 func (p *progress) addMark(mark Mark) {
@@ -160,14 +167,16 @@ func (p *progress) addMark(mark Mark) {
 }
 
 func (p *progress) postMark(mark Mark) {
-	for _, marked := range p.partitions {
-		marked.owner.post(func() error {
-			before := marked.watermark.Load()
-			marked.addMark(mark)
-			if marked.reachMarks(marked.position.Offset); marked.watermark.Load() != before {
-				p.c.q.progressed.Store(true)
+	for _, s := range p.tasks {
+		s.post(func() error {
+			for _, marked := range s.partitions {
+				before := marked.watermark.Load()
+				marked.addMark(mark)
+				if marked.reachMarks(marked.position.Offset); marked.watermark.Load() != before {
+					s.q.progressed.Store(true)
+				}
 			}
-			return marked.owner.advance()
+			return s.advance()
 		})
 	}
 }

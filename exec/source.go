@@ -45,6 +45,16 @@ func (s *sourceTask) post(order func() error) {
 	signal(s.wake)
 }
 
+// maxOrders is how many orders may wait for a task before regular listings stop adding to them.
+const maxOrders = 1024
+
+// stuck reports whether orders are piling up, as they do for as long as the query's client does not read.
+func (s *sourceTask) stuck() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.orders) > maxOrders
+}
+
 func (s *sourceTask) obey() error {
 	s.mu.Lock()
 	orders := s.orders

@@ -26,14 +26,13 @@ type share struct {
 
 func (s share) hasWrites() bool { return len(s.changes) > 0 || len(s.output) > 0 || s.rejects != nil }
 
-func (s *share) discard() {
+func (s share) discard() {
 	for _, spool := range s.output {
 		spool.Discard()
 	}
 	if s.rejects != nil {
 		s.rejects.Discard()
 	}
-	*s = share{watermark: s.watermark}
 }
 
 // task is what source tasks and receivers have in common. It is the operators' operator.Task.
@@ -156,14 +155,13 @@ func (t *task) sleep() error {
 	}
 }
 
-// discard frees what a task that has stopped still holds.
+// discard frees what a task that has stopped still holds, except the spools of its open share.
 func (t *task) discard() {
 	for _, op := range t.stateful {
 		_ = op.Scope().Release() // The query has its error already.
 	}
-	t.open.discard()
 	t.q.account.Add(-t.memory)
-	t.stateful, t.chain, t.right, t.memory = nil, nil, nil, 0
+	t.stateful, t.chain, t.right, t.open, t.memory = nil, nil, nil, share{}, 0
 }
 
 // outlet ends the last stage's chain.
