@@ -23,9 +23,9 @@ type waiter struct {
 
 // Flush returns once the query has processed, and committed, all the input that
 // exists now or, where that is bounded, all of it. It waits through an outage of a
-// source. Unless patient, it gives ErrBlocked if the query's client stops reading.
+// source, but not for the queries that write one. Unless patient, it gives ErrBlocked if the query's client stops reading.
 func (q *Query) Flush(ctx context.Context, patient bool) error {
-	listings, err := q.listAll(ctx)
+	listings, err := q.listAll(ctx, false)
 	if err == nil {
 		err = q.await(&waiter{ctx: ctx, listings: listings, flush: true, patient: patient})
 	}
@@ -55,11 +55,11 @@ func (q *Query) await(w *waiter) error {
 	}
 }
 
-// listAll finds the present end of every input, those of later turns first.
-func (q *Query) listAll(ctx context.Context) (listings []listing, err error) {
+// listAll finds the present end of every input, those of later turns first. With catchUp, it waits for the writers of tables.
+func (q *Query) listAll(ctx context.Context, catchUp bool) (listings []listing, err error) {
 	for _, s := range slices.SortedStableFunc(slices.Values(q.scans), func(a, b *scan) int { return cmp.Compare(b.turn, a.turn) }) {
 		// A table that a query is still loading has not reached its present end.
-		if s.CatchUp != nil && (!s.timed || q.rt.InTurns) {
+		if catchUp && s.CatchUp != nil && (!s.timed || q.rt.InTurns) {
 			if err := s.CatchUp(ctx); err != nil {
 				return nil, err
 			}
@@ -116,7 +116,7 @@ func (q *Query) giveTurns() error {
 }
 
 func (q *Query) goRound() error {
-	listings, err := q.listAll(q.ctx)
+	listings, err := q.listAll(q.ctx, true)
 	for i := len(listings) - 1; i >= 0 && err == nil; i-- {
 		l := listings[i]
 		if l.scan.turn == 0 {

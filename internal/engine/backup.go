@@ -40,7 +40,7 @@ func (s *Session) backUp(ctx context.Context, tree *ast.Backup) (*Result, error)
 	if err != nil {
 		return nil, err
 	}
-	err = s.editBackups(func(b *catalog.Backups) {
+	err = s.editBackups(ctx, func(b *catalog.Backups) {
 		if b.URL = tree.URL; tree.Every > 0 {
 			b.ScheduleURL, b.Every, b.Keep, b.Last = tree.URL, tree.Every, int(tree.Keep), now.UnixMicro()
 		}
@@ -53,9 +53,11 @@ func (s *Session) backUp(ctx context.Context, tree *ast.Backup) (*Result, error)
 	return rowsResult("BACKUP", rows), err
 }
 
-func (s *Session) editBackups(change func(*catalog.Backups)) error {
-	s.e.ddl.Lock()
-	defer s.e.ddl.Unlock()
+func (s *Session) editBackups(ctx context.Context, change func(*catalog.Backups)) error {
+	if err := s.e.ddl.acquire(ctx); err != nil {
+		return err
+	}
+	defer s.e.ddl.release()
 	return s.editCatalog(func(edit *catalog.Edit) {
 		b := edit.Backups()
 		change(&b)
@@ -79,7 +81,7 @@ func (e *Engine) backUpIfDue(ctx context.Context) {
 		err = backup.Prune(ctx, schedule.ScheduleURL, e.db.ID(), schedule.Keep)
 	}
 	if err == nil {
-		err = e.NewSession(SessionOptions{}).editBackups(func(b *catalog.Backups) { b.Last = now.UnixMicro() })
+		err = e.NewSession(SessionOptions{}).editBackups(ctx, func(b *catalog.Backups) { b.Last = now.UnixMicro() })
 	}
 	e.mu.Lock()
 	e.backupError = err

@@ -59,7 +59,7 @@ func (e *Engine) openSource(r *catalog.Relation, scan *plan.Scan, feed uint64) (
 	case r.Kind == plan.View:
 		rows, err := e.view(r.Name)
 		return rows.Source(), err
-	case feed != 0 || r.Feed != 0 && (scan.Follow || scan.Changelog):
+	case feed != 0 || r.Feed != 0 && (scan.Changelog || scan.Follow && r.Derived):
 		return e.logSource(cmp.Or(feed, r.Feed), r)
 	case e.isStoredTable(&r.Relation):
 		table, err := e.store.Table(&r.Relation)
@@ -97,7 +97,7 @@ func (e *Engine) logSource(id uint64, r *catalog.Relation) (connectors.Source, e
 
 // withPartitions lists a relation's partitions, and passes them to use while its source is open.
 func (e *Engine) withPartitions(ctx context.Context, r *catalog.Relation, use func(connectors.Source, []connectors.Partition) error) error {
-	source, err := e.openSource(r, &plan.Scan{Follow: true}, 0)
+	source, err := e.openSource(r, &plan.Scan{Follow: true, Changelog: true}, 0)
 	if err != nil {
 		return err
 	}
@@ -144,14 +144,15 @@ func (e *Engine) openSink(r *plan.Relation, writer string) (connectors.Sink, err
 }
 
 // reading returns the part of a run's configuration that concerns its sources, which it opens.
-// feeds is as in catalog.Query.
-func (e *Engine) reading(snapshot *catalog.Snapshot, name string, root *plan.Node, feeds map[int]uint64) (exec.Config, error) {
-	config := exec.Config{Name: name, Root: root, Inputs: map[int]exec.Input{}}
-	for n := range root.All {
+// A transient query has only a name and a plan. The caller holds Engine.opening.
+func (e *Engine) reading(snapshot *lineage, q *catalog.Query) (exec.Config, error) {
+	config := exec.Config{ID: q.ID, Name: q.Name, Root: q.Root, Inputs: map[int]exec.Input{}}
+	ofRejects := snapshot.derivesFromRejects(q.Root.Relations())
+	for n := range q.Root.All {
 		if n.Scan == nil {
 			continue
 		}
-		input, err := e.input(snapshot, n.Scan, feeds[n.ID])
+		input, err := e.input(snapshot.Snapshot, q, n)
 		if err != nil {
 			for _, opened := range config.Inputs {
 				opened.Source.Close()
@@ -159,16 +160,16 @@ func (e *Engine) reading(snapshot *catalog.Snapshot, name string, root *plan.Nod
 			return config, err
 		}
 		// A query that set aside its own rejects would feed itself for ever.
-		if config.Inputs[n.ID] = input; n.Scan.Follow && config.RejectLog == nil && !e.derivesFromRejects(snapshot, root.Relations()) {
+		if config.Inputs[n.ID] = input; n.Scan.Follow && !ofRejects {
 			config.RejectLog = e.rejects
 		}
 	}
 	return config, nil
 }
 
-func (e *Engine) input(snapshot *catalog.Snapshot, scan *plan.Scan, feed uint64) (input exec.Input, err error) {
-	r := snapshot.Find(scan.Relation)
-	if input.Source, err = e.openSource(r, scan, feed); err != nil || r == nil {
+func (e *Engine) input(snapshot *catalog.Snapshot, q *catalog.Query, n *plan.Node) (input exec.Input, err error) {
+	scan, r := n.Scan, snapshot.Find(n.Scan.Relation)
+	if input.Source, err = e.openSource(r, scan, q.Feeds[n.ID]); err != nil || r == nil {
 		input.FailOnReject = true
 		return input, err
 	}
@@ -179,7 +180,7 @@ func (e *Engine) input(snapshot *catalog.Snapshot, scan *plan.Scan, feed uint64)
 		return input, nil
 	}
 	input.Marks = r.Marks
-	input.CatchUp = func(ctx context.Context) error { return e.catchUpWriters(ctx, r.Name) }
+	input.CatchUp = func(ctx context.Context) error { return e.catchUpWriters(ctx, r, q) }
 	if owner := snapshot.Query(r.Name); owner != nil && owner.Carries && r.Kind == plan.Stream && e.connector(&r.Relation) == plan.Kafka {
 		input.Carried = func() (int64, bool) { return e.publishedWatermark(r.Name) }
 	}
@@ -189,12 +190,17 @@ func (e *Engine) input(snapshot *catalog.Snapshot, scan *plan.Scan, feed uint64)
 // publishedWatermark returns the least watermark that the queries writing a topic
 // have published, and whether any query still writes it.
 func (e *Engine) publishedWatermark(stream string) (watermark int64, written bool) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
 	watermark = batch.EndOfTime
-	for _, p := range e.persistents {
-		left := p.finished && !p.definition.Owns && p.publisher != nil && p.publisher.Backlog() == 0
-		if p.definition.Target != stream || !p.definition.Carries || left {
+	for _, q := range e.catalog.Load().writers[route{relation: stream}] {
+		if !q.Carries {
+			continue
+		}
+		// One that is being created or terminated has no publisher.
+		var p persistent
+		if listed := e.persistent(q); listed != nil {
+			p = listed.status()
+		}
+		if p.finished && !q.Owns && p.publisher != nil && p.publisher.Backlog() == 0 {
 			continue
 		}
 		if written = true; p.publisher == nil {

@@ -58,12 +58,16 @@ func (s *Session) control(c *call, tree *ast.ControlQuery) (*Result, error) {
 	return done("%s", tree.Action), nil
 }
 
-// whileHalted stops a query, calls change, and starts it again as the catalog then has it.
+// whileHalted stops a query, calls change, and starts it again as the catalog then has it. If change fails, it is left as it was.
 func (s *Session) whileHalted(q *catalog.Query, change func() error) error {
 	p := s.e.persistent(q)
 	p.halt()
-	defer p.activate(false)
-	return change()
+	if err := change(); err != nil {
+		p.restore()
+		return err
+	}
+	p.activate(false)
+	return nil
 }
 
 // alter changes a query's definition.
@@ -84,7 +88,7 @@ func (s *Session) terminate(q *catalog.Query, also func(*catalog.Edit)) error {
 	p.halt()
 	unpublished := p.drain()
 	p.closePublisher()
-	defer e.haltFeeders(e.catalog.Load(), q)()
+	defer e.haltFeeders(e.catalog.Load().Snapshot, q)()
 	err := s.pruneCatalog(func(edit *catalog.Edit) {
 		e.registerWriter(edit, q, edit.Find(q.Target), false)
 		for _, feed := range q.Feeds {
@@ -98,7 +102,7 @@ func (s *Session) terminate(q *catalog.Query, also func(*catalog.Edit)) error {
 		also(edit)
 	})
 	if err != nil {
-		p.activate(false)
+		p.restore()
 		return err
 	}
 	p.update(func() {
@@ -170,7 +174,10 @@ func (s *Session) advanceWatermark(ctx context.Context, c *call, tree *ast.Advan
 	if err := s.editCatalog(func(edit *catalog.Edit) { edit.PutRelation(&r) }); err != nil {
 		return nil, err
 	}
-	for _, reader := range e.readers() {
+	e.opening.Lock()
+	readers := e.readers()
+	e.opening.Unlock()
+	for _, reader := range readers {
 		if reader.run != nil {
 			reader.run.Raise(r.Name, mark)
 		}

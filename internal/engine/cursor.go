@@ -89,7 +89,7 @@ func (s *Session) fetch(ctx context.Context, f *ast.Fetch) (*Result, error) {
 	r := &Result{Columns: c.columns, command: "FETCH", counted: true, arrived: c.results.Arrived()}
 	expired := func() bool { return false }
 	switch {
-	case c.live && s.options.EndWhenCaughtUp && s.e.closedInput(s.e.catalog.Load(), c.sources):
+	case c.live && s.options.EndWhenCaughtUp && s.e.closedInput(c.sources):
 		// Nothing can come while this session waits.
 		if err := c.catchUp(ctx, false); err != nil && ctx.Err() != nil {
 			return nil, err

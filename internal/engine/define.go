@@ -112,7 +112,7 @@ func (s *Session) insertQuery(ctx context.Context, c *call, tree *ast.InsertQuer
 	if err != nil {
 		return nil, err
 	}
-	if s.e.derivesFrom(c.snapshot, q.Root.Relations(), target.Name) {
+	if s.e.catalog.Load().derivesFrom(q.Root.Relations(), target.Name) {
 		return nil, sqlerr.New(sqlerr.InvalidDefinition, "rows of %q already flow to what this query reads, so it would read its own output", target.Name).
 			At(tree.Target.Pos)
 	}

@@ -32,12 +32,10 @@ func (s *Session) drop(c *call, word string, name ast.Name, ifExists bool) (*Res
 	if err := checkDroppable(c.snapshot, r, name, word); err != nil {
 		return nil, err
 	}
-	for _, t := range e.liveTransients() {
-		if slices.Contains(t.sources, r.Name) {
-			t.run.Cancel(dropped(&r.Relation))
-		}
-	}
+	e.cancelReaders(&r.Relation)
 	remove := func(edit *catalog.Edit) {
+		// Some may have started since. No more can, but all statements wait meanwhile, so most were cancelled above.
+		e.cancelReaders(&r.Relation)
 		edit.DeleteRelation(r)
 		for _, id := range []uint64{r.ID, r.Feed} {
 			if id != 0 {
@@ -49,6 +47,27 @@ func (s *Session) drop(c *call, word string, name ast.Name, ifExists bool) (*Res
 		return result, s.terminate(owner, remove)
 	}
 	return result, s.pruneCatalog(remove)
+}
+
+// cancelReaders ends the transient queries that read a relation.
+func (e *Engine) cancelReaders(r *plan.Relation) {
+	for _, t := range e.liveTransients() {
+		if slices.Contains(t.sources, r.Name) {
+			t.run.Cancel(dropped(r))
+		}
+	}
+}
+
+// present returns a relation of an earlier snapshot as it is in this one.
+func (l *lineage) present(r *plan.Relation) (*catalog.Relation, error) {
+	if present := l.Find(r.Name); present != nil && present.ID == r.ID {
+		return present, nil
+	}
+	return nil, dropped(r)
+}
+
+func dropped(r *plan.Relation) error {
+	return sqlerr.New(sqlerr.UndefinedTable, "%s %q was dropped", r.Kind, r.Name)
 }
 
 func checkDroppable(snapshot *catalog.Snapshot, r *catalog.Relation, name ast.Name, asked string) error {

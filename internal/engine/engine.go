@@ -2,7 +2,8 @@
 //
 // An Engine is safe for concurrent use. A Session, with its Results, belongs to
 // one goroutine. Statements that change the catalog take turns, and each is one
-// atomic, durable write; all others read a snapshot of it and wait for nobody.
+// atomic, durable write; all others read a snapshot of it, and wait at most
+// for the commit of a DROP or TERMINATE.
 package engine
 
 import (
@@ -72,11 +73,14 @@ type Engine struct {
 	kafka   *kafka.Cluster
 
 	// ddl is held while the catalog, or whether a persistent query runs, changes.
-	ddl     sync.Mutex
-	catalog atomic.Pointer[catalog.Snapshot]
+	ddl     lock
+	catalog atomic.Pointer[lineage]
+	// opening is read-locked from when a statement loads the catalog to open storage until its run,
+	// if it has one, is listed. Whoever then write-locks it finds every run that an older catalog led to.
+	opening sync.RWMutex
 
 	// tableWrites is held while rows are committed to a declared table, and from when an UPDATE or DELETE reads them.
-	tableWrites sync.Mutex
+	tableWrites lock
 
 	mu          sync.Mutex
 	persistents map[uint64]*persistent
@@ -105,7 +109,10 @@ func Open(config Config) (*Engine, error) {
 	if config.FS == nil {
 		config.Files = config.Files.Excluding(config.DataDir)
 	}
-	e := &Engine{config: config, db: db, persistents: map[uint64]*persistent{}, transients: map[*transient]struct{}{}}
+	e := &Engine{
+		config: config, db: db, ddl: newLock(), tableWrites: newLock(),
+		persistents: map[uint64]*persistent{}, transients: map[*transient]struct{}{},
+	}
 	if err := e.load(); err != nil {
 		_ = db.Close() // The first error is the cause.
 		return nil, err
@@ -143,8 +150,14 @@ func (e *Engine) load() (err error) {
 		return err
 	}
 	snapshot, err := catalog.Load(e.db, systemRelations()...)
-	e.catalog.Store(snapshot)
+	if err == nil {
+		e.setCatalog(snapshot)
+	}
 	return err
+}
+
+func (e *Engine) setCatalog(snapshot *catalog.Snapshot) {
+	e.catalog.Store(newLineage(snapshot, e.config.Offline))
 }
 
 // every runs a chore in the background until ctx ends.
@@ -168,8 +181,8 @@ func (e *Engine) every(ctx context.Context, period time.Duration, chore func(con
 func (e *Engine) Close() error {
 	e.stop()
 	e.background.Wait()
-	e.ddl.Lock()
-	defer e.ddl.Unlock()
+	_ = e.ddl.acquire(context.Background()) // It cannot be cancelled.
+	defer e.ddl.release()
 	for _, t := range e.liveTransients() {
 		t.run.Cancel(sqlerr.New(sqlerr.AdminShutdown, "the server is shutting down"))
 	}

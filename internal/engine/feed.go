@@ -39,7 +39,7 @@ func fedScans(snapshot *catalog.Snapshot, q *catalog.Query) iter.Seq2[*plan.Node
 }
 
 // haltFeeders stops the queries that write a query's feeds. The function that it
-// returns starts them again, with the feeds that the catalog then has.
+// returns starts those that have not failed again, with the feeds that the catalog then has.
 func (e *Engine) haltFeeders(snapshot *catalog.Snapshot, q *catalog.Query) (resume func()) {
 	halted := map[*persistent]bool{}
 	for _, table := range fedScans(snapshot, q) {
@@ -51,7 +51,7 @@ func (e *Engine) haltFeeders(snapshot *catalog.Snapshot, q *catalog.Query) (resu
 	}
 	return func() {
 		for p := range halted {
-			p.activate(false)
+			p.restore()
 		}
 	}
 }
@@ -95,9 +95,9 @@ func (e *Engine) copyTable(r *catalog.Relation, to *native.Spool) error {
 }
 
 // feedsOf returns the feeds to which a table's changes go.
-func (e *Engine) feedsOf(snapshot *catalog.Snapshot, name string) (targets []exec.Target, err error) {
-	for _, q := range snapshot.Queries() {
-		for n, table := range fedScans(snapshot, q) {
+func (e *Engine) feedsOf(snapshot *lineage, name string) (targets []exec.Target, err error) {
+	for _, q := range snapshot.readersOf(name) {
+		for n, table := range fedScans(snapshot.Snapshot, q) {
 			if table.Name != name {
 				continue
 			}
@@ -114,7 +114,7 @@ func (e *Engine) feedsOf(snapshot *catalog.Snapshot, name string) (targets []exe
 func (e *Engine) trimFeeds(snapshot *catalog.Snapshot) error {
 	for _, q := range snapshot.Queries() {
 		for n, table := range fedScans(snapshot, q) {
-			read, err := e.unread(snapshot, func(_ *catalog.Query, scan *plan.Node) bool { return scan == n })
+			read, err := e.committedOffset(q, n)
 			if err != nil {
 				return err
 			}

@@ -28,14 +28,14 @@ func (s *Session) Flush(ctx context.Context) error {
 	flushed := map[uint64]bool{}
 	// Any query may add to the rejects, so those that read them go last.
 	for _, ofRejects := range []bool{false, true} {
-		for _, q := range e.upstream(snapshot, e.targets(snapshot, ofRejects)...) {
+		for _, q := range snapshot.upstream(snapshot.targets(ofRejects)...) {
 			if !flushed[q.ID] {
 				flushed[q.ID] = true
 				note(q.Name, e.flushPersistent(ctx, q))
 			}
 		}
 		for _, t := range e.liveTransients() {
-			if t.push && e.derivesFromRejects(snapshot, t.sources) == ofRejects {
+			if t.push && snapshot.derivesFromRejects(t.sources) == ofRejects {
 				note(t.name, t.flush(ctx))
 			}
 		}
@@ -46,13 +46,19 @@ func (s *Session) Flush(ctx context.Context) error {
 	return cmp.Or(failure, e.expire())
 }
 
-// catchUpWriters waits until a relation has all that the queries behind it can now give. One that is paused or has failed gives nothing.
-func (e *Engine) catchUpWriters(ctx context.Context, name string) error {
+// catchUpWriters waits, for a query that reads a relation, until that has all that the
+// queries behind it can now give. One that is paused or has failed gives nothing.
+func (e *Engine) catchUpWriters(ctx context.Context, r *catalog.Relation, reader *catalog.Query) error {
 	snapshot := e.catalog.Load()
-	for _, q := range e.upstream(snapshot, name) {
-		if p := e.persistent(q); p != nil {
+	// Output may come back through a topic, and a writer that it reaches would wait for the reader in return.
+	var dependent map[uint64]bool
+	if reader.ID != 0 {
+		dependent = snapshot.downstream(snapshot.routesFrom(reader)...)
+	}
+	for _, q := range snapshot.upstream(r.Name) {
+		if p := e.persistent(q); p != nil && !dependent[q.ID] {
 			// A derived table is read from the data directory, so its sink is not waited for.
-			_ = p.flush(ctx, snapshot.Find(q.Target).Kind == plan.Stream || !snapshot.Find(name).Derived)
+			_ = p.flush(ctx, snapshot.Find(q.Target).Kind == plan.Stream || !r.Derived)
 		}
 	}
 	return context.Cause(ctx)

@@ -86,24 +86,14 @@ func (e *Engine) addWrites(w *writes, r *plan.Relation, b *batch.Batch) error {
 // commitWrites stores inserted rows: those for native streams all at once, after those for topics.
 func (s *Session) commitWrites(ctx context.Context, w *writes) error {
 	if !w.locked && slices.ContainsFunc(w.streams, func(stream *streamWrites) bool { return s.e.isStoredTable(stream.relation) }) {
-		s.e.tableWrites.Lock()
-		defer s.e.tableWrites.Unlock()
-	}
-	var deliveries []native.Delivery
-	for _, stream := range w.streams {
-		r := stream.relation
-		present := s.e.catalog.Load().Find(r.Name)
-		if present == nil || present.ID != r.ID {
-			return dropped(r)
-		}
-		if stream.spool == nil {
-			continue
-		}
-		delivery, err := s.e.deliveryOf(stream, present)
-		if err != nil {
+		if err := s.e.tableWrites.acquire(ctx); err != nil {
 			return err
 		}
-		deliveries = append(deliveries, delivery)
+		defer s.e.tableWrites.release()
+	}
+	deliveries, err := s.e.deliveriesOf(w)
+	if err != nil {
+		return err
 	}
 	for _, stream := range w.streams {
 		if len(stream.batches) == 0 {
@@ -123,6 +113,27 @@ func (s *Session) commitWrites(ctx context.Context, w *writes) error {
 	return s.commit(nil, deliveries...)
 }
 
+// deliveriesOf returns the deliveries of the rows that are for the data directory. It fails if any relation has been dropped.
+func (e *Engine) deliveriesOf(w *writes) (deliveries []native.Delivery, err error) {
+	e.opening.RLock()
+	defer e.opening.RUnlock()
+	for _, stream := range w.streams {
+		present, err := e.catalog.Load().present(stream.relation)
+		if err != nil {
+			return nil, err
+		}
+		if stream.spool == nil {
+			continue
+		}
+		delivery, err := e.deliveryOf(stream, present)
+		if err != nil {
+			return nil, err
+		}
+		deliveries = append(deliveries, delivery)
+	}
+	return deliveries, nil
+}
+
 func (e *Engine) deliveryOf(stream *streamWrites, r *catalog.Relation) (delivery native.Delivery, err error) {
 	delivery.Spools = []*native.Spool{stream.spool}
 	if delivery.Log, err = e.store.Log(cmp.Or(r.Feed, r.ID), r.Types()); err != nil || r.Kind != plan.Table {
@@ -134,10 +145,6 @@ func (e *Engine) deliveryOf(stream *streamWrites, r *catalog.Relation) (delivery
 	}
 	delivery.Table, err = e.store.Table(&r.Relation)
 	return delivery, err
-}
-
-func dropped(r *plan.Relation) error {
-	return sqlerr.New(sqlerr.UndefinedTable, "%s %q was dropped", r.Kind, r.Name)
 }
 
 func allOf(batches []*batch.Batch) iter.Seq2[*batch.Batch, error] {

@@ -7,60 +7,113 @@ import (
 	"github.com/chronos-sql/chronos/planner/plan"
 )
 
-// writers returns the queries that add to what readers of a relation get.
-func (e *Engine) writers(snapshot *catalog.Snapshot, name string) []*catalog.Query {
-	r := snapshot.Find(name)
-	return slices.DeleteFunc(snapshot.Queries(), func(q *catalog.Query) bool {
-		if r == nil || q.Target == name {
-			return r == nil
-		}
-		mine, theirs := r.Connector.Kafka, snapshot.Find(q.Target).Connector.Kafka
-		return e.config.Offline || r.Derived && r.Kind == plan.Table || mine == nil || theirs == nil || mine.Topic != theirs.Topic
-	})
+// lineage is a snapshot of the catalog, with the ways that rows flow between its queries. It never changes.
+type lineage struct {
+	*catalog.Snapshot
+	offline          bool
+	writers, readers map[route][]*catalog.Query
+	// ofRejects holds the queries that rows of the rejects reach.
+	ofRejects map[uint64]bool
 }
 
-// upstream returns the queries whose output reaches a relation, each after those that it reads from.
-func (e *Engine) upstream(snapshot *catalog.Snapshot, names ...string) (ordered []*catalog.Query) {
-	seen := map[uint64]bool{}
-	var visit func(name string)
-	visit = func(name string) {
-		for _, q := range e.writers(snapshot, name) {
-			if !seen[q.ID] {
-				seen[q.ID] = true
-				for _, source := range q.Root.Relations() {
-					visit(source)
-				}
-				ordered = append(ordered, q)
+// route is how rows get from writers to readers: by a topic, which relations may share, or else by one relation.
+type route struct{ topic, relation string }
+
+func newLineage(snapshot *catalog.Snapshot, offline bool) *lineage {
+	l := &lineage{Snapshot: snapshot, offline: offline, writers: map[route][]*catalog.Query{}, readers: map[route][]*catalog.Query{}}
+	for _, q := range snapshot.Queries() {
+		for _, out := range l.routesFrom(q) {
+			l.writers[out] = append(l.writers[out], q)
+		}
+		for _, source := range q.Root.Relations() {
+			in := l.routeTo(source)
+			if readers := l.readers[in]; len(readers) == 0 || readers[len(readers)-1] != q {
+				l.readers[in] = append(readers, q)
 			}
 		}
 	}
-	for _, name := range names {
-		visit(name)
+	l.ofRejects = l.downstream(l.routeTo(rejectsName))
+	return l
+}
+
+// routeTo returns the route by which a relation's readers get its rows.
+func (l *lineage) routeTo(name string) route {
+	r := l.Find(name)
+	if r == nil || l.offline || r.Connector.Kafka == nil || r.Derived && r.Kind == plan.Table {
+		return route{relation: name}
 	}
+	return route{topic: r.Connector.Kafka.Topic}
+}
+
+// routesFrom returns the routes that a query's output takes.
+func (l *lineage) routesFrom(q *catalog.Query) []route {
+	routes := []route{{relation: q.Target}}
+	if kafka := l.Find(q.Target).Connector.Kafka; kafka != nil {
+		routes = append(routes, route{topic: kafka.Topic})
+	}
+	return routes
+}
+
+// readersOf returns the queries that read a relation, or another over the same topic.
+func (l *lineage) readersOf(name string) []*catalog.Query { return l.readers[l.routeTo(name)] }
+
+// upstream returns the queries whose output reaches some relations, each after those that it reads from.
+func (l *lineage) upstream(names ...string) (ordered []*catalog.Query) {
+	seen := map[uint64]bool{}
+	var visit func(names []string)
+	visit = func(names []string) {
+		for _, name := range names {
+			for _, q := range l.writers[l.routeTo(name)] {
+				if !seen[q.ID] {
+					seen[q.ID] = true
+					visit(q.Root.Relations())
+					ordered = append(ordered, q)
+				}
+			}
+		}
+	}
+	visit(names)
 	return ordered
 }
 
-// derivesFrom reports whether rows of one relation reach any of some others, or it is one of them.
-func (e *Engine) derivesFrom(snapshot *catalog.Snapshot, names []string, origin string) bool {
-	return slices.Contains(names, origin) || slices.ContainsFunc(e.upstream(snapshot, names...), func(q *catalog.Query) bool { return q.Reads(origin) })
+// downstream returns the ids of the queries that rows on some routes reach.
+func (l *lineage) downstream(routes ...route) map[uint64]bool {
+	reached := map[uint64]bool{}
+	for ; len(routes) > 0; routes = routes[1:] {
+		for _, q := range l.readers[routes[0]] {
+			if !reached[q.ID] {
+				reached[q.ID] = true
+				routes = append(routes, l.routesFrom(q)...)
+			}
+		}
+	}
+	return reached
 }
 
-func (e *Engine) derivesFromRejects(snapshot *catalog.Snapshot, names []string) bool {
-	return e.derivesFrom(snapshot, names, rejectsName)
+// derivesFrom reports whether rows of one relation reach any of some others, or it is one of them.
+func (l *lineage) derivesFrom(names []string, origin string) bool {
+	return slices.Contains(names, origin) || slices.ContainsFunc(l.upstream(names...), func(q *catalog.Query) bool { return q.Reads(origin) })
+}
+
+// derivesFromRejects is derivesFrom for the rejects, without the search.
+func (l *lineage) derivesFromRejects(names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		return name == rejectsName || slices.ContainsFunc(l.writers[l.routeTo(name)], func(q *catalog.Query) bool { return l.ofRejects[q.ID] })
+	})
 }
 
 // feeders returns the queries that must be flushed before a reader of some relations has seen all its input.
-func (e *Engine) feeders(snapshot *catalog.Snapshot, names []string) []*catalog.Query {
-	if e.derivesFromRejects(snapshot, names) {
-		names = append(e.targets(snapshot, false), names...)
+func (l *lineage) feeders(names []string) []*catalog.Query {
+	if l.derivesFromRejects(names) {
+		names = append(l.targets(false), names...)
 	}
-	return e.upstream(snapshot, names...)
+	return l.upstream(names...)
 }
 
 // targets returns what persistent queries write, of those that do or do not derive from the rejects.
-func (e *Engine) targets(snapshot *catalog.Snapshot, ofRejects bool) (names []string) {
-	for _, q := range snapshot.Queries() {
-		if e.derivesFromRejects(snapshot, q.Root.Relations()) == ofRejects {
+func (l *lineage) targets(ofRejects bool) (names []string) {
+	for _, q := range l.Queries() {
+		if l.ofRejects[q.ID] == ofRejects {
 			names = append(names, q.Target)
 		}
 	}
@@ -68,7 +121,8 @@ func (e *Engine) targets(snapshot *catalog.Snapshot, ofRejects bool) (names []st
 }
 
 // closedInput reports whether only statements in this process, or bounded sources, can add to some relations.
-func (e *Engine) closedInput(snapshot *catalog.Snapshot, names []string) bool {
+func (e *Engine) closedInput(names []string) bool {
+	snapshot := e.catalog.Load()
 	open := func(name string) bool {
 		r := snapshot.Find(name)
 		if r == nil || r.Derived {
@@ -78,5 +132,5 @@ func (e *Engine) closedInput(snapshot *catalog.Snapshot, names []string) bool {
 		return kind == plan.Kafka || kind == plan.Datagen && r.Connector.Datagen.Rows == 0
 	}
 	return !slices.ContainsFunc(names, open) &&
-		!slices.ContainsFunc(e.feeders(snapshot, names), func(q *catalog.Query) bool { return slices.ContainsFunc(q.Root.Relations(), open) })
+		!slices.ContainsFunc(snapshot.feeders(names), func(q *catalog.Query) bool { return slices.ContainsFunc(q.Root.Relations(), open) })
 }

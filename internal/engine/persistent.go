@@ -38,7 +38,7 @@ type persistent struct {
 	// run is nil while the query is not reading. Publisher, if it has a sink, goes on meanwhile.
 	run       *exec.Query
 	publisher *outbox.Publisher
-	// removed is true once it has been terminated.
+	// finished is true once its input has ended, and removed once it has been terminated.
 	finished, removed bool
 	// failure is what stopped it, and retrying what it will start again after by itself.
 	failure, retrying error
@@ -106,17 +106,22 @@ func (p *persistent) fail(err error) {
 	p.e.config.Log.Error("query failed", "query", name, "error", err.Error())
 }
 
-// activate starts what the catalog says should be running of a query that is halted.
+// activate starts what the catalog says should be running of a query that is halted, even if it has failed.
 func (p *persistent) activate(acceptDuplicates bool) {
 	definition := p.e.catalog.Load().Query(p.status().definition.Name)
-	if p.status().failure != nil || acceptDuplicates {
-		p.closePublisher()
-	}
 	ctx, stop := context.WithCancel(context.Background())
 	stopped := make(chan struct{})
+	// The publisher may fail at any moment, so it is taken in the same step that clears the failure.
+	var stale *outbox.Publisher
 	p.update(func() {
+		if p.failure != nil || acceptDuplicates {
+			stale, p.publisher = p.publisher, nil
+		}
 		p.definition, p.failure, p.retrying, p.finished, p.stop, p.stopped = definition, nil, nil, false, stop, stopped
 	})
+	if stale != nil {
+		stale.Close()
+	}
 	if err := p.openPublisher(definition, acceptDuplicates); err != nil {
 		p.fail(err)
 		close(stopped)
@@ -128,6 +133,13 @@ func (p *persistent) activate(acceptDuplicates bool) {
 		defer close(stopped)
 		p.supervise(ctx, definition, run, err)
 	}()
+}
+
+// restore undoes halt. A query that has failed stays so.
+func (p *persistent) restore() {
+	if p.status().failure == nil {
+		p.activate(false)
+	}
 }
 
 // halt commits what the query has processed, and stops it reading.
@@ -178,7 +190,10 @@ func (p *persistent) supervise(ctx context.Context, definition *catalog.Query, r
 
 // launch starts a run from the last checkpoint, unless the query is paused or has finished.
 func (p *persistent) launch(definition *catalog.Query) (*exec.Query, error) {
-	e, snapshot := p.e, p.e.catalog.Load()
+	e := p.e
+	e.opening.RLock()
+	defer e.opening.RUnlock()
+	snapshot := e.catalog.Load()
 	from, err := state.LoadCheckpoint(e.db, definition.ID)
 	if err != nil || from.Finished || definition.Paused {
 		p.update(func() { p.finished = from.Finished })
@@ -192,11 +207,11 @@ func (p *persistent) launch(definition *catalog.Query) (*exec.Query, error) {
 	if err != nil {
 		return nil, err
 	}
-	config, err := e.reading(snapshot, definition.Name, definition.Root, definition.Feeds)
+	config, err := e.reading(snapshot, definition)
 	if err != nil {
 		return nil, err
 	}
-	config.ID, config.From, config.Output = definition.ID, from, exec.Output{Targets: append(targets, feeds...), Leaves: !definition.Owns}
+	config.From, config.Output = from, exec.Output{Targets: append(targets, feeds...), Leaves: !definition.Owns}
 	if publisher := p.status().publisher; publisher != nil {
 		config.Output.Backlog = publisher.Backlog
 	}
@@ -301,6 +316,7 @@ func (p *persistent) drain() error {
 var errPaused = errors.New("it is paused")
 
 // flush waits until the query has committed, and perhaps its sink too, the input that exists now.
+// The caller has flushed the queries upstream.
 func (p *persistent) flush(ctx context.Context, sinkToo bool) error {
 	for processed := false; ; {
 		status := p.status()

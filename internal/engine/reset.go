@@ -26,25 +26,12 @@ func (s *Session) resetQuery(ctx context.Context, c *call, tree *ast.ResetQuery)
 	if err != nil {
 		return nil, err
 	}
-	var moves []move
-	for _, n := range scans {
-		r := c.snapshot.Find(n.Scan.Relation)
-		err := s.e.withPartitions(ctx, r, func(source connectors.Source, partitions []connectors.Partition) error {
-			positions, err := resetPositions(ctx, tree, r, source, partitions)
-			for _, p := range positions {
-				p.Scan = n.ID
-				moves = append(moves, move{p, r.Connector.Kind == plan.Kafka})
-			}
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
-		if tree.To == ast.ToTimestamp && r.TimeColumn != "" {
-			s.notify(sqlerr.New(sqlerr.Success, "TIMESTAMP goes by the time that records were stamped with when written, not by column %q", r.TimeColumn))
-		}
-	}
 	return done("ALTER QUERY"), s.whileHalted(q, func() error {
+		// A query that read on after the listing would be past LATEST, and so seem to go back.
+		moves, err := s.resetMoves(ctx, c, tree, scans)
+		if err != nil {
+			return err
+		}
 		old, err := state.LoadCheckpoint(s.e.db, q.ID)
 		if err != nil {
 			return err
@@ -67,6 +54,29 @@ func (s *Session) resetQuery(ctx context.Context, c *call, tree *ast.ResetQuery)
 		}
 		return err
 	})
+}
+
+// resetMoves returns where a RESET puts the partitions of some scans.
+func (s *Session) resetMoves(ctx context.Context, c *call, tree *ast.ResetQuery, scans []*plan.Node) ([]move, error) {
+	var moves []move
+	for _, n := range scans {
+		r := c.snapshot.Find(n.Scan.Relation)
+		err := s.e.withPartitions(ctx, r, func(source connectors.Source, partitions []connectors.Partition) error {
+			positions, err := resetPositions(ctx, tree, r, source, partitions)
+			for _, p := range positions {
+				p.Scan = n.ID
+				moves = append(moves, move{p, r.Connector.Kind == plan.Kafka})
+			}
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		if tree.To == ast.ToTimestamp && r.TimeColumn != "" {
+			s.notify(sqlerr.New(sqlerr.Success, "TIMESTAMP goes by the time that records were stamped with when written, not by column %q", r.TimeColumn))
+		}
+	}
+	return moves, nil
 }
 
 // resetScans returns the scans that a RESET moves: those of the relation that it names, else
@@ -138,13 +148,18 @@ type move struct {
 // With all, a scan that moves forgets the partitions that its source no longer has.
 func moved(old state.Checkpoint, moves []move, all bool) (next state.Checkpoint, back bool) {
 	next, back = state.Checkpoint{Counts: old.Counts}, old.Finished
-	for _, m := range moves {
-		next.Partitions = append(next.Partitions, m.Partition)
+	// places holds each move's index, by scan and partition.
+	places := map[int]map[string]int{}
+	for at, m := range moves {
+		if places[m.Scan] == nil {
+			places[m.Scan] = map[string]int{}
+		}
+		places[m.Scan][m.Name], next.Partitions = at, append(next.Partitions, m.Partition)
 	}
 	for _, was := range old.Partitions {
-		at := slices.IndexFunc(moves, func(m move) bool { return m.Scan == was.Scan && m.Name == was.Name })
-		if at < 0 {
-			if !all || !slices.ContainsFunc(moves, func(m move) bool { return m.Scan == was.Scan }) {
+		at, found := places[was.Scan][was.Name]
+		if !found {
+			if !all || places[was.Scan] == nil {
 				next.Partitions = append(next.Partitions, was)
 			}
 			continue

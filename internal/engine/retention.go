@@ -29,12 +29,12 @@ func (e *Engine) expireInBackground(context.Context) {
 
 // expire removes the rows that are past their retention. It gives way to a change of the catalog.
 func (e *Engine) expire() error {
-	if !e.ddl.TryLock() {
+	if !e.ddl.tryAcquire() {
 		return nil
 	}
-	defer e.ddl.Unlock()
+	defer e.ddl.release()
 	snapshot := e.catalog.Load()
-	errs := []error{e.trimRejects(snapshot), e.trimFeeds(snapshot)}
+	errs := []error{e.trimRejects(snapshot), e.trimFeeds(snapshot.Snapshot)}
 	for _, name := range snapshot.Names() {
 		switch r := snapshot.Find(name); {
 		case r.Retention == 0:
@@ -47,36 +47,40 @@ func (e *Engine) expire() error {
 	return errors.Join(errs...)
 }
 
-// unread returns the first offset that persistent queries have yet to commit of the
-// log that the chosen scans read, or math.MaxInt64 if there is no such scan.
-func (e *Engine) unread(snapshot *catalog.Snapshot, chosen func(*catalog.Query, *plan.Node) bool) (int64, error) {
+// unread returns the first offset of a relation's log that persistent queries have yet to commit, or math.MaxInt64 if none reads it.
+func (e *Engine) unread(snapshot *lineage, relation string) (int64, error) {
 	first := int64(math.MaxInt64)
-	for _, q := range snapshot.Queries() {
+	for _, q := range snapshot.readersOf(relation) {
 		for n := range q.Root.All {
-			if n.Scan == nil || !chosen(q, n) {
+			if n.Scan == nil || n.Scan.Relation != relation {
 				continue
 			}
-			checkpoint, err := state.LoadCheckpoint(e.db, q.ID)
-			at := slices.IndexFunc(checkpoint.Partitions, func(p state.Partition) bool { return p.Scan == n.ID })
-			if err != nil || at < 0 {
+			offset, err := e.committedOffset(q, n)
+			if err != nil {
 				return 0, err
 			}
-			first = min(first, checkpoint.Partitions[at].Position.Offset)
+			first = min(first, offset)
 		}
 	}
 	return first, nil
 }
 
-func scansOf(relation string) func(*catalog.Query, *plan.Node) bool {
-	return func(_ *catalog.Query, n *plan.Node) bool { return n.Scan.Relation == relation }
+// committedOffset returns how far a query's scan of a log had got at its last commit.
+func (e *Engine) committedOffset(q *catalog.Query, scan *plan.Node) (int64, error) {
+	checkpoint, err := state.LoadCheckpoint(e.db, q.ID)
+	at := slices.IndexFunc(checkpoint.Partitions, func(p state.Partition) bool { return p.Scan == scan.ID })
+	if err != nil || at < 0 {
+		return 0, err
+	}
+	return checkpoint.Partitions[at].Position.Offset, nil
 }
 
-func (e *Engine) expireLog(snapshot *catalog.Snapshot, r *catalog.Relation, id uint64, before int64) error {
+func (e *Engine) expireLog(snapshot *lineage, r *catalog.Relation, id uint64, before int64) error {
 	log, err := e.store.Log(id, r.Types())
 	if err != nil {
 		return err
 	}
-	keepFrom, err := e.unread(snapshot, scansOf(r.Name))
+	keepFrom, err := e.unread(snapshot, r.Name)
 	if err != nil {
 		return err
 	}
@@ -98,7 +102,7 @@ func (e *Engine) expireLog(snapshot *catalog.Snapshot, r *catalog.Relation, id u
 
 // expireTable measures a windowed table's retention back from its query's watermark,
 // so that a backfill or an outage expires nothing that a live run would have kept.
-func (e *Engine) expireTable(snapshot *catalog.Snapshot, r *catalog.Relation) error {
+func (e *Engine) expireTable(snapshot *lineage, r *catalog.Relation) error {
 	owner := snapshot.Query(r.Name)
 	if owner == nil {
 		return nil
@@ -118,7 +122,7 @@ func (e *Engine) expireTable(snapshot *catalog.Snapshot, r *catalog.Relation) er
 	return e.expireLog(snapshot, r, r.Feed, watermark-r.Retention-window.TimeBeforeEnd)
 }
 
-func (e *Engine) trimRejects(snapshot *catalog.Snapshot) error {
+func (e *Engine) trimRejects(snapshot *lineage) error {
 	excess := e.rejects.Bytes() - rejectsBytes
 	if excess <= 0 {
 		return nil
@@ -127,7 +131,7 @@ func (e *Engine) trimRejects(snapshot *catalog.Snapshot) error {
 	if err != nil {
 		return err
 	}
-	keepFrom, err := e.unread(snapshot, scansOf(rejectsName))
+	keepFrom, err := e.unread(snapshot, rejectsName)
 	if err != nil {
 		return err
 	}

@@ -88,7 +88,7 @@ type call struct {
 }
 
 func (s *Session) newCall(statement *Statement, params []types.Value) *call {
-	snapshot := s.e.catalog.Load()
+	snapshot := s.e.catalog.Load().Snapshot
 	return &call{Statement: statement, snapshot: snapshot, planner: &planner.Planner{
 		Catalog: snapshot, Now: s.e.config.Now(), Params: params, UpperCase: s.upperCase(),
 		Version: fmt.Sprintf("PostgreSQL %s (Chronos %s)", serverVersion, s.e.config.Version), User: s.options.User, Database: s.options.Database,
@@ -144,8 +144,10 @@ func (s *Session) Execute(ctx context.Context, statement *Statement, params []ty
 		return nil, err
 	}
 	if changesCatalog(statement.AST) {
-		s.e.ddl.Lock()
-		defer s.e.ddl.Unlock()
+		if err := s.e.ddl.acquire(ctx); err != nil {
+			return nil, err
+		}
+		defer s.e.ddl.release()
 		if s.transaction != nil {
 			s.transaction.changedCatalog = true
 		}
@@ -329,6 +331,9 @@ func (s *Session) pruneCatalog(change func(*catalog.Edit)) error {
 	if err := s.e.db.CheckSpaceToDelete(); err != nil {
 		return err
 	}
+	// Storage that was opened between its drop and the new catalog would come back to life.
+	s.e.opening.Lock()
+	defer s.e.opening.Unlock()
 	return s.applyEdit(change, s.e.store.CommitDeletion)
 }
 
@@ -344,6 +349,6 @@ func (s *Session) applyEdit(change func(*catalog.Edit), commit func(*pebble.Batc
 	if err := commit(edit.Batch); err != nil {
 		return err
 	}
-	s.e.catalog.Store(edit.Snapshot)
+	s.e.setCatalog(edit.Snapshot)
 	return nil
 }

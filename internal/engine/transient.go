@@ -56,7 +56,16 @@ func (s *Session) startTransient(ctx context.Context, snapshot *catalog.Snapshot
 		t.id, t.name = e.transientID, cmp.Or(name, fmt.Sprintf("push_%d", e.transientID))
 		e.mu.Unlock()
 	}
-	config, err := e.reading(snapshot, t.name, q.Root, nil)
+	// Since it was planned, a source may have been dropped, or had its watermark set.
+	e.opening.RLock()
+	defer e.opening.RUnlock()
+	latest := e.catalog.Load()
+	for _, source := range t.sources {
+		if _, err := latest.present(&snapshot.Find(source).Relation); err != nil {
+			return nil, err
+		}
+	}
+	config, err := e.reading(latest, &catalog.Query{Name: t.name, Root: q.Root})
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +129,7 @@ func (t *transient) poll(notify func(*sqlerr.Error)) (*batch.Batch, error) {
 
 // catchUp waits until the query has processed all that this process has put its way.
 func (t *transient) catchUp(ctx context.Context, patient bool) error {
-	for _, q := range t.e.feeders(t.e.catalog.Load(), t.sources) {
+	for _, q := range t.e.catalog.Load().feeders(t.sources) {
 		if err := t.e.flushPersistent(ctx, q); err != nil && !errors.Is(err, errPaused) {
 			return err
 		}
@@ -145,7 +154,7 @@ func (s *Session) query(ctx context.Context, snapshot *catalog.Snapshot, q *plan
 	}
 	r := &Result{Columns: outputColumns(q), Live: t.live, command: "SELECT", counted: true, arrived: t.results.Arrived(), close: t.close}
 	r.poll = func() (*batch.Batch, error) { return t.poll(s.notify) }
-	if t.live && s.options.EndWhenCaughtUp && s.e.closedInput(snapshot, t.sources) {
+	if t.live && s.options.EndWhenCaughtUp && s.e.closedInput(t.sources) {
 		r.Live = false
 		watch, stop := context.WithCancel(context.Background())
 		done := make(chan struct{})

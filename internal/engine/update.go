@@ -20,8 +20,10 @@ func (s *Session) rewrite(ctx context.Context, c *call, command string, op batch
 	}
 	w := s.openWrites()
 	if w.locked = s.transaction == nil; w.locked {
-		s.e.tableWrites.Lock()
-		defer s.e.tableWrites.Unlock()
+		if err := s.e.tableWrites.acquire(ctx); err != nil {
+			return nil, err
+		}
+		defer s.e.tableWrites.release()
 	}
 	table := w.to(r)
 	if table.spool != nil {
