@@ -91,8 +91,11 @@ func joined(d dice, left, right relation) relation {
 		changes:   left.changes || right.changes || kind.left || kind.right,
 		rows:      func(f *facts) []row { return kind.pairs(left.rows(f), right.rows(f), on, keyedPair) },
 	}
+	if left.key != nil && right.key != nil && left.changes && right.changes {
+		out.triggers = []string{everySecond}
+	}
 	byID := slices.Equal(left.key, []string{"id"}) && slices.Equal(right.key, left.key)
-	switch hasKey := func(r relation) bool { return r.key != nil || r.opaque || strings.Contains(r.selection, "row_number") }; {
+	switch hasKey := func(r relation) bool { return r.key != nil || r.opaque || r.ranked }; {
 	case byID && columns[1] == "id" && !kind.right:
 		out.key = []string{"id"}
 	case byID && columns[0] == "id" && !kind.left:
@@ -112,12 +115,14 @@ func timedPair(l, r row) row {
 	return row{"id": l["id"], "k": cmp.Or(l["k"], r["k"]), "v": r["id"], "s": r["s"], "ts": l["ts"], rowTimeColumn: number(max(l.time(), r.time()))}
 }
 
+func bothTimed(l, r row) bool { return l["ts"].valid && r["ts"].valid }
+
 func notBefore(length int64) match {
-	return match{"r.ts >= l.ts - " + intervalSQL(length), func(l, r row) bool { return r.time() >= l.time()-length }}
+	return match{"r.ts >= l.ts - " + intervalSQL(length), func(l, r row) bool { return bothTimed(l, r) && r.time() >= l.time()-length }}
 }
 
 func before(length int64) match {
-	return match{"l.ts + " + intervalSQL(length) + " > r.ts", func(l, r row) bool { return r.time() < l.time()+length }}
+	return match{"l.ts + " + intervalSQL(length) + " > r.ts", func(l, r row) bool { return bothTimed(l, r) && r.time() < l.time()+length }}
 }
 
 // timedJoin finishes a join of streams whose rows expire.

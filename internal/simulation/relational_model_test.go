@@ -33,6 +33,8 @@ type relation struct {
 	key []string
 	// changes is true if rows can be replaced or deleted. If opaque, they are replaced by a key that is not among the columns.
 	changes, opaque bool
+	// ranked is true if rows have a place, which as a table they are keyed by.
+	ranked bool
 	// waits is true if some rows come only once the watermark has passed, and forgets if no state is left by then.
 	waits, forgets bool
 	// final is true if it must be EMIT FINAL, and repeats if a row can be late for some of its windows only.
@@ -208,6 +210,21 @@ func grouped(d dice, in relation) relation {
 	return out
 }
 
+// summarized has one group, and no row while that is empty.
+func summarized(d dice, in relation) relation {
+	ofV, ofS := pick(d, numberMeasures...), pick(d, textMeasures...)
+	return relation{
+		selection: fmt.Sprintf("SELECT count(*) %% 3 AS id, count(*) AS k, %s AS v, %s AS s FROM %s x HAVING count(*) > 0", ofV.sql(""), ofS.sql(""), in.from()),
+		key:       []string{}, changes: true, triggers: []string{everySecond},
+		rows: func(f *facts) (rows []row) {
+			if members := in.rows(f); len(members) > 0 {
+				rows = append(rows, row{"id": number(len(members) % 3), "k": number(len(members)), "v": ofV.over(members), "s": ofS.over(members)})
+			}
+			return rows
+		},
+	}
+}
+
 const copiesColumn = "copies"
 
 // tallied gives any rows a key, by counting the copies of each.
@@ -263,7 +280,7 @@ func (r ranking) of(rows []row) (kept []row) {
 }
 
 func (r ranking) over(in relation) relation {
-	out := relation{selection: r.sql(in.from()), changes: true, rows: func(f *facts) []row { return r.of(in.rows(f)) }}
+	out := relation{selection: r.sql(in.from()), changes: true, ranked: true, rows: func(f *facts) []row { return r.of(in.rows(f)) }}
 	switch out.triggers = []string{everySecond}; {
 	case r.limit == 1:
 		out.key = append([]string{}, r.partition...)

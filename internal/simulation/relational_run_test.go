@@ -272,7 +272,11 @@ func (r *trial) store(w write, before []row) {
 	if statement == "" {
 		var tuples []string
 		for _, each := range w.rows() {
-			tuples = append(tuples, fmt.Sprintf("(%s, %s, %s, %s, %s)", each["id"], each["k"], each["v"], each["s"], timestampSQL(each.time())))
+			time := "NULL"
+			if each["ts"].valid {
+				time = timestampSQL(each.time())
+			}
+			tuples = append(tuples, fmt.Sprintf("(%s, %s, %s, %s, %s)", each["id"], each["k"], each["v"], each["s"], time))
 		}
 		statement = fmt.Sprintf("INSERT INTO %s VALUES %s", w.to, strings.Join(tuples, ", "))
 	}

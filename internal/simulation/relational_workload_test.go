@@ -32,6 +32,8 @@ type scenario struct {
 	byArrival bool
 	// uniqueTimes gives no two rows of a stream the same time.
 	uniqueTimes bool
+	// nullTimes leaves some rows of streams without one.
+	nullTimes bool
 	// timedTables takes the time of a table's version from its row, so that versions can come out of order.
 	timedTables bool
 	// staysDeleted never brings a deleted key back.
@@ -133,9 +135,14 @@ func (c *scenario) stored(r relation) relation {
 // anyOrder returns a relation whose rows do not depend on the order in which its inputs are read.
 func (c *scenario) anyOrder(depth int) relation {
 	d := c.dice
-	if depth == 0 && d.oneIn(3) {
+	switch {
+	case depth > 0:
+	case d.oneIn(3):
 		return c.stream(pick(d, "a", "b"))
-	} else if depth == 0 {
+	case d.oneIn(10):
+		windows := newGrid(d).aggregate(d, c.stream("a"), d.oneIn(2))
+		return c.stored(relation{selection: windows.selection, rows: windows.rows, changes: true, opaque: true})
+	default:
 		return c.table(pick(d, "t", "u"))
 	}
 	input := func(depth int) relation {
@@ -145,7 +152,7 @@ func (c *scenario) anyOrder(depth int) relation {
 		}
 		return in
 	}
-	switch first := input(depth - 1); d.IntN(10) {
+	switch first := input(depth - 1); d.IntN(12) {
 	case 0:
 		return filtered(d, first)
 	case 1:
@@ -156,9 +163,22 @@ func (c *scenario) anyOrder(depth int) relation {
 		return grouped(d, first)
 	case 5, 6:
 		return newRanking(d, pick(d, []string{"k"}, []string{"k"}, []string{"s"}, nil)...).over(first)
+	case 7:
+		return summarized(d, first)
+	case 8:
+		return joinedToItself(d, first)
 	default:
 		return joined(d, first, input(d.IntN(depth)))
 	}
+}
+
+// joinedToItself reads one common table expression twice.
+func joinedToItself(d dice, in relation) relation {
+	shared := in
+	shared.name = "shared"
+	out := joined(d, shared, shared)
+	out.selection = fmt.Sprintf("SELECT * FROM (WITH shared AS (SELECT %s FROM %s) %s)", valueList, in.from(), out.selection)
+	return out
 }
 
 func askOfChanges(c *scenario) { c.asks(c.anyOrder(pick(c.dice, 1, 1, 2, 2, 3))) }
@@ -168,7 +188,11 @@ func askOfTwoStreams(c *scenario) {
 	left, right := c.stream("a"), c.stream(pick(d, "a", "b", "b", "b"))
 	// A reject does not say which side of a self-join set it aside.
 	c.orderly = left.name == right.name || d.oneIn(2)
-	c.asks(pick(d, joinedWithin, joinedBetween, joinedOneSided, joinedByWindow)(d, pick(d, joinKinds...), left, right))
+	join := pick(d, joinedWithin, joinedByWindow)
+	if c.nullTimes = d.oneIn(2); c.nullTimes {
+		join = pick(d, joinedBetween, joinedOneSided)
+	}
+	c.asks(join(d, pick(d, joinKinds...), left, right))
 }
 
 // askOverJoin puts something that goes by time on top of a join or a union of streams.
@@ -333,6 +357,9 @@ func (c *scenario) newRecords(name string, round, count int, used map[string]boo
 		}
 		if moment := fmt.Sprint(name, time); !c.uniqueTimes || !used[moment] {
 			r := c.newValues(int64(round*count+i), time)
+			if c.nullTimes && d.oneIn(20) {
+				r["ts"] = value{}
+			}
 			r[roundColumn], r[rowTimeColumn], used[moment] = number(round), r["ts"], true
 			if records = append(records, record{r, d.IntN(c.setup.partitions)}); !c.uniqueTimes && d.oneIn(10) {
 				records = append(records, record{r, d.IntN(c.setup.partitions)})
