@@ -103,8 +103,8 @@ func (c *coordinator) start() error {
 		}
 		first, partitions[s] = append(first, l), len(l.partitions)
 	}
-	var tasks built
-	if err := tasks.build(q, q.planStages(partitions), nil, 0); err != nil {
+	tasks, err := q.wire(q.planStages(partitions))
+	if err != nil {
 		return err
 	}
 	c.sources = tasks.sources

@@ -33,7 +33,7 @@ func newReceiver(t *task, s *stage) *receiver {
 		depth := max(linkDepth/from.tasks*2, 2)
 		for range from.tasks {
 			l := &link{messages: make(chan message, depth), spent: make(chan *batch.Batch, depth+2), wake: t.wake}
-			r.inputs = append(r.inputs, input{link: l, right: side == 1 && t.right != nil, watermark: batch.NoTime, floor: batch.NoTime})
+			r.inputs = append(r.inputs, input{link: l, right: side == 1 && s.joins, watermark: batch.NoTime, floor: batch.NoTime})
 		}
 	}
 	return r
@@ -42,7 +42,7 @@ func newReceiver(t *task, s *stage) *receiver {
 // port returns the operator that takes an input's rows.
 func (r *receiver) port(in *input) operator.Operator {
 	if in.right {
-		return r.right
+		return r.chain.(operator.Join).Right()
 	}
 	return r.chain
 }

@@ -37,16 +37,19 @@ func (q *Query) findScans(n *plan.Node, above scanRole) {
 	left, right := above, above
 	switch {
 	case n.Scan != nil:
-		s := &scan{spec: n.Scan, Input: q.config.Inputs[n.ID], q: q, node: n.ID, timed: !above.lookedUp}
+		s := q.scanOf(n)
+		if s == nil {
+			s = &scan{spec: n.Scan, Input: q.config.Inputs[n.ID], q: q, node: n.ID, timed: !above.lookedUp}
+			s.partitions.Store(new([]*partition))
+			s.written.Store(s.Carried != nil)
+			q.scans = append(q.scans, s)
+		}
 		if s.timed && s.spec.Follow {
-			s.drift = above.drift
+			s.drift = max(s.drift, above.drift)
 		}
 		if s.timed && above.looksUp {
 			s.turn = 1
 		}
-		s.partitions.Store(new([]*partition))
-		s.written.Store(s.Carried != nil)
-		q.scans = append(q.scans, s)
 		return
 	case n.Join != nil && n.Join.Temporal:
 		left.looksUp, right.lookedUp = true, true
@@ -60,6 +63,13 @@ func (q *Query) findScans(n *plan.Node, above scanRole) {
 	}
 }
 
+func (q *Query) scanOf(n *plan.Node) *scan {
+	if at := slices.IndexFunc(q.scans, func(s *scan) bool { return s.node == n.ID }); at >= 0 {
+		return q.scans[at]
+	}
+	return nil
+}
+
 // scanRole is what the nodes above a scan ask of it.
 type scanRole struct {
 	drift int64
@@ -71,17 +81,31 @@ type scanRole struct {
 const rowDrift = 10_000_000
 
 // assignTurns has a pull query, and any under Runtime.InTurns, read its inputs
-// one at a time from the right. A join then has all of one side before the
-// other, so it need not keep both, and its rows come in one order.
+// one at a time. A join then has all of its right side before its left, so it
+// need not keep both, and rows come in one order.
 func (q *Query) assignTurns() {
 	if !q.rt.InTurns && slices.ContainsFunc(q.scans, func(s *scan) bool { return s.spec.Follow }) {
 		return
 	}
-	order := slices.Clone(q.scans)
-	slices.Reverse(order)
+	order := q.appendInTurn(nil, q.config.Root)
 	slices.SortStableFunc(order, func(a, b *scan) int { return cmp.Compare(a.turn, b.turn) })
 	for turn, s := range order {
 		s.turn, s.drift = turn, 0
+	}
+}
+
+func (q *Query) appendInTurn(order []*scan, n *plan.Node) []*scan {
+	switch {
+	case n == nil:
+		return order
+	case n.Join != nil:
+		return q.appendInTurn(q.appendInTurn(order, n.Right), n.Input)
+	case n.Scan == nil:
+		return q.appendInTurn(q.appendInTurn(order, n.Input), n.Right)
+	case slices.Contains(order, q.scanOf(n)):
+		return order
+	default:
+		return append(order, q.scanOf(n))
 	}
 }
 

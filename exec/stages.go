@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/chronos-sql/chronos/exec/batch"
@@ -13,16 +14,41 @@ import (
 type step func(t *task, next operator.Operator) (operator.Operator, error)
 
 // stage is the part of a plan between exchanges. It reads a scan, or else its inputs:
-// by the hash of a key if it has several tasks.
+// by the hash of a key if it has several tasks. One with a host has no tasks of its own, and runs in the host's.
 type stage struct {
 	tasks  int
 	scan   *scan
 	inputs []*stage
+	// joins is true if the inputs go to the two sides of a join.
+	joins bool
+	host  *stage
+	// branches each take all its rows, where several nodes read the same one.
+	branches []*stage
+	// trunk is the stage that it is a branch of.
+	trunk *stage
 	// merges is true if its one task takes its input's rows in order of event time.
 	merges bool
 	steps  []step
 	// ordered is true while each task's rows come in order of event time, and that order is promised.
 	ordered bool
+}
+
+// home returns the stage whose tasks run s.
+func (s *stage) home() *stage { return cmp.Or(s.host, s) }
+
+func (s *stage) branch() *stage {
+	b := &stage{tasks: s.tasks, host: s.home(), trunk: s, ordered: s.ordered}
+	s.branches = append(s.branches, b)
+	return b
+}
+
+// meeting returns a stage for two inputs. If one task has both already, it stays there, and so keeps its order.
+func meeting(tasks int, inputs []*stage) *stage {
+	s := &stage{tasks: tasks, inputs: inputs}
+	if home := inputs[0].home(); tasks == 1 && home.tasks == 1 && home == inputs[1].home() {
+		s.host = home
+	}
+	return s
 }
 
 func (s *stage) then(build step) *stage {
@@ -56,11 +82,15 @@ type stager struct {
 	parallelism int
 	// keyedTasks is how many tasks an operator with keys gets.
 	keyedTasks int
+	// uses counts each node's readers, and shared holds the stages of those with several.
+	uses   map[int]int
+	shared map[int]*stage
 }
 
 // planStages returns the last stage of a query whose scans have that many partitions.
 func (q *Query) planStages(partitions map[*scan]int) *stage {
 	s := &stager{q: q, partitions: partitions, parallelism: min(max(q.rt.Parallelism, 1), state.KeyGroups), keyedTasks: 1}
+	s.uses, s.shared = q.config.Root.Uses(), map[int]*stage{}
 	// One partition has one order, which one task at each stage keeps to the end.
 	for _, count := range partitions {
 		if count > 1 {
@@ -93,8 +123,18 @@ func (q *Query) planStages(partitions map[*scan]int) *stage {
 
 // add returns the stage that ends with n. above is the nearest node over it that is not a Project.
 func (s *stager) add(n, above *plan.Node) *stage {
+	if s.uses[n.ID] < 2 {
+		return s.addOnce(n, above)
+	}
+	if s.shared[n.ID] == nil {
+		s.shared[n.ID] = s.addOnce(n, nil)
+	}
+	return s.shared[n.ID].branch()
+}
+
+func (s *stager) addOnce(n, above *plan.Node) *stage {
 	if n.Scan != nil {
-		scan := s.q.scans[slices.IndexFunc(s.q.scans, func(scan *scan) bool { return scan.node == n.ID })]
+		scan := s.q.scanOf(n)
 		return &stage{tasks: min(s.parallelism, s.partitions[scan]), scan: scan}
 	}
 	parent := n
@@ -128,7 +168,7 @@ func (s *stager) add(n, above *plan.Node) *stage {
 		return input.gathered().then(func(t *task, next operator.Operator) (operator.Operator, error) {
 			return operator.NewSort(t.env, batch.TypesOf(n.Columns), n.Sort.By, keep, next), nil
 		})
-	case n.Limit != nil && above == nil:
+	case n == s.q.config.Root && n.Limit != nil:
 		return input
 	case n.Limit != nil:
 		return input.gathered().then(func(_ *task, next operator.Operator) (operator.Operator, error) {
@@ -159,8 +199,11 @@ func (s *stager) keyed(keys int, inputs ...*stage) *stage {
 	if keys == 0 {
 		tasks = 1
 	}
+	if len(inputs) == 2 {
+		return meeting(tasks, inputs)
+	}
 	// One task feeding one other is worth it only to take work off the one that decodes.
-	if only := inputs[0]; len(inputs) == 1 && tasks == 1 && only.tasks == 1 && (s.parallelism == 1 || only.scan == nil) {
+	if only := inputs[0]; tasks == 1 && only.tasks == 1 && (s.parallelism == 1 || only.scan == nil) {
 		return only
 	}
 	return &stage{tasks: tasks, inputs: inputs}
@@ -179,16 +222,18 @@ func (s *stager) addJoin(n *plan.Node, inputs ...*stage) *stage {
 	ends := [2]bool{true, true}
 	for side, input := range []*plan.Node{n.Input, n.Right} {
 		for under := range input.All {
-			ends[side] = ends[side] && !slices.ContainsFunc(s.q.scans, func(scan *scan) bool { return scan.node == under.ID && !scan.bounded() })
+			ends[side] = ends[side] && (under.Scan == nil || s.q.scanOf(under).bounded())
 		}
 		inputs[side].then(func(t *task, next operator.Operator) (operator.Operator, error) {
 			return operator.NewJoinSide(t.env, n.Join, operator.Side(side), next)
 		})
 	}
-	return s.keyed(len(n.Join.Left.Keys), inputs...).then(func(t *task, next operator.Operator) (operator.Operator, error) {
+	keyed := s.keyed(len(n.Join.Left.Keys), inputs...)
+	keyed.joins = true
+	return keyed.then(func(t *task, next operator.Operator) (operator.Operator, error) {
 		join, err := operator.NewJoin(t.env, n, ends, next)
 		if err == nil {
-			t.stateful, t.right = append(t.stateful, join), join.Right()
+			t.stateful = append(t.stateful, join)
 		}
 		return join, err
 	})
@@ -198,43 +243,5 @@ func addUnion(inputs ...*stage) *stage {
 	for _, input := range inputs {
 		input.then(func(_ *task, next operator.Operator) (operator.Operator, error) { return operator.NewUnpair(next), nil })
 	}
-	return &stage{tasks: 1, inputs: inputs}
-}
-
-// built is a query's tasks.
-type built struct {
-	sources   []*sourceTask
-	receivers []*receiver
-}
-
-// build makes the tasks of a stage and of all before it. They send to the given
-// receivers, on their inputs from first on, or if there are none to the query's output.
-func (b *built) build(q *Query, s *stage, downstream []*receiver, first int) (err error) {
-	var receivers []*receiver
-	for n := range s.tasks {
-		t := q.newTask(s.scan, state.ShareOf(n, s.tasks))
-		if downstream == nil {
-			t.chain = newOutlet(t)
-		} else {
-			t.chain = newSender(t, first+n, downstream)
-		}
-		for _, build := range slices.Backward(s.steps) {
-			if t.chain, err = build(t, t.chain); err != nil {
-				return err
-			}
-		}
-		if s.scan == nil {
-			receivers = append(receivers, newReceiver(t, s))
-		} else {
-			b.sources = append(b.sources, newSourceTask(t, s.tasks == 1 && len(q.scans) == 1))
-		}
-	}
-	b.receivers, first = append(b.receivers, receivers...), 0
-	for _, input := range s.inputs {
-		if err := b.build(q, input, receivers, first); err != nil {
-			return err
-		}
-		first += input.tasks
-	}
-	return nil
+	return meeting(1, inputs)
 }

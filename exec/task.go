@@ -39,12 +39,11 @@ func (s share) discard() {
 type task struct {
 	q *Query
 	// scan is nil unless the task reads one.
-	scan *scan
-	env  *operator.Env
-	// right takes the second input of a chain that starts with a join.
-	chain, right operator.Operator
-	stateful     []operator.Stateful
-	wake         chan struct{}
+	scan     *scan
+	env      *operator.Env
+	chain    operator.Operator
+	stateful []operator.Stateful
+	wake     chan struct{}
 	// open is the task's part of the open epoch, so far.
 	open      share
 	rejectRow *batch.Batch
@@ -161,7 +160,7 @@ func (t *task) discard() {
 		_ = op.Scope().Release() // The query has its error already.
 	}
 	t.q.account.Add(-t.memory)
-	t.stateful, t.chain, t.right, t.open, t.memory = nil, nil, nil, share{}, 0
+	t.stateful, t.chain, t.open, t.memory = nil, nil, share{}, 0
 }
 
 // outlet ends the last stage's chain.

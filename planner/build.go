@@ -31,19 +31,16 @@ func (q *selection) finish() (*Query, error) {
 	}
 	pushFilters(&q.root)
 	prune(q.root, slices.Repeat([]bool{true}, len(q.root.Columns)))
+	alignScans(&q.root)
 	simplify(q.root)
 	if !isWithdrawable(q.root, false) {
 		return nil, notSupported(q.syntax.Pos, "joining, ranking or aggregating the clock, a random value or the ROWTIME of rows that change").
 			WithHint("It would differ when the row came to be withdrawn. Compute it in the outermost select list, or store it in a column.")
 	}
-	id := 0
-	for n := range q.root.All {
-		id++
-		n.ID = id
-	}
-	if id > maxNodes {
+	if len(slices.Collect(q.root.All)) > maxNodes {
 		return nil, sqlerr.New(sqlerr.StatementTooComplex, "query needs more than %d steps", maxNodes).At(q.syntax.Pos)
 	}
+	number(q.root)
 	query := &Query{Root: q.root, Push: q.push}
 	for _, s := range q.sources {
 		if query.source(s.stored.Name) == nil {

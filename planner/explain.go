@@ -24,19 +24,68 @@ func Explain(q *Query) []string {
 	if q.Push {
 		lines[0] = "Push query: " + changesNames[q.Root.Changes]
 	}
-	return explainTree(lines, q.Root, q, "")
+	e := explainer{lines: lines, q: q, uses: q.Root.Uses(), stages: map[int]int{}, shared: map[int]int{}}
+	for n := range q.Root.All {
+		if tasksOf(n) != "" {
+			e.stages[n.ID] = len(e.stages) + 1
+		}
+	}
+	e.tree(q.Root, "")
+	return e.lines
 }
 
-func explainTree(lines []string, n *plan.Node, q *Query, indent string) []string {
+// explainer numbers the nodes that begin a stage, and those with several readers.
+type explainer struct {
+	lines                []string
+	q                    *Query
+	uses, stages, shared map[int]int
+}
+
+func (e *explainer) tree(n *plan.Node, indent string) {
 	if n == nil {
-		return lines
+		return
 	}
-	title, details := explainNode(n, q)
-	lines = append(lines, indent+"-> "+title)
+	if shown := e.shared[n.ID]; shown != 0 {
+		e.lines = append(e.lines, fmt.Sprintf("%s-> Shared result %d", indent, shown))
+		return
+	}
+	title, details := explainNode(n, e.q)
+	if stage := e.stages[n.ID]; stage != 0 {
+		details = append(details, fmt.Sprintf("stage %d: %s", stage, tasksOf(n)))
+	}
+	if e.uses[n.ID] > 1 {
+		e.shared[n.ID] = len(e.shared) + 1
+		details = append(details, fmt.Sprintf("shared result %d: computed once for %d readers", len(e.shared), e.uses[n.ID]))
+	}
+	e.lines = append(e.lines, indent+"-> "+title)
 	for _, detail := range details {
-		lines = append(lines, indent+"     "+detail)
+		e.lines = append(e.lines, indent+"     "+detail)
 	}
-	return explainTree(explainTree(lines, n.Input, q, indent+"  "), n.Right, q, indent+"  ")
+	e.tree(n.Input, indent+"  ")
+	e.tree(n.Right, indent+"  ")
+}
+
+// tasksOf says how the stage that begins at n shares out its work, or returns "" if n goes on with its input's.
+func tasksOf(n *plan.Node) string {
+	var keys []*plan.Expr
+	switch {
+	case n.Scan != nil && n.Scan.Relation != "":
+		return "in parallel by partition"
+	case n.Aggregate != nil:
+		keys = n.Aggregate.Keys
+	case n.Join != nil:
+		keys = n.Join.Left.Keys
+	case n.Rank != nil:
+		keys = n.Rank.Keys
+	case n.Over != nil:
+		keys = n.Over.Keys
+	case n.Union == nil && n.Sort == nil:
+		return ""
+	}
+	if len(keys) == 0 {
+		return "one task"
+	}
+	return "in parallel by key"
 }
 
 func explainNode(n *plan.Node, q *Query) (title string, details []string) {
@@ -135,9 +184,12 @@ func explainAggregate(n *plan.Node) (title string, details []string) {
 	if a.Window != nil {
 		details = append(details, explainWindow(a.Window)...)
 	}
-	if a.TTL > 0 {
+	switch {
+	case a.TTL > 0:
 		details = append(details, "state TTL: "+formatDuration(a.TTL))
-	} else if a.Window == nil && !a.Final && len(a.Keys) > 0 {
+	case a.Window != nil:
+		details = append(details, "state: each group until its window closes")
+	case len(a.Keys) > 0:
 		details = append(details, "state: grows with the number of groups")
 	}
 	if a.Retracting {

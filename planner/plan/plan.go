@@ -30,7 +30,7 @@ const (
 // as a Replaced before its Put. The exceptions are an Aggregate without EmitReplaced
 // and the Scan of a changelog, whose Puts just overwrite by key.
 type Node struct {
-	// ID names the node's state, and is unique within a query.
+	// ID names the node's state. Nodes with the same ID are alike, with all that is under them, and run once.
 	ID    int
 	Input *Node `json:",omitempty"`
 	// Right is the second input of a Join or a Union.
@@ -57,11 +57,34 @@ type Node struct {
 	Limit  *Limit `json:",omitempty"`
 }
 
-// All yields n and the nodes under it, each after its inputs and left before right.
-func (n *Node) All(yield func(*Node) bool) { n.walk(yield) }
+// All yields n and the nodes under it, each after its inputs and left before right, and of those with one ID only the first.
+func (n *Node) All(yield func(*Node) bool) { n.walk(nil, yield) }
 
-func (n *Node) walk(yield func(*Node) bool) bool {
-	return n == nil || n.Input.walk(yield) && n.Right.walk(yield) && yield(n)
+// walk needs seen only below a node with two inputs.
+func (n *Node) walk(seen map[int]bool, yield func(*Node) bool) bool {
+	if n == nil || seen[n.ID] {
+		return true
+	}
+	if seen == nil && n.Right != nil {
+		seen = map[int]bool{}
+	}
+	if seen != nil && n.ID != 0 {
+		seen[n.ID] = true
+	}
+	return n.Input.walk(seen, yield) && n.Right.walk(seen, yield) && yield(n)
+}
+
+// Uses returns, by ID, how many times each node under n is an input.
+func (n *Node) Uses() map[int]int {
+	uses := map[int]int{}
+	for node := range n.All {
+		for _, input := range []*Node{node.Input, node.Right} {
+			if input != nil {
+				uses[input.ID]++
+			}
+		}
+	}
+	return uses
 }
 
 // Relations returns the names that a plan scans, each once.
@@ -76,7 +99,7 @@ func (n *Node) Relations() (names []string) {
 
 // Scan reads a relation. Its output is the columns in Read, in that order.
 //
-// A Follow scan of a derived table gives its rows as Puts and then each change, with
+// A Follow scan of a stored table gives its rows as Puts and then each change, with
 // the old row first as Replaced or Delete; but see Changelog.
 type Scan struct {
 	// Relation is the name to read, or "" for one row of no columns.
@@ -93,8 +116,8 @@ type Scan struct {
 	Follow bool `json:",omitempty"`
 	// Changelog reads a table as its history: Puts that overwrite by key, and Deletes or Valueless
 	// rows that have only the key. Read includes the key, and a Rank with ByKey or the right side of a
-	// Temporal join comes next. It is set for every scan of a declared table other than a pull of a
-	// native one, and for a persistent query's scan of a derived table that does not just append.
+	// Temporal join comes next. It is set for a persistent query's scan of a table that does not just append,
+	// and for any other scan of a declared table that is not native, or that a push query joins or coalesces.
 	Changelog bool `json:",omitempty"`
 	// Keys narrows the scan of a table. It may let extra rows by, so the filter stays above it.
 	Keys []KeyRange `json:",omitempty"`
