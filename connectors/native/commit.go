@@ -63,11 +63,13 @@ func (s *Store) CommitDeletion(b *pebble.Batch) error {
 	if err := s.db.CheckSpaceToDelete(); err != nil {
 		return err
 	}
-	if err := s.commit(b, nil); err != nil {
-		return err
+	ranges, err := storage.DeletedRanges(b)
+	if err == nil {
+		err = s.commit(b, nil)
 	}
-	// Space comes back only after a flush, which would otherwise wait some seconds.
-	_, err := s.db.AsyncFlush()
+	if err == nil {
+		s.db.Reclaim(ranges)
+	}
 	return err
 }
 
