@@ -12,9 +12,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 	"time"
 
@@ -105,15 +105,33 @@ func run(b *testing.B, script string, flags ...string) outcome {
 func command(b *testing.B, stdin string, args ...string) outcome {
 	b.Helper()
 	cmd := exec.Command(binary(), args...)
-	var stderr strings.Builder
-	cmd.Stdin, cmd.Stderr = strings.NewReader(stdin), &stderr
+	var stdout, stderr strings.Builder
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
 	start := time.Now()
-	stdout, err := cmd.Output()
-	if err != nil {
+	must(0, cmd.Start())
+	peak := make(chan float64)
+	go func() { peak <- watchPeak(cmd.Process.Pid) }()
+	if err := cmd.Wait(); err != nil {
 		b.Fatalf("%v: %s", err, &stderr)
 	}
-	ended := cmd.ProcessState
-	return outcome{time.Since(start), ended.UserTime() + ended.SystemTime(), float64(ended.SysUsage().(*syscall.Rusage).Maxrss) / 1024, string(stdout)}
+	wall, ended := time.Since(start), cmd.ProcessState
+	return outcome{wall, ended.UserTime() + ended.SystemTime(), <-peak, stdout.String()}
+}
+
+var highWaterMark = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
+
+// watchPeak returns a process's peak resident memory in MiB, once it has ended.
+// Its rusage will not do, since that starts from the peak of the process that started it.
+func watchPeak(pid int) (peak float64) {
+	for {
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)) // It is empty once the process has gone.
+		found := highWaterMark.FindSubmatch(status)
+		if found == nil {
+			return peak
+		}
+		peak = must(strconv.ParseFloat(string(found[1]), 64)) / 1024
+		time.Sleep(2 * time.Millisecond)
+	}
 }
 
 func (o outcome) report(b *testing.B, rows int) {
