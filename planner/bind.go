@@ -201,8 +201,11 @@ func (b binder) call(c *ast.Call) (*plan.Expr, error) {
 		return nil, suggestFunction(sqlerr.New(sqlerr.WrongObjectType, "%s is not an aggregate function", c.Name).
 			WithDetail("Only an aggregate takes *, DISTINCT or FILTER."), c.Name)
 	}
-	if e := b.sessionFunction(c.Name); e != nil && len(c.Args) == 0 {
-		return e, nil
+	if f := findSessionFunction(c.Name); f != nil {
+		if len(c.Args) > 0 {
+			return nil, sqlerr.New(sqlerr.UndefinedFunction, "function %s takes no arguments", c.Name)
+		}
+		return f.value(b)
 	}
 	args, err := b.bindAll(c.Args)
 	if err != nil {
@@ -218,28 +221,10 @@ func (b binder) call(c *ast.Call) (*plan.Expr, error) {
 	return e, err
 }
 
-// sessionFunction returns the value of a function that depends on no row, or nil if name is not one.
-func (b binder) sessionFunction(name string) *plan.Expr {
-	text := func(s string) *plan.Expr { return expr.Const(types.Value{Type: types.Of(types.String), Str: s}) }
-	switch name {
-	case "now", "current_timestamp", "proctime":
-		return b.now()
-	case "version":
-		return text(b.Version)
-	case "current_user":
-		return text(b.User)
-	case "current_database":
-		return text(b.Database)
-	case "current_schema":
-		return text("public")
-	}
-	return nil
-}
-
 // suggestFunction looks among the aggregates too, which expr does not know.
 func suggestFunction(err *sqlerr.Error, name string) *sqlerr.Error {
 	var names []string
-	for _, f := range slices.Concat(agg.Functions(), expr.Functions(), tableFunctions, overFunctions) {
+	for _, f := range slices.Concat(agg.Functions(), scalarFunctions(), tableFunctions, overFunctions) {
 		if f.Name == name {
 			return err
 		}

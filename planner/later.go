@@ -85,7 +85,7 @@ var (
 
 // Functions describes every function that a query can call, by kind.
 func Functions() map[string][]expr.Doc {
-	return map[string][]expr.Doc{"scalar": expr.Functions(), "aggregate": agg.Functions(), "table": tableFunctions, "window": overFunctions}
+	return map[string][]expr.Doc{"scalar": scalarFunctions(), "aggregate": agg.Functions(), "table": tableFunctions, "window": overFunctions}
 }
 
 func isAmong(name string, functions []expr.Doc) bool {

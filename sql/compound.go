@@ -78,12 +78,11 @@ func (p *parser) commonTables() (list []ast.CommonTable) {
 		if taken[name.Text] {
 			p.fail(sqlerr.New(sqlerr.SyntaxError, `WITH query name "%s" specified more than once`, name.Text).At(name.Pos))
 		}
-		if taken[name.Text] = true; p.sees("(") {
-			p.unsupported("a list of columns in WITH (name them with AS)")
-		}
+		taken[name.Text] = true
+		columns := p.optionalColumnList()
 		p.expect("as")
 		p.accept("materialized", "not materialized")
-		list = append(list, ast.CommonTable{Name: name, Query: p.subquery()})
+		list = append(list, ast.CommonTable{Name: name, Columns: columns, Query: p.subquery()})
 	}
 	return list
 }

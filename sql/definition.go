@@ -27,6 +27,8 @@ func (p *parser) create() ast.Statement {
 		return p.createView(false)
 	case p.accept("or replace view"):
 		return p.createView(true)
+	case p.sees("materialized view"):
+		p.fail(notSupported("CREATE MATERIALIZED VIEW", p.here()).WithHint("CREATE TABLE … AS SELECT keeps a query's result up to date."))
 	case p.sees("or replace"):
 		p.unsupported("CREATE OR REPLACE of anything but a view")
 	case p.accept("type"):
@@ -44,6 +46,7 @@ func (p *parser) create() ast.Statement {
 	}
 	e := &elements{parser: p, table: table}
 	p.list(e.element)
+	e.checkNotNull()
 	if table {
 		return &ast.CreateTable{Name: name, IfNotExists: ifNotExists, Columns: e.columns, PrimaryKey: e.key, Watermark: e.time, With: p.properties()}
 	}
@@ -82,6 +85,8 @@ type elements struct {
 	key     []ast.Name
 	// constrained is true once the key has been given apart from its columns.
 	constrained bool
+	// notNull holds the columns that say NOT NULL, each with the place of those words.
+	notNull []ast.Name
 }
 
 func (e *elements) element() {
@@ -113,7 +118,6 @@ func (e *elements) primaryKey(again bool) bool {
 }
 
 var refusedColumnOptions = []refusal{
-	{"not null", "NOT NULL"},
 	{"default", "DEFAULT"},
 	{"metadata", "a METADATA column"},
 }
@@ -127,6 +131,7 @@ func (e *elements) column() ast.ColumnDef {
 		e.unsupported("a computed column other than PROCTIME()")
 	}
 	column.Type = e.typeName()
+	e.acceptNotNull(column.Name)
 	switch {
 	case e.primaryKey(e.constrained):
 		e.key = append(e.key, column.Name)
@@ -144,8 +149,29 @@ func (e *elements) column() ast.ColumnDef {
 		column.Headers, column.HeaderName = true, e.stringValue()
 		e.expect(")")
 	}
+	e.acceptNotNull(column.Name)
 	e.refuse(refusedColumnOptions)
 	return column
+}
+
+func (e *elements) acceptNotNull(column ast.Name) {
+	if column.Pos = e.here(); e.accept("not null") {
+		e.notNull = append(e.notNull, column)
+	}
+}
+
+// checkNotNull allows NOT NULL only where the primary key says as much.
+func (e *elements) checkNotNull() {
+	keyed := map[string]bool{}
+	for _, name := range e.key {
+		keyed[name.Text] = true
+	}
+	for _, column := range e.notNull {
+		if !keyed[column.Text] {
+			e.fail(notSupported("NOT NULL outside a primary key", column.Pos).WithHint("Leave it out, and filter with IS NOT NULL."))
+			return
+		}
+	}
 }
 
 func (p *parser) watermark() *ast.Watermark {

@@ -246,7 +246,7 @@ func (d *desugarer) constant() ast.Expr {
 		return &ast.Literal{At: at, Kind: ast.Null}
 	case d.sees("true"), d.sees("false"):
 		return &ast.Literal{At: at, Kind: ast.Bool, Text: d.advance().key}
-	case d.sees("current_timestamp"), d.sees("current_user"), d.sees("current_schema"):
+	case d.sees("current_timestamp"), d.sees("current_date"), d.sees("current_time"), d.sees("current_user"), d.sees("current_schema"):
 		call := &ast.Call{At: at, Name: d.advance().key}
 		d.accept("( )")
 		return call

@@ -11,8 +11,8 @@ import (
 
 // reserved holds the words that name a column or relation only if quoted. Every
 // other keyword is one only where a name could not stand.
-var reserved = wordSet(`all and as case create current_schema current_timestamp current_user distinct else
-	end false from group having in is like not null or order select then true union when where with`)
+var reserved = wordSet(`all and as case create current_date current_schema current_time current_timestamp
+	current_user distinct else end false from group having in is like not null or order select then true union when where with`)
 
 func wordSet(words string) map[string]bool {
 	set := map[string]bool{}

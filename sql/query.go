@@ -78,7 +78,8 @@ func (d *queryDesugarer) finish(rank int) *ast.Select {
 
 func (d *queryDesugarer) selectList() {
 	if d.sees("distinct on (") {
-		d.unsupported("DISTINCT ON")
+		d.fail(notSupported("DISTINCT ON", d.here()).
+			WithHint("Number the rows with row_number() OVER (PARTITION BY … ORDER BY …) in a subquery, and keep number 1."))
 	}
 	d.query.Distinct = !d.accept("all") && d.accept("distinct")
 	for more := true; more; more = d.pass(",") {

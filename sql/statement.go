@@ -123,6 +123,9 @@ func (p *parser) rowsChanged() (where ast.Expr) {
 }
 
 func (p *parser) describe() ast.Statement {
+	if p.sees("function") && p.peek().isName() {
+		p.fail(notSupported("DESCRIBE FUNCTION", p.here()).WithHint("SHOW FUNCTIONS gives each function's signature and meaning."))
+	}
 	s := &ast.Describe{Name: p.relationName()}
 	if p.sees("extended") {
 		p.unsupported("DESCRIBE EXTENDED")

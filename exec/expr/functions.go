@@ -59,6 +59,7 @@ var operators = []function{
 		{takes(interval, interval), gives(interval), addInts},
 		{takes(date, bigint), gives(date), bounded(addInts)},
 		{takes(bigint, date), gives(date), bounded(addInts)},
+		{takes(varchar, varchar), gives(varchar), eachRow(concat)},
 		{takes(bigint), sameType, identity},
 		{takes(decimal), sameType, identity},
 		{takes(double), sameType, identity},

@@ -38,8 +38,10 @@ type SelectItem struct {
 
 // CommonTable is one query of a WITH clause. Those after it can name it.
 type CommonTable struct {
-	Name  Name
-	Query *Select
+	Name Name
+	// Columns renames the first columns, as in WITH t (x, y).
+	Columns []Name
+	Query   *Select
 }
 
 // From is what a query reads: one of Relation, Query, Union, Join and Unnest.

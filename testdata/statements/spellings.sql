@@ -1,0 +1,20 @@
+CREATE STREAM people (given VARCHAR, family VARCHAR);
+INSERT INTO people VALUES ('Ann', 'Lee'), ('Bo', NULL);
+
+-- As in ksqlDB, + joins text: "Ann Lee" and NULL.
+SELECT given + ' ' + family AS name FROM people;
+
+-- WITH can name its columns, and an alias renames them again.
+WITH p (x, y) AS (SELECT * FROM people) SELECT y, z FROM p AS q (z) WHERE z = 'Ann';
+WITH p (x, y, z) AS (SELECT * FROM people) SELECT * FROM p;
+
+\clock +90m
+SELECT current_date, current_time, current_timestamp;
+SELECT current_date - 1 AS yesterday FROM people EMIT CHANGES LIMIT 1;
+SELECT now(1);
+SELECT noww();
+
+-- What is spelled otherwise here.
+SELECT DISTINCT ON (given) * FROM people;
+CREATE MATERIALIZED VIEW n AS SELECT count(*) FROM people;
+DESCRIBE FUNCTION lower;
