@@ -59,6 +59,11 @@ func (q *selection) bindInput(from *ast.From) (input, error) {
 	}
 	for i, table := range slices.Backward(visible) {
 		if table.Name.Text == from.Relation.Text {
+			if len(from.Columns) < len(table.Columns) {
+				named := *from
+				named.Columns = slices.Concat(from.Columns, table.Columns[len(from.Columns):])
+				from = &named
+			}
 			return q.bindSubquery(from, q.subquery(table.Query, visible[:i]), false)
 		}
 	}
@@ -112,7 +117,9 @@ func (q *selection) bindRelation(from *ast.From, stored *plan.Relation) (input, 
 func (q *selection) readTable(in *input, r *plan.Relation) {
 	declared, scan := isDeclaredTable(r), in.root.Scan
 	in.versioned, in.keyNotNull = r.Changes != plan.Appends, declared
-	scan.Changelog = declared && (q.push || r.Connector.Kind != plan.Native) || q.persistent && in.versioned
+	// A client starts from a native table's present rows, where it can.
+	needsHistory := r.Connector.Kind != plan.Native || q.push && q.needsVersions()
+	scan.Changelog = declared && needsHistory || q.persistent && in.versioned
 	if q.push || scan.Changelog {
 		in.root.Changes = r.Changes
 	}
@@ -121,6 +128,13 @@ func (q *selection) readTable(in *input, r *plan.Relation) {
 		in.keepRecord()
 		in.rank(&plan.Rank{Keys: in.wholeKey(), Newest: true, Limit: 1, ByKey: true, Final: !q.push})
 	}
+}
+
+// needsVersions reports whether the query, or one that reads it, has a join, which may ask for a
+// row's earlier versions, or a trigger with no groups, which the node that keeps them may have to fire.
+func (q *selection) needsVersions() bool {
+	s := q.syntax
+	return q.outerNeedsVersions || s.From != nil && s.From.Join != nil || s.Trigger != nil && len(s.GroupBy) == 0
 }
 
 func (q *selection) checkReadable(r *plan.Relation, pos sqlerr.Pos) error {
@@ -143,7 +157,7 @@ func (q *selection) checkReadable(r *plan.Relation, pos sqlerr.Pos) error {
 func (q *selection) subquery(s *ast.Select, visible []ast.CommonTable) *selection {
 	inner := &selection{
 		Planner: q.Planner, syntax: s, persistent: q.persistent, depth: q.depth + 1, commonTables: visible,
-		outerEmit: q.emit, underFinal: q.isFinal(), mustAppend: q.mustAppend || q.hasWindow(),
+		outerEmit: q.emit, underFinal: q.isFinal(), mustAppend: q.mustAppend || q.hasWindow(), outerNeedsVersions: q.needsVersions(),
 	}
 	if q.push {
 		inner.emit = cmp.Or(s.Emit, q.emit)

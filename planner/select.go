@@ -30,6 +30,8 @@ type selection struct {
 	commonTables []ast.CommonTable
 	// underFinal is true if a query above waits for the watermark, and mustAppend if it cannot take changes.
 	underFinal, mustAppend bool
+	// outerNeedsVersions is needsVersions of the query above.
+	outerNeedsVersions bool
 	// reader is the query that reads this one and nothing else, if there is one.
 	reader *selection
 	// joins is true if FROM joins two relations or more.
