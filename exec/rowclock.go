@@ -7,6 +7,7 @@ import (
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/exec/expr"
 	"github.com/chronos-sql/chronos/exec/operator"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/watermark"
 	"github.com/chronos-sql/chronos/window"
 )
@@ -18,18 +19,22 @@ type rowClock struct {
 	// alone is true if no other task reads the source, so this one's watermark is the query's.
 	alone     bool
 	eventTime *expr.Program
+	// key holds the columns in which a NULL sets a row aside.
+	key []int
 	// watched is set if the query's output depends on where among the rows a window ends.
 	watched *window.Grid
 	// flushed is the last watermark known to have gone ahead of later rows. An exchange may hold back any since.
 	flushed int64
 
 	failed expr.Failures
+	keyed  []int32
 	kept   []int32
 	stamps []int64
 	rows   batch.Batch
 }
 
 func (c *rowClock) compile() (err error) {
+	c.key = requiredKey(c.source.scan)
 	for n := range c.source.q.config.Root.All {
 		if n.Aggregate == nil {
 			continue
@@ -80,6 +85,9 @@ func (c *rowClock) process(p *partition, chunk *connectors.Chunk) (records int64
 		b.Sel = b.Sel[:len(b.Sel)-1]
 	}
 	records += int64(len(b.Sel))
+	if err := c.dropKeyless(b); err != nil {
+		return records, err
+	}
 	if err := c.setTimes(p, b); err != nil || len(b.Sel) == 0 {
 		return records, err
 	}
@@ -88,6 +96,47 @@ func (c *rowClock) process(p *partition, chunk *connectors.Chunk) (records int64
 	}
 	c.stamp(p, b)
 	return records, c.push(p, b)
+}
+
+var errNullKey = sqlerr.New(sqlerr.NotNullViolation, "a FULL JOIN cannot take a row with NULL in its primary key").
+	WithHint("Its result could not be told from that of such a row on the other side.")
+
+// requiredKey returns where a scan's output has a key that must not be NULL. A topic or a file can
+// hold such a key, but the planner trusts that a declared one tells apart the rows of a full join.
+func requiredKey(s *scan) (columns []int) {
+	if !s.spec.Follow || !s.spec.Changelog || s.Relation.Derived {
+		return nil
+	}
+	for n := range s.q.config.Root.All {
+		if n.Join == nil || !n.Join.Left.Preserved || !n.Join.Right.Preserved {
+			continue
+		}
+		for under := range n.All {
+			if under.ID == s.node {
+				for _, column := range s.Relation.Key {
+					columns = append(columns, slices.Index(s.spec.Read, column))
+				}
+				return columns
+			}
+		}
+	}
+	return nil
+}
+
+func (c *rowClock) dropKeyless(b *batch.Batch) error {
+	if c.key == nil {
+		return nil
+	}
+	c.keyed = c.keyed[:0]
+	for _, row := range b.Sel {
+		if !slices.ContainsFunc(c.key, func(column int) bool { return b.Cols[column].Nulls.Has(row) }) {
+			c.keyed = append(c.keyed, row)
+		} else if err := c.source.Reject(b, row, operator.Decode, errNullKey); err != nil {
+			return err
+		}
+	}
+	b.Sel = c.keyed
+	return nil
 }
 
 func (c *rowClock) setTimes(p *partition, b *batch.Batch) error {
