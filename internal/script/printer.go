@@ -1,6 +1,9 @@
 package script
 
 import (
+	"slices"
+	"strconv"
+
 	"github.com/chronos-sql/chronos/connectors/format"
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/internal/engine"
@@ -42,11 +45,29 @@ func newPrinter(f Format, statement *engine.Statement, columns []types.Column, l
 		options.Header = true
 		return newTextPrinter(options, columns)
 	case f == JSONLines:
-		return &linePrinter{encoder: format.NewJSONLinesEncoder(columns)}
+		return &linePrinter{encoder: format.NewJSONLinesEncoder(distinctlyNamed(columns))}
 	case live:
 		return &tablePrinter{columns: columns, streaming: render.NewTable(columns)}
 	}
 	return &tablePrinter{columns: columns}
+}
+
+// distinctlyNamed adds _1, _2 and so on to the repeats of a name, since most readers of JSON keep only one value for it.
+func distinctlyNamed(columns []types.Column) []types.Column {
+	written, repeats := map[string]bool{}, map[string]int{}
+	for _, c := range columns {
+		written[c.Name] = true
+	}
+	renamed := slices.Clone(columns)
+	for i, c := range columns {
+		n, seen := repeats[c.Name]
+		for seen && written[renamed[i].Name] {
+			n++
+			renamed[i].Name = c.Name + "_" + strconv.Itoa(n)
+		}
+		repeats[c.Name] = n
+	}
+	return renamed
 }
 
 type linePrinter struct {
