@@ -25,7 +25,7 @@ func (q *selection) finish() (*Query, error) {
 		return nil, err
 	}
 	// With no key, a client can tell which row has been replaced only by seeing it withdrawn.
-	if !q.isUnique() && replacesRows(q.root) {
+	if (!q.isUnique() || q.hidesOrdinality()) && replacesRows(q.root) {
 		needOldRows(q.root)
 		q.root.Changes = plan.Retracts
 	}
@@ -71,6 +71,10 @@ func (q *selection) build() error {
 	}
 	if results, err = q.addLater(all[:len(results)], all[len(results):]); err != nil {
 		return err
+	}
+	// If a group's new row fails an expression then so will its deletion, so the old row must go first.
+	if a := producer(q.root).Aggregate; a != nil && a.Retracting && slices.ContainsFunc(results, func(e *plan.Expr) bool { return e.Kind == plan.Call }) {
+		needOldRows(q.root)
 	}
 	q.add(plan.Node{Project: &plan.Project{Exprs: results}, Columns: columns})
 	if q.syntax.Distinct {
