@@ -45,12 +45,13 @@ func (j *temporalJoin) pushVersions(b *batch.Batch) error {
 }
 
 func (j *temporalJoin) addVersion(key int32, time int64, op batch.Op, row string) {
-	if last := j.last(key); last != none && time < j.timeOf(last) {
+	if last := j.last(key); last != none && time <= j.timeOf(last) {
+		// A deletion has no column for its time. It follows the latest version, and the next change follows it.
 		switch {
-		case !j.declaredTime:
+		case !j.declaredTime || j.value(last)[0] == 0:
 			time = j.timeOf(last)
-		case time == batch.NoTime || op != batch.Put:
-			time = j.timeOf(last) + 1 // a deletion has no such column
+		case time == batch.NoTime || op == batch.Delete:
+			time = j.timeOf(last) + 1
 		}
 	}
 	before, after := j.around(key, j.versionOrder(time))
