@@ -65,7 +65,7 @@ type change struct {
 
 func (j *join) eachChange(b *batch.Batch, visit func(change) error) error {
 	rows, until := b.Cols[rowColumn].Strings, b.Cols[untilColumn].Ints
-	for i := 0; i < len(b.Sel); i++ { //nolint:intrange // a change may take two rows
+	for i := 0; i < len(b.Sel); i++ {
 		row := b.Sel[i]
 		c := change{key: j.keyIDs[i], until: until[row], new: half{rows[row], b.Time[row], true}}
 		if b.Op(row) != batch.Put {

@@ -299,13 +299,13 @@ func (s *shelf) save(ranThrough int64) {
 		if it.listed = false; !it.dirty {
 			continue
 		}
-		key, value := s.keys.Key(it.key), append(s.scratch[:0], 0)
-		if it.timer != batch.NoTime {
-			if value = binary.AppendVarint(append(value[:0], 1), it.timer); !it.timerStored {
+		key := s.keys.Key(it.key)
+		if s.scratch = append(s.scratch[:0], 0); it.timer != batch.NoTime {
+			if s.scratch = binary.AppendVarint(append(s.scratch[:0], 1), it.timer); !it.timerStored {
 				s.scope.PutTimer(it.timer, key)
 			}
 		}
-		s.scratch = append(value, s.value(id)...)
+		s.scratch = append(s.scratch, s.value(id)...)
 		s.scope.Put(shelfSpace, key, s.order(id), s.scratch)
 		it.dirty, it.stored, it.timerStored = false, true, true
 	}
