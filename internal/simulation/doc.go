@@ -6,6 +6,9 @@
 // add restarts, crashes and full disks. After each step, whatever a user can see
 // is compared with the model, which shares no code with the engine.
 //
+// The relational_ files do the same for joins, rankings and changing tables. There a
+// seed composes a query of parts, each of which is some SQL and a loop that gives its rows.
+//
 //	go test ./internal/simulation -seeds 1000   # more seeds than the default
 //	go test ./internal/simulation -seed 417     # one seed
 //

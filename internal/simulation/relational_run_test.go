@@ -373,7 +373,7 @@ func (r *trial) foldChanges(name string, changes []row, key []string) (rows []ro
 	return slices.Concat(slices.Collect(maps.Values(held))...)
 }
 
-func (r *trial) expectRows(name string, got, want []row) {
+func (r *run) expectRows(name string, got, want []row) {
 	if diff := difference(got, want); diff != "" {
 		r.fail("%s has %d rows, want %d:\n%s", name, len(got), len(want), diff)
 	}

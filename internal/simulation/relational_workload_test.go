@@ -369,16 +369,30 @@ func (c *scenario) newRecords(name string, round, count int, used map[string]boo
 	return records
 }
 
+// deletedAt returns when a deletion takes effect. If versions have their time in a column, that is just after the key's latest.
+func (c *scenario) deletedAt(id value, history []version, now int64) int64 {
+	if !c.timedTables {
+		return now
+	}
+	latest := int64(never)
+	for _, v := range history {
+		if v.row["id"] == id {
+			latest = max(latest, v.row.time())
+		}
+	}
+	return latest + 1
+}
+
 // changeTable returns an INSERT, an UPDATE or a DELETE.
 func (c *scenario) changeTable(name string, history []version, time int64, most int) write {
 	d, w := c.dice, write{to: name, time: time}
 	divisor, choice := d.between(1, 5), d.IntN(5)
 	chosen := where(present(history), func(r row) bool { return remainder(r["id"], divisor) == number(0) })
 	switch {
-	case choice == 0 && !c.timedTables:
+	case choice == 0:
 		w.sql = fmt.Sprintf("DELETE FROM %s WHERE id %% %d = 0", name, divisor)
 		for _, r := range chosen {
-			w.versions = append(w.versions, version{row: row{"id": r["id"], "ts": number(time)}, deleted: true})
+			w.versions = append(w.versions, version{row: row{"id": r["id"], "ts": number(c.deletedAt(r["id"], history, time))}, deleted: true})
 		}
 	case choice == 1:
 		column, to := pick(d, "k", "v"), number(d.Int64N(c.keys))
