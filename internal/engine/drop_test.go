@@ -9,11 +9,21 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/chronos-sql/chronos/internal/engine"
-	"github.com/chronos-sql/chronos/sql"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
 
 func TestDropFreesSpaceOnADiskBelowItsReserve(t *testing.T) {
+	checkFrees(t, []string{`CREATE TABLE totals AS SELECT k, sum(v) AS total FROM s GROUP BY k`, `INSERT INTO s SELECT k, v FROM g`},
+		`DROP TABLE totals`, `TERMINATE ALL`, `DROP STREAM s`)
+}
+
+func TestCursorFreesItsStateOnADiskBelowItsReserve(t *testing.T) {
+	checkFrees(t, []string{`DECLARE c CURSOR FOR SELECT k, count(*) FROM (SELECT k FROM g UNION ALL SELECT k FROM s) u
+		GROUP BY k HAVING count(*) > 1 EMIT CHANGES`}, `CLOSE c`)
+}
+
+// checkFrees runs statements that take space, fills the disk, and checks that others give the space back.
+func checkFrees(t *testing.T, taking []string, freeing ...string) {
 	disk := vfs.NewMem()
 	e, err := engine.Open(engine.Config{DataDir: "data", FS: disk, MemoryLimit: 32 << 20, Log: slog.New(slog.DiscardHandler)})
 	if err != nil {
@@ -22,24 +32,9 @@ func TestDropFreesSpaceOnADiskBelowItsReserve(t *testing.T) {
 	defer e.Close()
 	session := e.NewSession(engine.SessionOptions{})
 	defer session.Close()
-	execute := func(text string) error {
-		source, _, err := sql.Next(text, 0)
-		if err != nil {
-			return err
-		}
-		statement, err := session.Parse(source)
-		if err != nil {
-			return err
-		}
-		result, err := session.Execute(t.Context(), statement, nil)
-		if err == nil {
-			result.Close()
-		}
-		return err
-	}
 	run := func(texts ...string) {
 		for _, text := range texts {
-			if err := execute(text); err != nil {
+			if _, err := execute(t.Context(), session, text); err != nil {
 				t.Fatalf("%s: %v", text, err)
 			}
 		}
@@ -55,16 +50,18 @@ func TestDropFreesSpaceOnADiskBelowItsReserve(t *testing.T) {
 		return total
 	}
 
-	run(`CREATE STREAM g (k BIGINT, v BIGINT) WITH (CONNECTOR='datagen', ROWS=150000, 'fields.k'='sequence')`,
-		`CREATE STREAM s (k BIGINT, v BIGINT)`,
-		`CREATE TABLE totals AS SELECT k, sum(v) AS total FROM s GROUP BY k`,
-		`INSERT INTO s SELECT k, v FROM g`, `FLUSH`)
+	run(`CREATE STREAM g (k BIGINT, v BIGINT) WITH (CONNECTOR='datagen', ROWS=300000, 'fields.k'='sequence')`,
+		`CREATE STREAM s (k BIGINT, v BIGINT)`)
+	run(append(taking, `FLUSH`)...)
 	before := tableBytes()
+	if before == 0 {
+		t.Fatal("nothing reached the disk")
+	}
 	disk.TestingSetDiskUsage(vfs.DiskUsage{TotalBytes: 1 << 30, AvailBytes: 16 << 20})
-	if err := execute(`INSERT INTO s VALUES (1, 1)`); err == nil || sqlerr.From(err).Code != sqlerr.DiskFull {
+	if _, err := execute(t.Context(), session, `INSERT INTO s VALUES (1, 1)`); err == nil || sqlerr.From(err).Code != sqlerr.DiskFull {
 		t.Fatalf("an insert on the full disk gave %v", err)
 	}
-	run(`DROP TABLE totals`, `TERMINATE ALL`, `DROP STREAM s`)
+	run(freeing...)
 	for deadline := time.Now().Add(time.Minute); tableBytes() > before/10; time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("%d of %d bytes are still taken", tableBytes(), before)

@@ -29,6 +29,7 @@ type kafkaCase struct {
 	ctx     context.Context
 	fake    *kfake.Cluster
 	client  *rig.Kafka
+	engine  *engine.Engine
 	session *engine.Session
 	// clock is in microseconds. Listings counts the brokers' answers about offsets.
 	clock, listings atomic.Int64
@@ -67,7 +68,7 @@ func newKafkaCase(t *testing.T, parallelism int) *kafkaCase {
 		Now: func() time.Time { return time.UnixMicro(c.clock.Load()) }, Log: slog.New(slog.NewTextHandler(t.Output(), nil)),
 	})
 	c.must(err)
-	c.session = e.NewSession(engine.SessionOptions{})
+	c.engine, c.session = e, e.NewSession(engine.SessionOptions{})
 	t.Cleanup(func() {
 		c.session.Close()
 		c.must(e.Close())
@@ -117,14 +118,22 @@ func (c *kafkaCase) must(err error) {
 	}
 }
 
+func execute(ctx context.Context, session *engine.Session, text string) (*engine.Result, error) {
+	source, _, err := sql.Next(text, 0)
+	if err != nil {
+		return nil, err
+	}
+	statement, err := session.Parse(source)
+	if err != nil {
+		return nil, err
+	}
+	return session.Execute(ctx, statement, nil)
+}
+
 // run executes a statement, and returns its rows, sorted, with | between the values.
 func (c *kafkaCase) run(text string) (rows []string) {
 	c.Helper()
-	source, _, err := sql.Next(text, 0)
-	c.must(err)
-	statement, err := c.session.Parse(source)
-	c.must(err)
-	result, err := c.session.Execute(c.ctx, statement, nil)
+	result, err := execute(c.ctx, c.session, text)
 	c.must(err)
 	defer result.Close()
 	for result.Columns != nil {
