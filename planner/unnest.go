@@ -97,6 +97,19 @@ func (q *selection) buildLateral(t *joinTree, filters []*plan.Expr) (in input, a
 	return in, above, nil
 }
 
+// hidesOrdinality reports whether a client is sent the elements of changing arrays without all of the key, which has their places.
+func (q *selection) hidesOrdinality() bool {
+	if q.persistent || !q.passesRows() || !slices.ContainsFunc(q.key, func(e *plan.Expr) bool { return q.keyOutput(e) < 0 }) {
+		return false
+	}
+	for n := range q.root.All {
+		if n.Unnest != nil && n.Changes != plan.Appends {
+			return true
+		}
+	}
+	return false
+}
+
 // unnest adds the node. An array that shrinks withdraws some rows for good.
 func (in *input) unnest(spec *plan.Unnest, added []types.Column) {
 	node := plan.Node{Unnest: spec, Columns: slices.Concat(in.root.Columns, added)}

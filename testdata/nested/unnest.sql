@@ -22,3 +22,10 @@ FLUSH;
 INSERT INTO posts VALUES (1, ARRAY['b', 'c']);
 FLUSH;
 SELECT * FROM popular ORDER BY tag;
+
+-- A client that is not sent an element's place sees each old element go: b of post 2 gives way to d.
+DECLARE placeless CURSOR FOR SELECT id, tag FROM posts, unnest(tags) AS u (tag) WHERE id = 2 EMIT CHANGES;
+DECLARE placed CURSOR FOR SELECT id, n, tag FROM posts, unnest(tags) WITH ORDINALITY AS u (tag, n) WHERE id = 2 EMIT CHANGES;
+INSERT INTO posts VALUES (2, ARRAY['d']);
+FETCH ALL FROM placeless;
+FETCH ALL FROM placed;
