@@ -207,31 +207,24 @@ func (v logView) check(offset int64) error {
 	return nil
 }
 
+// Unexpired returns the offset after the leading entries whose rows are all older than before, or limit if that is less.
+func (l *Log) Unexpired(before, limit int64) (int64, error) {
+	l.tending.Lock()
+	defer l.tending.Unlock()
+	offset, end := l.Bounds()
+	err := l.entries(offset, min(end, limit), func(e *entry) (bool, error) {
+		if e.latest < before {
+			offset = e.end
+		}
+		return e.latest < before, nil
+	})
+	return min(offset, limit), err
+}
+
 // TrimTo removes the rows before offset. A crash may bring them back.
 func (l *Log) TrimTo(offset int64) error {
 	l.tending.Lock()
 	defer l.tending.Unlock()
-	return l.trim(offset)
-}
-
-// Expire trims the leading entries whose rows are all older than before, and keeps every row from offset keepFrom.
-func (l *Log) Expire(before, keepFrom int64) error {
-	l.tending.Lock()
-	defer l.tending.Unlock()
-	offset, end := l.Bounds()
-	if err := l.entries(offset, min(end, keepFrom), func(e *entry) (bool, error) {
-		if e.latest >= before {
-			return false, nil
-		}
-		offset = min(e.end, keepFrom)
-		return true, nil
-	}); err != nil {
-		return err
-	}
-	return l.trim(offset)
-}
-
-func (l *Log) trim(offset int64) error {
 	l.store.mu.Lock()
 	old, h, failure := l.tail, l.visible, l.failure
 	l.store.mu.Unlock()

@@ -63,12 +63,17 @@ func TestTrimExpireAndSeek(t *testing.T) {
 	total := fill(f, l, 10, 10, 10, 10)
 	whole := l.Bytes()
 	start := func() int64 { return bounds(t, l.Source()).Start.Offset }
+	expire := func(before, limit int64) {
+		offset, err := l.Unexpired(before, limit)
+		check(t, err)
+		check(t, l.TrimTo(offset))
+	}
 
-	check(t, l.Expire(9, total))
+	expire(9, total)
 	equal(t, start(), 0)
-	check(t, l.Expire(15, total))
+	expire(15, total)
 	equal(t, start(), 10)
-	check(t, l.Expire(100, 13))
+	expire(100, 13)
 	equal(t, start(), 13)
 	equal(t, f.stored(l.keys.tag(entryTag)), 3)
 	f.close()

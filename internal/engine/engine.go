@@ -3,7 +3,7 @@
 // An Engine is safe for concurrent use. A Session, with its Results, belongs to
 // one goroutine. Statements that change the catalog take turns, and each is one
 // atomic, durable write; all others read a snapshot of it, and wait at most
-// for the commit of a DROP or TERMINATE.
+// for one write that deletes.
 package engine
 
 import (

@@ -84,7 +84,12 @@ func (e *Engine) expireLog(snapshot *lineage, r *catalog.Relation, id uint64, be
 	if err != nil {
 		return err
 	}
-	// A push query that is merely behind keeps its rows too.
+	if keepFrom, err = log.Unexpired(before, keepFrom); err != nil {
+		return err
+	}
+	// A client's query that is merely behind keeps its rows too, so none may start unseen.
+	e.opening.Lock()
+	defer e.opening.Unlock()
 	for _, t := range e.liveTransients() {
 		if !slices.Contains(t.sources, r.Name) || !t.running() {
 			continue
@@ -97,7 +102,7 @@ func (e *Engine) expireLog(snapshot *lineage, r *catalog.Relation, id uint64, be
 			keepFrom = min(keepFrom, p.Offset)
 		}
 	}
-	return log.Expire(before, keepFrom)
+	return log.TrimTo(keepFrom)
 }
 
 // expireTable measures a windowed table's retention back from its query's watermark,
