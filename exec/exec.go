@@ -61,6 +61,9 @@ type Config struct {
 	Output Output
 	// RejectLog, if set, takes the rows set aside. Its columns are RejectColumns.
 	RejectLog *native.Log
+	// ReadsRejects, if set, reports whether rows of RejectLog now flow to the query. It then
+	// only counts what it sets aside, which could otherwise come back for ever.
+	ReadsRejects func() bool
 	// Notify is told of rows set aside and of what the query waits for. It must not block.
 	Notify func(*sqlerr.Error)
 }

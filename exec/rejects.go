@@ -101,7 +101,7 @@ func (t *task) setAside(r reject) error {
 	if q.config.Notify != nil && q.notices.allow(total, q.now()) {
 		q.config.Notify(t.describeReject(r, total))
 	}
-	if q.config.RejectLog == nil {
+	if q.config.RejectLog == nil || q.config.ReadsRejects != nil && q.config.ReadsRejects() {
 		return nil
 	}
 	if t.open.rejects == nil {

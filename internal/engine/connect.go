@@ -145,22 +145,22 @@ func (e *Engine) openSink(r *plan.Relation, writer string) (connectors.Sink, err
 
 // reading returns the part of a run's configuration that concerns its sources, which it opens.
 // A transient query has only a name and a plan. The caller holds Engine.opening.
-func (e *Engine) reading(snapshot *lineage, q *catalog.Query) (exec.Config, error) {
+func (e *Engine) reading(snapshot *catalog.Snapshot, q *catalog.Query) (exec.Config, error) {
 	config := exec.Config{ID: q.ID, Name: q.Name, Root: q.Root, Inputs: map[int]exec.Input{}}
-	ofRejects := snapshot.derivesFromRejects(q.Root.Relations())
+	sources := q.Root.Relations()
+	config.ReadsRejects = func() bool { return e.catalog.Load().derivesFromRejects(sources) }
 	for n := range q.Root.All {
 		if n.Scan == nil {
 			continue
 		}
-		input, err := e.input(snapshot.Snapshot, q, n)
+		input, err := e.input(snapshot, q, n)
 		if err != nil {
 			for _, opened := range config.Inputs {
 				opened.Source.Close()
 			}
 			return config, err
 		}
-		// A query that set aside its own rejects would feed itself for ever.
-		if config.Inputs[n.ID] = input; n.Scan.Follow && !ofRejects {
+		if config.Inputs[n.ID] = input; n.Scan.Follow {
 			config.RejectLog = e.rejects
 		}
 	}

@@ -130,3 +130,17 @@ func TestDropEndsAQueryThatWasStarting(t *testing.T) {
 		}
 	}
 }
+
+func TestRejectsThatFlowBackToARunningQueryDoNotLoop(t *testing.T) {
+	c := newKafkaCase(t, 1)
+	c.run(`CREATE STREAM s (k INT)`)
+	c.run(`CREATE STREAM inverse AS SELECT 1 / k AS n FROM s`)
+	c.run(`INSERT INTO s VALUES (0)`)
+	c.run("FLUSH")
+	c.run(`INSERT INTO s SELECT 0 FROM chronos.rejects`)
+	for range 3 {
+		c.run("FLUSH")
+	}
+	c.expect("SELECT count(*) FROM s", "2")
+	c.expect("SELECT rows_rejected FROM chronos.queries WHERE name = 'inverse'", "2")
+}

@@ -207,7 +207,7 @@ func (p *persistent) launch(definition *catalog.Query) (*exec.Query, error) {
 	if err != nil {
 		return nil, err
 	}
-	config, err := e.reading(snapshot, definition)
+	config, err := e.reading(snapshot.Snapshot, definition)
 	if err != nil {
 		return nil, err
 	}
