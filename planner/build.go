@@ -25,9 +25,9 @@ func (q *selection) finish() (*Query, error) {
 		return nil, err
 	}
 	// With no key, a client can tell which row has been replaced only by seeing it withdrawn.
-	if (!q.isUnique() || q.hidesOrdinality()) && replacesRows(q.root) {
+	if (!q.isUnique() || q.hidesOrdinality()) && replacesRows(q.root) && q.root.Changes != plan.Retracts {
 		needOldRows(q.root)
-		q.root.Changes = plan.Retracts
+		q.root.Changes = plan.Rewrites
 	}
 	pushFilters(&q.root)
 	prune(q.root, slices.Repeat([]bool{true}, len(q.root.Columns)))

@@ -16,6 +16,7 @@ const maxRangesShown = 5
 
 var changesNames = map[plan.Changes]string{
 	plan.Appends: "appends", plan.Upserts: "upserts", plan.Deletes: "upserts and deletes", plan.Retracts: "inserts and retracts",
+	plan.Rewrites: "upserts and deletes of whole rows",
 }
 
 // Explain returns a plan as an indented tree, each node above its inputs.

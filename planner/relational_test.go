@@ -72,7 +72,7 @@ var shapes = map[string]string{
 	"select name from a join users u on a.id = u.id where team > 0 emit changes":                                                  "appends: temporal 1+3 join(a, changelog users)",
 	"select name from named u right join b using (id) emit changes":                                                               "appends: temporal 1+2 join(b, filter(bykey top1 rank(changelog users)))",
 	"select name from a join users u on a.id = u.id where u.id = 1":                                                               "appends: retime(2+2 join(a, filter(lookup users)))",
-	"select name from a join users u on x = team emit changes":                                                                    "inserts and retracts: 1+2 join(a, bykey top1 rank(changelog users))",
+	"select name from a join users u on x = team emit changes":                                                                    "upserts and deletes of whole rows: 1+2 join(a, bykey top1 rank(changelog users))",
 	"select label from teams where id = 1":                                                                                        "appends: filter(bykey final top1 rank(changelog teams))",
 	"select label from users u join teams t on team = t.id emit changes every 1 second":                                           "upserts and deletes: retracting every top1 rank(2+2 join(bykey top1 rank(changelog users), bykey top1 rank(changelog teams)))",
 	"select n, count(*) from (select count(*) n from a group by x) group by n emit changes":                                       "upserts and deletes: retracting aggregate(replacing aggregate(a))",

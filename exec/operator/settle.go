@@ -16,7 +16,7 @@ type settle struct {
 }
 
 // NewSettle returns an operator whose rows are Puts and, if changes allows them, Deletes.
-// Unless changes is Retracts, a row that a Put replaces is left out.
+// Unless changes is Retracts or Rewrites, a row that a Put replaces is left out.
 func NewSettle(changes plan.Changes, next Operator) Operator {
 	return &settle{Operator: next, changes: changes}
 }
@@ -29,7 +29,7 @@ func (s *settle) Push(b *batch.Batch) error {
 	for i, row := range b.Sel {
 		if op := b.Ops[row]; op != batch.Put {
 			replaced := op == batch.Replaced && i+1 < len(b.Sel) && b.Sel[i+1] == row+1
-			if s.changes < plan.Deletes || replaced && s.changes != plan.Retracts {
+			if s.changes < plan.Deletes || replaced && s.changes < plan.Retracts {
 				continue
 			}
 			s.ops[row] = batch.Delete

@@ -22,6 +22,7 @@ const (
 	Upserts                 // a row may replace the one of its key
 	Deletes                 // a row may also be withdrawn
 	Retracts                // clients see each old row withdrawn before its new one
+	Rewrites                // the same, unasked, since the result has no key to replace rows by
 )
 
 // Node is one step of a query. Exactly one of the pointers after Changes is set.
