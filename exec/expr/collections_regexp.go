@@ -1,43 +1,10 @@
 package expr
 
-import (
-	"strings"
-
-	"github.com/chronos-sql/chronos/exec/expr/internal/regex"
-	"github.com/chronos-sql/chronos/planner/plan"
-	"github.com/chronos-sql/chronos/sql/sqlerr"
-	"github.com/chronos-sql/chronos/sql/types"
-)
-
-func compileArrayPattern(pattern string) (*regex.Regex, error) {
-	r, err := regex.Compile(pattern)
-	if err != nil {
-		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "invalid regular expression: %.200v", err)
-	}
-	return r, nil
-}
-
-func checkArrayPattern(arg int) func([]*plan.Expr) error {
-	return func(args []*plan.Expr) (err error) {
-		if v, known := literal(args[arg]); known {
-			_, err = compileArrayPattern(v.Str)
-		}
-		return err
-	}
-}
-
-// compiled returns a pattern, which it compiles only if it is not the last.
-func (s *nestedScratch) compiled(pattern string) (_ *regex.Regex, err error) {
-	if s.regex == nil || s.pattern != pattern {
-		s.pattern = strings.Clone(pattern)
-		s.regex, err = compileArrayPattern(s.pattern)
-	}
-	return s.regex, err
-}
+import "github.com/chronos-sql/chronos/sql/types"
 
 // regexpSplitToArray does not cut at an empty match at either end.
 func regexpSplitToArray(c *operands, row int32, dst []byte) ([]byte, error) {
-	r, err := c.nested.compiled(c.args[1].Strings[row])
+	r, err := c.regexAt(1, row)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +18,7 @@ func regexpSplitToArray(c *operands, row int32, dst []byte) ([]byte, error) {
 }
 
 func regexpExtractAll(c *operands, row int32, dst []byte) ([]byte, error) {
-	r, err := c.nested.compiled(c.args[0].Strings[row])
+	r, err := c.regexAt(0, row)
 	if err != nil {
 		return nil, err
 	}

@@ -177,12 +177,12 @@ var nestedFunctions = []function{
 	},
 	{
 		names: named("regexp_split_to_array"), params: "text, pattern", example: `regexp_split_to_array('a1b22c', '\d+') → {a,b,c}`,
-		summary: "The parts of text between matches of a regular expression.", check: checkArrayPattern(1),
+		summary: "The parts of text between matches of a regular expression.", check: compiles(1, compileRegex),
 		overloads: []overload{{takes(varchar, varchar), arrayOfText, encoding(regexpSplitToArray)}},
 	},
 	{
 		names: named("regexp_extract_all"), params: "pattern, text [, group]", example: `regexp_extract_all('\d+', 'a1b22') → {1,22}`,
-		summary: "Every match of a regular expression, or one group of each. It is NULL if there is no such group.", check: checkArrayPattern(0),
+		summary: "Every match of a regular expression, or one group of each. It is NULL if there is no such group.", check: compiles(0, compileRegex),
 		overloads: []overload{
 			{takes(varchar, varchar), arrayOfText, encoding(regexpExtractAll)},
 			{takes(varchar, varchar, bigint), arrayOfText, encoding(regexpExtractAll)},

@@ -6,7 +6,6 @@ import (
 	"github.com/go-faster/jx"
 
 	"github.com/chronos-sql/chronos/exec/batch"
-	"github.com/chronos-sql/chronos/exec/expr/internal/regex"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/sql/types"
@@ -121,9 +120,6 @@ type nestedScratch struct {
 	sought []byte
 	seen   map[types.Element]bool
 	parser jx.Decoder
-	// regex is pattern, compiled.
-	regex   *regex.Regex
-	pattern string
 }
 
 // element returns a row of an argument as an element, until the next call.
