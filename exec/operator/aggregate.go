@@ -91,9 +91,9 @@ func (k *keyed) passWatermark(err error) error {
 	}
 	k.notePassed()
 	if k.spec.Window != nil && (k.spec.Final || k.spec.Discarding) {
-		return k.Operator.Advance(watermark.Behind(k.progress.Watermark, k.spec.Window.Holdback()))
+		return k.Advance(watermark.Behind(k.progress.Watermark, k.spec.Window.Holdback()))
 	}
-	return k.Operator.Advance(k.progress.Watermark)
+	return k.Advance(k.progress.Watermark)
 }
 
 func (k *keyed) notePassed() {
@@ -111,7 +111,7 @@ func (k *keyed) passBarrier(b Barrier, err error) error {
 	if err := k.finish(err); err != nil {
 		return err
 	}
-	return k.Operator.Barrier(b)
+	return k.Barrier(b)
 }
 
 // timeline is a grid of windows or, without one, a single window that ends with the input.

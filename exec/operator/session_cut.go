@@ -97,7 +97,7 @@ func (s *sessions) fold(history []byte, group int32) []byte {
 
 // cutLongSessions cuts the run's sessions that have grown past MAX DURATION, and adds the new ones to the run.
 func (s *sessions) cutLongSessions(now int64) {
-	for i := 0; i < len(s.ids); i++ { //nolint:intrange // the run grows meanwhile
+	for i := 0; i < len(s.ids); i++ {
 		id := s.ids[i]
 		if s.list[id].dead || s.window.Fits(s.list[id].first, s.list[id].last) {
 			continue

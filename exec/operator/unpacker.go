@@ -110,7 +110,7 @@ func (s *shelved) passWatermark(watermark int64, err error) error {
 		return err
 	}
 	s.out.watermark = max(s.out.watermark, watermark)
-	return s.Operator.Advance(s.out.watermark)
+	return s.Advance(s.out.watermark)
 }
 
 // Barrier is that of an operator whose timers follow the watermark.
