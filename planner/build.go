@@ -73,7 +73,7 @@ func (q *selection) build() error {
 		return err
 	}
 	// If a group's new row fails an expression then so will its deletion, so the old row must go first.
-	if a := producer(q.root).Aggregate; a != nil && a.Retracting && slices.ContainsFunc(results, func(e *plan.Expr) bool { return e.Kind == plan.Call }) {
+	if a := producer(q.root).Aggregate; a != nil && deletesGroups(a) && slices.ContainsFunc(results, func(e *plan.Expr) bool { return e.Kind == plan.Call }) {
 		needOldRows(q.root)
 	}
 	q.add(plan.Node{Project: &plan.Project{Exprs: results}, Columns: columns})
@@ -276,4 +276,9 @@ func (q *selection) ungroupedError(e *plan.Expr) error {
 		return err.WithHint("For the window's time, select window_start or window_end.")
 	}
 	return err.WithHint("Add it to GROUP BY, or aggregate it, as in max(%s).", name)
+}
+
+// deletesGroups reports whether an aggregate withdraws groups by itself: those that lose their rows, or sessions that grow.
+func deletesGroups(a *plan.Aggregate) bool {
+	return a.Retracting || a.Window != nil && a.Window.Kind == window.Session && !a.Final && !a.Discarding
 }

@@ -270,11 +270,15 @@ func (s *Session) selectRows(ctx context.Context, c *call, tree *ast.Select, com
 // and by how many identical statements came before it.
 func (s *Session) ExecuteOnce(ctx context.Context, statement *Statement, occurrence int) (*Result, error) {
 	switch statement.AST.(type) {
-	case *ast.InsertValues, *ast.Update, *ast.Delete, *ast.Backup:
+	case *ast.InsertValues, *ast.Update, *ast.Delete:
 	default:
-		if !changesCatalog(statement.AST) {
+		if _, backsUp := statement.AST.(*ast.Backup); !backsUp && !changesCatalog(statement.AST) {
 			return s.Execute(ctx, statement, nil)
 		}
+		// This one commits at once, and must not take along the marks of rows that wait for COMMIT.
+		waiting := s.unmarked
+		s.unmarked = nil
+		defer func() { s.unmarked = waiting }()
 	}
 	digest := sha256.Sum256(fmt.Appendf(nil, "%d %s", occurrence, strings.Join(strings.Fields(statement.source.Text), " ")))
 	if ran, err := catalog.HasRun(s.e.db, digest[:]); ran || err != nil {

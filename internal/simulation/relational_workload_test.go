@@ -388,13 +388,13 @@ func (c *scenario) changeTable(name string, history []version, time int64, most 
 	d, w := c.dice, write{to: name, time: time}
 	divisor, choice := d.between(1, 5), d.IntN(5)
 	chosen := where(present(history), func(r row) bool { return remainder(r["id"], divisor) == number(0) })
-	switch {
-	case choice == 0:
+	switch choice {
+	case 0:
 		w.sql = fmt.Sprintf("DELETE FROM %s WHERE id %% %d = 0", name, divisor)
 		for _, r := range chosen {
 			w.versions = append(w.versions, version{row: row{"id": r["id"], "ts": number(c.deletedAt(r["id"], history, time))}, deleted: true})
 		}
-	case choice == 1:
+	case 1:
 		column, to := pick(d, "k", "v"), number(d.Int64N(c.keys))
 		w.sql = fmt.Sprintf("UPDATE %s SET %s = %s, ts = %s WHERE id %% %d = 0", name, column, to, timestampSQL(time), divisor)
 		for _, r := range chosen {
