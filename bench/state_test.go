@@ -39,15 +39,15 @@ func BenchmarkCheckpointCost(b *testing.B) {
 	const copies = 60
 	dir := must(os.MkdirTemp(scratch, "copies"))
 	for i := range copies * partitions {
-		must(0, os.Symlink(filepath.Join(callFiles(), fmt.Sprint(i%partitions, ".jsonl")), filepath.Join(dir, fmt.Sprint(i, ".jsonl"))))
+		must(0, os.Link(filepath.Join(callFiles(), fmt.Sprint(i%partitions, ".jsonl")), filepath.Join(dir, fmt.Sprint(i, ".jsonl"))))
 	}
 	const query = "SELECT account, " + totals + " FROM calls WINDOW TUMBLING (SIZE 1 DAY) GROUP BY account HAVING count(*) < 0 EMIT FINAL;"
 	persistent := callsIn(dir) + intoNothing + " AS " + query
 
 	// A finished query has no state, so its size is taken from another run, once nearly every group has had a row.
-	s := serve(b, must(os.MkdirTemp(scratch, "data")))
+	s := serve(b, must(os.MkdirTemp(scratch, "data")), "--file-root", dir)
 	s.do(persistent)
-	s.awaitRows(events)
+	s.awaitRows(copies * events / 2)
 	b.ReportMetric(float64(s.stateBytes())/1e6, "state-MB")
 	s.kill()
 
