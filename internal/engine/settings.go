@@ -16,8 +16,8 @@ const (
 	offsetResetSetting    = "auto.offset.reset"
 	identifierCaseSetting = "identifier_case"
 	timeZoneSetting       = "TimeZone"
-	// serverVersion is the PostgreSQL release whose behaviour clients may count on.
-	serverVersion = "16.0"
+	// serverVersion is the PostgreSQL release whose behaviour clients may count on. An older psql would warn of it.
+	serverVersion = "14.0"
 )
 
 // setting is one row of the table of session settings.
