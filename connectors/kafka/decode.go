@@ -11,12 +11,14 @@ import (
 	"github.com/chronos-sql/chronos/sql/types"
 )
 
-// noTimestamp is what Kafka gives a record that has none. Other negative ones are times before 1970.
+// noTimestamp is what Kafka gives a record that has none. Other negative ones are times before 1970,
+// and so is this one in a topic that a query writes, since a query stamps every record.
 const noTimestamp = -1
 
 // rowDecoder turns records into one batch at a time.
 type rowDecoder struct {
 	nullKey string
+	derived bool
 	// key is nil if no key column is wanted.
 	key, value         format.Decoder
 	keyInto, valueInto []*batch.Vector
@@ -32,7 +34,7 @@ type rowDecoder struct {
 
 func newRowDecoder(r *plan.Relation, wanted []int) (*rowDecoder, error) {
 	l := layoutOf(r)
-	d := &rowDecoder{nullKey: l.nullKey, batch: batch.New(batch.TypesOf(l.columns(wanted)))}
+	d := &rowDecoder{nullKey: l.nullKey, derived: r.Derived, batch: batch.New(batch.TypesOf(l.columns(wanted)))}
 	var keyRead, valueRead []int
 	for i, position := range wanted {
 		if at := slices.Index(l.key, position); at >= 0 {
@@ -77,7 +79,7 @@ func (d *rowDecoder) add(r *record) {
 	d.rows++
 	b.Origin.Positions[row], b.Origin.Records[row] = r.offset, r.value
 	b.Time[row] = batch.NoTime
-	if micros, err := types.TimestampFromMillis(r.millis); err == nil && r.millis != noTimestamp {
+	if micros, err := types.TimestampFromMillis(r.millis); err == nil && (r.millis != noTimestamp || d.derived) {
 		b.Time[row] = micros
 	}
 	if d.key != nil {

@@ -59,9 +59,7 @@ func (e *rowEncoder) encode(out *outgoing, b *batch.Batch, limits *limits) error
 			r.position = b.Origin.Positions[row]
 		}
 		if b.Time[row] != batch.NoTime {
-			if r.millis = floorMillis(b.Time[row]); r.millis == noTimestamp {
-				r.millis--
-			}
+			r.millis = floorMillis(b.Time[row])
 		}
 		start := len(out.data)
 		err := e.encodeRow(out, &r, b, row)

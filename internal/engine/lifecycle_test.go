@@ -20,6 +20,8 @@ func TestJoinToATableThatTheQueryItselfFeeds(t *testing.T) {
 		SELECT e.k AS k, 1 AS n FROM events e LEFT JOIN seen s ON e.k = s.k WHERE s.n IS NULL`)
 	c.run(`CREATE STREAM marks WITH (KAFKA_TOPIC='seen', KEY_FORMAT='KAFKA', VALUE_FORMAT='JSON') AS SELECT k, n FROM firsts PARTITION BY k`)
 	c.produce(0, "a@1")
+	// A loop has no first query, so it takes a second FLUSH to be sure that the row has gone round.
+	c.run("FLUSH")
 	c.run("FLUSH")
 	c.produce(0, "a@2", "b@3")
 	c.run("FLUSH")
