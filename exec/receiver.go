@@ -22,6 +22,8 @@ type input struct {
 // receiver is a task that reads from the tasks of the stage before.
 type receiver struct {
 	*task
+	// right takes the second input of a chain that starts with a join.
+	right   operator.Operator
 	inputs  []input
 	ordered bool
 	merged  *batch.Batch
@@ -41,10 +43,13 @@ func newReceiver(t *task, s *stage) *receiver {
 
 // port returns the operator that takes an input's rows.
 func (r *receiver) port(in *input) operator.Operator {
-	if in.right {
-		return r.chain.(operator.Join).Right()
+	if !in.right {
+		return r.chain
 	}
-	return r.chain
+	if r.right == nil {
+		r.right = r.chain.(operator.Join).Right()
+	}
+	return r.right
 }
 
 func (r *receiver) run() error {

@@ -44,21 +44,28 @@ func (w *wiring) addTasks(q *Query, s *stage) {
 		return
 	}
 	w.visited[s] = true
-	if w.addTasks(q, s.trunk); s.host == nil {
-		w.homes = append(w.homes, s)
-	}
-	for n := 0; s.host == nil && n < s.tasks; n++ {
-		t := q.newTask(s.scan, state.ShareOf(n, s.tasks))
-		if w.tasksOf[s] = append(w.tasksOf[s], t); s.scan != nil {
-			w.sources = append(w.sources, newSourceTask(t, s.tasks == 1 && len(q.scans) == 1))
-		} else {
-			r := newReceiver(t, s)
-			w.receivers, w.receiversOf[s] = append(w.receivers, r), append(w.receiversOf[s], r)
-		}
+	w.addTasks(q, s.trunk)
+	if s.host == nil {
+		w.addHome(q, s)
 	}
 	for _, input := range s.inputs {
 		w.consumers[input] = s
 		w.addTasks(q, input)
+	}
+}
+
+// addHome makes the tasks of a stage that has its own.
+func (w *wiring) addHome(q *Query, s *stage) {
+	w.homes = append(w.homes, s)
+	for n := range s.tasks {
+		t := q.newTask(s.scan, state.ShareOf(n, s.tasks))
+		w.tasksOf[s] = append(w.tasksOf[s], t)
+		if s.scan != nil {
+			w.sources = append(w.sources, newSourceTask(t, s.tasks == 1 && len(q.scans) == 1))
+			continue
+		}
+		r := newReceiver(t, s)
+		w.receivers, w.receiversOf[s] = append(w.receivers, r), append(w.receiversOf[s], r)
 	}
 }
 
