@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"time"
 	_ "time/tzdata" // one binary must know every zone
+
+	"github.com/chronos-sql/chronos/sql/types"
 )
 
 // Span is the windows numbered First to Last.
@@ -51,7 +53,7 @@ func NewGrid(s Spec) (Grid, error) {
 // Start returns where window n starts.
 func (g *Grid) Start(n int64) int64 {
 	if g.Kind == Cumulating {
-		return g.instant(floorDiv(n*g.Advance, g.Size) * g.Size)
+		return g.instant(types.FloorDiv(n*g.Advance, g.Size) * g.Size)
 	}
 	return g.instant(n * g.Advance)
 }
@@ -64,7 +66,7 @@ func (g *Grid) ClosesAt(n int64) int64 { return g.End(n) + g.Grace }
 
 // FirstUnended returns the earliest window that ends after t.
 func (g *Grid) FirstUnended(t int64) int64 {
-	return floorDiv(g.position(min(max(t, -farTime), farTime))-g.firstEnd(), g.Advance) + 1
+	return types.FloorDiv(g.position(min(max(t, -farTime), farTime))-g.firstEnd(), g.Advance) + 1
 }
 
 // FirstOpen returns the earliest window that watermark has not closed.
@@ -77,9 +79,9 @@ func (g *Grid) FirstOpen(watermark int64) int64 {
 func (g *Grid) Containing(t int64) (span Span, from, to int64) {
 	span.First = g.FirstUnended(t)
 	if g.Kind == Cumulating {
-		span.Last = (floorDiv(g.position(t), g.Size)+1)*(g.Size/g.Advance) - 1
+		span.Last = (types.FloorDiv(g.position(t), g.Size)+1)*(g.Size/g.Advance) - 1
 	} else {
-		span.Last = floorDiv(g.position(t), g.Advance)
+		span.Last = types.FloorDiv(g.position(t), g.Advance)
 	}
 	return span, max(g.Start(span.Last), g.End(span.First-1)), min(g.Start(span.Last+1), g.End(span.First))
 }

@@ -1,6 +1,10 @@
 package window
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/chronos-sql/chronos/sql/types"
+)
 
 // TriggerKind is one reason to emit a group, or a way to combine reasons. The numbers are stored.
 type TriggerKind uint8
@@ -39,7 +43,7 @@ type Facts struct {
 func (t *Trigger) Due(f *Facts) bool {
 	switch t.Kind {
 	case EveryPeriod:
-		return f.Rows > 0 && floorDiv(f.Now, t.N) > floorDiv(f.Since, t.N)
+		return f.Rows > 0 && types.FloorDiv(f.Now, t.N) > types.FloorDiv(f.Since, t.N)
 	case EveryRows:
 		return f.Rows >= t.N
 	case When:
@@ -64,7 +68,7 @@ func (t *Trigger) Has(kind TriggerKind) bool {
 // NextTick returns the first wall-clock time after now at which a period ends, or limit if that is sooner.
 func (t *Trigger) NextTick(now, limit int64) int64 {
 	if t.Kind == EveryPeriod {
-		return min(limit, (floorDiv(now, t.N)+1)*t.N)
+		return min(limit, (types.FloorDiv(now, t.N)+1)*t.N)
 	}
 	for i := range t.Of {
 		limit = t.Of[i].NextTick(now, limit)

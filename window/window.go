@@ -66,11 +66,3 @@ func (s Spec) Holdback() int64 {
 	}
 	return s.Grace
 }
-
-func floorDiv(a, b int64) int64 {
-	q := a / b
-	if a%b < 0 {
-		q--
-	}
-	return q
-}

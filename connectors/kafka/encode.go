@@ -8,6 +8,7 @@ import (
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
+	"github.com/chronos-sql/chronos/sql/types"
 )
 
 // outgoing is records that are encoded and not yet sent.
@@ -59,7 +60,7 @@ func (e *rowEncoder) encode(out *outgoing, b *batch.Batch, limits *limits) error
 			r.position = b.Origin.Positions[row]
 		}
 		if b.Time[row] != batch.NoTime {
-			r.millis = floorMillis(b.Time[row])
+			r.millis = types.FloorDiv(b.Time[row], types.Millisecond)
 		}
 		start := len(out.data)
 		err := e.encodeRow(out, &r, b, row)

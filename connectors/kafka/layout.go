@@ -69,16 +69,9 @@ func (l *layout) appendWindow(key []byte, b *batch.Batch, row int32) []byte {
 	}
 	bounds := l.relation.Key[len(l.key):]
 	if spec.Kind == window.Session {
-		key = binary.BigEndian.AppendUint64(key, uint64(floorMillis(b.Cols[bounds[1]].Ints[row]-spec.Gap)))
+		key = binary.BigEndian.AppendUint64(key, uint64(types.FloorDiv(b.Cols[bounds[1]].Ints[row]-spec.Gap, types.Millisecond)))
 	}
-	return binary.BigEndian.AppendUint64(key, uint64(floorMillis(b.Cols[bounds[0]].Ints[row])))
-}
-
-func floorMillis(micros int64) int64 {
-	if micros%1000 < 0 {
-		return micros/1000 - 1
-	}
-	return micros / 1000
+	return binary.BigEndian.AppendUint64(key, uint64(types.FloorDiv(b.Cols[bounds[0]].Ints[row], types.Millisecond)))
 }
 
 // pick returns the vectors at some positions, in dst's memory.

@@ -11,14 +11,11 @@ import (
 	"github.com/chronos-sql/chronos/sql/types"
 )
 
-// floorDiv rounds down, also before 1970. The unit is positive.
-func floorDiv(n, unit int64) int64 { return n/unit + n%unit>>63 }
+func timeOfDay(micros int64) int64 { return micros - types.FloorDiv(micros, types.Day)*types.Day }
 
-func timeOfDay(micros int64) int64 { return micros - floorDiv(micros, types.Day)*types.Day }
+func epochMillis(micros int64) int64 { return types.FloorDiv(micros, types.Millisecond) }
 
-func epochMillis(micros int64) int64 { return floorDiv(micros, types.Millisecond) }
-
-func epochDays(micros int64) int64 { return floorDiv(micros, types.Day) }
+func epochDays(micros int64) int64 { return types.FloorDiv(micros, types.Day) }
 
 func fromEpochSeconds(c *operands, seconds float64) (int64, error) {
 	whole, fraction := math.Modf(seconds)
@@ -126,7 +123,9 @@ var truncations = options[truncation]{"unit", map[string]truncation{
 
 // truncateTo counts from the earliest timestamp, which is midnight on a Monday.
 func truncateTo(unit int64) func(int64) int64 {
-	return func(micros int64) int64 { return types.MinTimestamp + floorDiv(micros-types.MinTimestamp, unit)*unit }
+	return func(micros int64) int64 {
+		return types.MinTimestamp + types.FloorDiv(micros-types.MinTimestamp, unit)*unit
+	}
 }
 
 func truncateToMonths(months time.Month) func(int64) int64 {
@@ -217,7 +216,7 @@ func binTimestamp(c *operands, row int32) (int64, error) {
 		return 0, errBadStride
 	}
 	// Clamping keeps a result that is out of range from wrapping around.
-	return origin + max(floorDiv(micros-origin, stride)*stride, math.MinInt64/2), nil
+	return origin + max(types.FloorDiv(micros-origin, stride)*stride, math.MinInt64/2), nil
 }
 
 // makeDate reads a year, a month and a day from the first three arguments.

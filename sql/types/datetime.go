@@ -281,3 +281,6 @@ func appendClock(dst []byte, micros int64) []byte {
 	}
 	return bytes.TrimRight(appendPadded(append(dst, '.'), uint64(micros%Second), 6), "0")
 }
+
+// FloorDiv returns how many whole units, which are positive, lie at or before n. It rounds down, also before 1970.
+func FloorDiv(n, unit int64) int64 { return n/unit + n%unit>>63 }
