@@ -63,7 +63,8 @@ func (c *Cluster) Close() {
 	clear(c.idle)
 }
 
-func (c *Cluster) newClient(options ...kgo.Opt) (*kgo.Client, error) {
+// NewClient returns a client with the cluster's brokers and security, which the caller closes.
+func (c *Cluster) NewClient(options ...kgo.Opt) (*kgo.Client, error) {
 	if len(c.seeds) == 0 {
 		return nil, sqlerr.New(sqlerr.ObjectNotInRequiredState, "no Kafka brokers are configured").
 			WithHint("Start Chronos with --kafka HOST:PORT.")
@@ -92,7 +93,7 @@ func (c *Cluster) admin() (*kgo.Client, error) {
 	}
 	var err error
 	if c.shared == nil {
-		c.shared, err = c.newClient(kgo.RetryTimeout(time.Second))
+		c.shared, err = c.NewClient(kgo.RetryTimeout(time.Second))
 	}
 	return c.shared, err
 }

@@ -89,7 +89,7 @@ func (s signal) wait(ctx context.Context, timeout <-chan time.Time) {
 }
 
 func startFetcher(c *Cluster, name string, wake func()) (*fetcher, error) {
-	client, err := c.newClient()
+	client, err := c.NewClient()
 	if err != nil {
 		return nil, err
 	}

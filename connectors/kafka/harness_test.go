@@ -135,7 +135,7 @@ func (f *fixture) configure(setting, value string) {
 }
 
 func (f *fixture) client(options ...kgo.Opt) *kgo.Client {
-	client, err := f.cluster.newClient(append([]kgo.Opt{kgo.DefaultProduceTopic(f.topic), kgo.RecordPartitioner(kgo.ManualPartitioner())}, options...)...)
+	client, err := f.cluster.NewClient(append([]kgo.Opt{kgo.DefaultProduceTopic(f.topic), kgo.RecordPartitioner(kgo.ManualPartitioner())}, options...)...)
 	check(f, err)
 	f.Cleanup(client.Close)
 	return client

@@ -37,7 +37,7 @@ type producer struct {
 
 func (c *Cluster) newProducer(l limits, windowBytes int, options ...kgo.Opt) (*producer, error) {
 	const leastBatchBytes = 512 // franz-go's
-	client, err := c.newClient(append(options,
+	client, err := c.NewClient(append(options,
 		kgo.RecordPartitioner(partitioner{windowBytes}),
 		kgo.ProducerBatchMaxBytes(int32(max(l.batchBytes, leastBatchBytes))),
 		kgo.MaxBufferedRecords(2*roundRecords),
