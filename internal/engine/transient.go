@@ -148,6 +148,9 @@ func (t *transient) endWhenCaughtUp(ctx context.Context) {
 
 // query runs a SELECT.
 func (s *Session) query(ctx context.Context, snapshot *catalog.Snapshot, q *planner.Query) (*Result, error) {
+	if scan := exec.InlineScan(q.Root); scan != nil && s.e.isLookup(snapshot, scan) {
+		return s.e.lookUp(ctx, snapshot, q, scan)
+	}
 	t, err := s.startTransient(ctx, snapshot, q, "")
 	if err != nil {
 		return nil, err

@@ -6,7 +6,6 @@ import (
 	"net"
 	"runtime/debug"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"unicode/utf8"
 
@@ -75,15 +74,13 @@ func newConn(s *Server, socket net.Conn) *conn {
 
 // serve runs the connection from start to end.
 func (c *conn) serve() {
-	var reading sync.WaitGroup
-	defer reading.Wait()
+	defer c.in.close()
 	defer c.socket.Close()
 
 	err := c.guard(c.login)
 	<-c.server.logins
 	if err == nil {
-		c.in.chunks = make(chan []byte, readAheadChunks)
-		reading.Go(c.readAhead)
+		c.in.open(c.ctx, c.hangUp)
 		err = c.guard(c.converse)
 	}
 	c.hangUp(err)
@@ -175,6 +172,8 @@ func (c *conn) attempt(message pgproto3.FrontendMessage) error {
 	defer cancel(nil)
 	c.request.Store(&request{ctx, cancel})
 	defer c.request.Store(nil)
+	c.in.setBusy(true)
+	defer c.in.setBusy(false)
 	c.text = ""
 	return c.guard(func() error { return c.handle(ctx, message) })
 }

@@ -3,6 +3,7 @@ package pgwire
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"reflect"
@@ -162,5 +163,24 @@ func BenchmarkRowsToPgx(b *testing.B) {
 			}
 			b.ReportMetric(float64(b.N)*count/b.Elapsed().Seconds(), "rows/s")
 		})
+	}
+}
+
+func BenchmarkKeyLookup(b *testing.B) {
+	const keys = 100_000
+	f := newFixture(b)
+	c := f.connect("")
+	f.exec(c, "CREATE TABLE t (k BIGINT PRIMARY KEY, name VARCHAR, v DOUBLE)")
+	var lines []byte
+	for k := range keys {
+		lines = fmt.Appendf(lines, "%d,name-%[1]d,%[1]d.5\n", k)
+	}
+	_, err := c.PgConn().CopyFrom(b.Context(), bytes.NewReader(lines), "COPY t FROM STDIN (FORMAT csv)")
+	must(b, err)
+	b.ReportAllocs()
+	for k := 0; b.Loop(); k = (k + 7919) % keys {
+		var name string
+		var v float64
+		must(b, c.QueryRow(b.Context(), "SELECT name, v FROM t WHERE k = $1", k).Scan(&name, &v))
 	}
 }

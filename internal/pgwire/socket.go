@@ -1,11 +1,9 @@
 package pgwire
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
-	"net"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -14,57 +12,11 @@ import (
 )
 
 const (
-	// An inbox gets at most readAheadChunks reads, each of at most readSize, ahead of its reader.
-	readSize        = 16 << 10
-	readAheadChunks = 64
 	// flushSize is how much output gathers before it is written unasked.
 	flushSize = 64 << 10
 	// keptOutputSize is the largest output buffer that an idle connection keeps.
 	keptOutputSize = 4 * flushSize
 )
-
-// inbox reads from the client. Once logged in it reads ahead on another goroutine,
-// which sees the client leave, and lets a Read be abandoned with no bytes lost.
-type inbox struct {
-	socket net.Conn
-	// ctx ends a Read that waits for chunks.
-	ctx    context.Context
-	chunks chan []byte
-	unread []byte
-}
-
-func (in *inbox) Read(p []byte) (int, error) {
-	if in.chunks == nil {
-		return in.socket.Read(p)
-	}
-	if len(in.unread) == 0 {
-		select {
-		case in.unread = <-in.chunks:
-		case <-in.ctx.Done():
-			return 0, context.Cause(in.ctx)
-		}
-	}
-	n := copy(p, in.unread)
-	in.unread = in.unread[n:]
-	return n, nil
-}
-
-// readAhead fills the inbox until the connection ends.
-func (c *conn) readAhead() {
-	buffer := make([]byte, readSize)
-	for {
-		n, err := c.socket.Read(buffer)
-		if err != nil {
-			c.hangUp(err)
-			return
-		}
-		select {
-		case c.in.chunks <- bytes.Clone(buffer[:n]):
-		case <-c.ctx.Done():
-			return
-		}
-	}
-}
 
 // receive returns the next message, which is borrowed until the next call.
 // Any failure but the end of ctx also ends the connection.
