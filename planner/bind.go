@@ -67,6 +67,8 @@ func (b binder) bindNode(e ast.Expr) (*plan.Expr, error) {
 		return b.operator(e)
 	case *ast.Call:
 		return b.call(e)
+	case *ast.Subquery:
+		return b.subquery(e)
 	case *ast.Case:
 		return b.caseExpr(e)
 	case *ast.Cast:
@@ -126,8 +128,9 @@ func (b binder) column(c *ast.Column) (*plan.Expr, error) {
 	}
 	e, err := b.resolve(c)
 	switch {
-	case err != nil || b.grouped:
-		return e, err
+	case err != nil:
+		return b.outerColumn(c, err)
+	case b.grouped:
 	case b.usesAggregate(e):
 		return nil, sqlerr.New(sqlerr.GroupingError, "%s is not allowed in %s", c.Name, b.clause).
 			WithHint("It describes an emitted row. Use it in the select list or in HAVING.")
@@ -164,6 +167,9 @@ func (b binder) operator(o *ast.Operator) (*plan.Expr, error) {
 	if o.Name == "between" {
 		return b.bind(compare("and", compare(">=", o.Args[0], o.Args[1]), compare("<=", o.Args[0], o.Args[2])))
 	}
+	if len(o.Args) == 2 && isQuantified(o.Args[1]) {
+		return b.quantified(o)
+	}
 	args, err := b.bindAll(o.Args)
 	if err != nil {
 		return nil, err
@@ -197,9 +203,9 @@ func (b binder) call(c *ast.Call) (*plan.Expr, error) {
 	if agg.Exists(c.Name) {
 		return b.aggregate(c)
 	}
-	if c.Distinct || c.Filter != nil || isStarCall(c) {
+	if c.Distinct || c.Filter != nil || c.OrderBy != nil || isStarCall(c) {
 		return nil, suggestFunction(sqlerr.New(sqlerr.WrongObjectType, "%s is not an aggregate function", c.Name).
-			WithDetail("Only an aggregate takes *, DISTINCT or FILTER."), c.Name)
+			WithDetail("Only an aggregate takes *, DISTINCT, ORDER BY or FILTER."), c.Name)
 	}
 	if f := findSessionFunction(c.Name); f != nil {
 		if len(c.Args) > 0 {
@@ -241,8 +247,10 @@ func isStarCall(c *ast.Call) bool {
 	return ok && star.Relation == ""
 }
 
-// aggregate returns the slot of a call's result. Identical calls share one.
 func (b binder) aggregate(c *ast.Call) (*plan.Expr, error) {
+	if outer, err := b.outerAggregate(c); outer != nil || err != nil {
+		return outer, err
+	}
 	if !b.grouped {
 		err := sqlerr.New(sqlerr.GroupingError, "aggregate functions are not allowed in %s", b.clause)
 		if b.clause == "WHERE" {
@@ -254,12 +262,22 @@ func (b binder) aggregate(c *ast.Call) (*plan.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	call, err := agg.Bind(c.Name, args, c.Distinct)
-	if err == nil && c.Filter != nil {
-		call, err = b.filtered(call, c.Filter)
+	if c.OrderBy != nil {
+		return b.orderedAggregate(c, args)
 	}
+	call, err := agg.Bind(c.Name, args, c.Distinct)
 	if err != nil {
 		return nil, err
+	}
+	return b.aggregateSlot(c, call, args)
+}
+
+// aggregateSlot adds any FILTER to a call, and returns the slot of its result. Identical calls share one.
+func (b binder) aggregateSlot(c *ast.Call, call plan.AggregateCall, args []*plan.Expr) (_ *plan.Expr, err error) {
+	if c.Filter != nil {
+		if call, err = b.filtered(call, c.Filter); err != nil {
+			return nil, err
+		}
 	}
 	for i, param := range call.Params {
 		b.coerced(args[len(args)-len(call.Params)+i], param.Type)

@@ -29,25 +29,46 @@ func (q *selection) finish() (*Query, error) {
 		needOldRows(q.root)
 		q.root.Changes = plan.Rewrites
 	}
-	pushFilters(&q.root)
-	prune(q.root, slices.Repeat([]bool{true}, len(q.root.Columns)))
-	alignScans(&q.root)
-	simplify(q.root)
-	if !isWithdrawable(q.root, false) {
-		return nil, notSupported(q.syntax.Pos, "joining, ranking or aggregating the clock, a random value or the ROWTIME of rows that change").
-			WithHint("It would differ when the row came to be withdrawn. Compute it in the outermost select list, or store it in a column.")
+	if err := q.improve(); err != nil {
+		return nil, at(err, q.syntax.Pos)
 	}
-	if len(slices.Collect(q.root.All)) > maxNodes {
-		return nil, sqlerr.New(sqlerr.StatementTooComplex, "query needs more than %d steps", maxNodes).At(q.syntax.Pos)
-	}
-	number(q.root)
 	query := &Query{Root: q.root, Push: q.push}
-	for _, s := range q.sources {
+	for _, s := range slices.Concat(q.sources, slices.Concat(mapped(q.subplans, func(s *subplan) []source { return s.sources })...)) {
 		if query.source(s.stored.Name) == nil {
 			query.Sources = append(query.Sources, s.stored)
 		}
 	}
 	return query, nil
+}
+
+// improve rewrites the whole plan into the one that runs.
+func (q *selection) improve() (err error) {
+	pushFilters(&q.root)
+	common := commonRows{}
+	if q.subplans != nil {
+		if q.root, err = (&expander{subplans: q.subplans, common: common}).expand(q.root); err != nil {
+			return err
+		}
+	}
+	parts := common.inOrder(q.root)
+	prune(q.root, slices.Repeat([]bool{true}, len(q.root.Columns)))
+	forest := common.prune(q.root, parts)
+	alignScans(&forest)
+	simplify(forest)
+	if !isWithdrawable(forest, false) {
+		return notSupported(0, "joining, ranking or aggregating the clock, a random value or the ROWTIME of rows that change").
+			WithHint("It would differ when the row came to be withdrawn. Compute it in the outermost select list, or store it in a column.")
+	}
+	if len(slices.Collect(forest.All)) > maxNodes {
+		return tooManySteps()
+	}
+	q.root = common.link(forest, parts)
+	number(q.root)
+	return nil
+}
+
+func tooManySteps() error {
+	return sqlerr.New(sqlerr.StatementTooComplex, "query needs more than %d steps", maxNodes)
 }
 
 // build stacks the query's nodes on those of its input. Each keeps every column until the plan is pruned.
@@ -80,9 +101,11 @@ func (q *selection) build() error {
 	if q.syntax.Distinct {
 		q.distinct()
 	}
-	// A Limit would end the whole query.
+	if q.distinctOn != nil {
+		q.keepFirsts()
+	}
 	if q.limit != nil && q.depth > 0 {
-		q.rank(&plan.Rank{Order: slices.Clone(q.order), Limit: q.limit.Count, Final: true})
+		q.limitSubquery()
 	}
 	if len(q.order) > 0 {
 		q.add(plan.Node{Sort: &plan.Sort{By: q.order}, Columns: columns})
@@ -134,6 +157,10 @@ func (q *selection) addRows() {
 			below = append(below, conjunct)
 		}
 	}
+	// A subquery becomes a join, after which rows would no longer stand for records.
+	if !q.expands && slices.ContainsFunc(below, hasSubquery) {
+		q.keptRecord = q.storeRecord()
+	}
 	if q.filterRows(below); !q.expands {
 		return
 	}
@@ -145,6 +172,9 @@ func (q *selection) addRows() {
 
 // overRows maps expressions over slots to be over the top node, before any aggregate.
 func (q *selection) overRows(list []*plan.Expr) []*plan.Expr {
+	if q.keptRecord > 0 {
+		return mapped(list, func(e *plan.Expr) *plan.Expr { return overRecord(e, q.keptRecord) })
+	}
 	if !q.expands {
 		return slices.Clone(list)
 	}
@@ -206,6 +236,8 @@ func (q *selection) addAggregate(readers []*plan.Expr) *plan.Aggregate {
 	for _, call := range q.calls {
 		if a.Retracting {
 			call = agg.Retracting(call)
+		} else if q.readsList() {
+			call = byArrival(call)
 		}
 		call.Args = q.overRows(call.Args)
 		node.Columns = append(node.Columns, types.Column{Name: formatCall(call, q.root.Columns), Type: call.Type})

@@ -51,7 +51,7 @@ func (q *selection) bindInput(from *ast.From) (input, error) {
 	visible := q.visibleTables()
 	switch {
 	case from.Union != nil:
-		return q.bindUnion(from.Union)
+		return q.bindUnion(from)
 	case from.Unnest != nil:
 		return q.bindConstantUnnest(from)
 	case from.Query != nil:
@@ -76,7 +76,9 @@ func (q *selection) bindInput(from *ast.From) (input, error) {
 	}
 	var in input
 	err = q.expandView(r, from.Relation.Pos, func(s *ast.Select) (err error) {
-		in, err = q.bindSubquery(from, q.subquery(s, nil), true)
+		view := q.subquery(s, nil)
+		view.outer = nil
+		in, err = q.bindSubquery(from, view, true)
 		return err
 	})
 	for i := range in.sources {
@@ -156,7 +158,7 @@ func (q *selection) checkReadable(r *plan.Relation, pos sqlerr.Pos) error {
 // subquery returns a query that q reads, yet to be bound.
 func (q *selection) subquery(s *ast.Select, visible []ast.CommonTable) *selection {
 	inner := &selection{
-		Planner: q.Planner, syntax: s, persistent: q.persistent, depth: q.depth + 1, commonTables: visible,
+		Planner: q.Planner, syntax: s, persistent: q.persistent, depth: q.depth + 1, commonTables: visible, outer: q.outer,
 		outerEmit: q.emit, underFinal: q.isFinal(), mustAppend: q.mustAppend || q.hasWindow(), outerNeedsVersions: q.needsVersions(),
 	}
 	if q.push {

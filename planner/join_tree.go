@@ -49,7 +49,7 @@ func (q *selection) bindJoins(from *ast.From) error {
 
 // over returns a binder for a clause that reads some of the query's inputs.
 func (q *selection) over(in input, clause string) binder {
-	return binder{Planner: q.Planner, scope: &scope{input: in, push: q.push, places: q.places}, clause: clause}
+	return binder{Planner: q.Planner, scope: &scope{input: in, query: q, push: q.push, places: q.places}, clause: clause}
 }
 
 func misplacedAsOf(from *ast.From) error {

@@ -47,41 +47,33 @@ type method uint8
 const (
 	byOver method = iota
 	byRank
+	byPeers
 	byUnnest
 )
 
 const (
 	rowNumberFunc = "row_number"
 	lagFunc       = "lag"
-	cubeFunc      = "cube_explode"
 )
 
-var (
-	tableFunctions = []expr.Doc{
-		{
-			Name: cubeFunc, Signature: "cube_explode(array)", Summary: "A row for each way of replacing some of the elements with NULL.",
-			Category: "Table functions", Example: "cube_explode(ARRAY[1, 2]) → {NULL,NULL}; {NULL,2}; {1,NULL}; {1,2}",
-		},
-		{
-			Name: "explode", Signature: "explode(array)", Summary: "A row for each element. Several calls run side by side.",
-			Category: "Table functions", Example: "explode(ARRAY[1, 2]) → 1; 2",
-		},
-		{
-			Name: "unnest", Signature: "unnest(array)", Summary: "The same as explode, and also allowed in FROM.", SynonymOf: "explode",
-			Category: "Table functions", Example: "unnest(ARRAY[1, 2]) → 1; 2",
-		},
-	}
-	overFunctions = []expr.Doc{
-		{
-			Name: lagFunc, Signature: "lag(value [, offset [, default]]) OVER (…)", Summary: "The value of an earlier row of the partition.",
-			Category: "Window functions", Example: "lag(x) OVER (ORDER BY ts) FROM readings → NULL; 1; 3; 3",
-		},
-		{
-			Name: rowNumberFunc, Signature: "row_number() OVER (…)", Summary: "The row's place in its partition, from 1.",
-			Category: "Window functions", Example: "row_number() OVER (ORDER BY x) FROM readings → 1; 2; 3; 4",
-		},
-	}
-)
+var overFunctions = []expr.Doc{
+	{
+		Name: "dense_rank", Signature: "dense_rank() OVER (…)", Summary: "As rank, but with no gaps after ties. Only in a pull query.",
+		Category: "Window functions", Example: "dense_rank() OVER (ORDER BY x) FROM readings → 1; 2; 2; 3",
+	},
+	{
+		Name: lagFunc, Signature: "lag(value [, offset [, default]]) OVER (…)", Summary: "The value of an earlier row of the partition.",
+		Category: "Window functions", Example: "lag(x) OVER (ORDER BY ts) FROM readings → NULL; 1; 3; 3",
+	},
+	{
+		Name: "rank", Signature: "rank() OVER (…)", Summary: "The place of the first row that ties with this one. Only in a pull query.",
+		Category: "Window functions", Example: "rank() OVER (ORDER BY x) FROM readings → 1; 2; 2; 4",
+	},
+	{
+		Name: rowNumberFunc, Signature: "row_number() OVER (…)", Summary: "The row's place in its partition, from 1.",
+		Category: "Window functions", Example: "row_number() OVER (ORDER BY x) FROM readings → 1; 2; 3; 4",
+	},
+}
 
 // Functions describes every function that a query can call, by kind.
 func Functions() map[string][]expr.Doc {
@@ -148,17 +140,7 @@ func (b binder) laterSlot(c *ast.Call) (*plan.Expr, error) {
 }
 
 func (b binder) bindExplosion(call *laterCall) (t types.Type, err error) {
-	c := call.syntax
-	if len(c.Args) != 1 || c.Distinct || c.Filter != nil {
-		return t, sqlerr.New(sqlerr.UndefinedFunction, "%s takes one array", c.Name).WithHint("Call it once for each: they run side by side.")
-	}
-	array, err := b.bind(c.Args[0])
-	if err == nil {
-		err = checkArray(c.Name, array)
-	}
-	if err == nil && c.Name == cubeFunc {
-		array, err = b.apply("cube_combinations", array)
-	}
+	array, err := b.rowsOf(call.syntax)
 	if err != nil {
 		return t, err
 	}
@@ -215,6 +197,7 @@ func (q *selection) addLater(results, operands []*plan.Expr) ([]*plan.Expr, erro
 		n := len(call.operands())
 		s.operands[call], operands = operands[:n], operands[n:]
 	}
+	s.addPeerRanks()
 	if err := cmp.Or(s.addOvers(), s.addRanks()); err != nil {
 		return nil, err
 	}

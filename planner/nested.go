@@ -93,8 +93,8 @@ func (b binder) lambdaVariable(c *ast.Column) (*plan.Expr, error) {
 
 // lambdaCall binds a call whose arguments from first on are lambdas.
 func (b binder) lambdaCall(c *ast.Call, first int) (*plan.Expr, error) {
-	if c.Distinct || c.Filter != nil || c.Over != nil {
-		return nil, sqlerr.New(sqlerr.WrongObjectType, "a function with a lambda takes no DISTINCT, FILTER or OVER")
+	if c.Distinct || c.Filter != nil || c.OrderBy != nil || c.Over != nil {
+		return nil, sqlerr.New(sqlerr.WrongObjectType, "a function with a lambda takes no DISTINCT, ORDER BY, FILTER or OVER")
 	}
 	args, err := b.bindAll(c.Args[:first])
 	if err != nil {

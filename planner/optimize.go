@@ -39,6 +39,7 @@ func sink(n *plan.Node, condition *plan.Expr) bool {
 			filterAt(&n.Input, condition)
 	}
 	switch {
+	case hasSubquery(condition):
 	case n.Project != nil:
 		return through(n.Project.Exprs)
 	case n.Aggregate != nil:

@@ -118,6 +118,8 @@ func impliedName(e ast.Expr) string {
 		return e.Name
 	case *ast.Call:
 		return e.Name
+	case *ast.Subquery:
+		return subqueryName(e)
 	case *ast.Field:
 		return e.Name.Text
 	case *ast.Subscript:

@@ -16,11 +16,16 @@ import (
 // bindOver binds a call with OVER, and returns its type.
 func (b binder) bindOver(call *laterCall) (t types.Type, err error) {
 	c := call.syntax
+	_, byTies := peerNumberings[c.Name]
 	switch {
 	case c.Over == nil:
 		return t, sqlerr.New(sqlerr.WrongObjectType, "window function %s requires an OVER clause", c.Name)
-	case !agg.Exists(c.Name) && c.Name != rowNumberFunc && c.Name != lagFunc:
-		return t, notSupported(c.Pos, c.Name+" with OVER").WithHint("OVER goes with row_number, lag and the aggregate functions.")
+	case c.OrderBy != nil:
+		return t, notSupported(c.Pos, "ORDER BY in the arguments of a call with OVER")
+	case byTies && b.push:
+		return t, notSupported(c.Pos, c.Name+" in a push or persistent query").WithHint("Use row_number, or a SELECT without EMIT.")
+	case !agg.Exists(c.Name) && !isAmong(c.Name, overFunctions):
+		return t, notSupported(c.Pos, c.Name+" with OVER").WithHint("OVER goes with row_number, rank, dense_rank, lag and the aggregate functions.")
 	case !agg.Exists(c.Name) && (c.Distinct || c.Filter != nil):
 		return t, sqlerr.New(sqlerr.WrongObjectType, "%s takes neither DISTINCT nor FILTER", c.Name)
 	}
@@ -36,16 +41,19 @@ func (b binder) bindOver(call *laterCall) (t types.Type, err error) {
 			return t, err
 		}
 	}
-	switch c.Name {
-	case rowNumberFunc:
-		if call.method = byRank; len(c.Args) > 0 {
-			return t, sqlerr.New(sqlerr.UndefinedFunction, "row_number takes no arguments")
-		}
-		return numberType, nil
-	case lagFunc:
+	switch {
+	case c.Name == lagFunc:
 		return b.bindLag(call)
+	case agg.Exists(c.Name):
+		return b.bindRunning(call)
+	case len(c.Args) > 0:
+		return t, sqlerr.New(sqlerr.UndefinedFunction, "%s takes no arguments", c.Name)
+	case byTies:
+		call.method = byPeers
+	default:
+		call.method = byRank
 	}
-	return b.bindRunning(call)
+	return numberType, nil
 }
 
 func (b binder) bindTyped(list []ast.Expr) ([]*plan.Expr, error) {

@@ -54,6 +54,9 @@ type Planner struct {
 	terms, inputs int
 	// expanding holds the views whose queries are being bound, and uses the relations that the first names.
 	expanding, uses []string
+	// subplans holds the subqueries in expressions, and subplanKeys the place of each by what it does.
+	subplans    []*subplan
+	subplanKeys map[string]int
 }
 
 // Query is a planned SELECT.

@@ -43,7 +43,7 @@ func (s *scope) lastRanking() *laterCall {
 
 // limitRanking finds a row_number of which the reader's WHERE wants only the first few, and gives it that limit.
 func (q *selection) limitRanking() *laterCall {
-	if q.reader == nil || q.limit != nil {
+	if q.reader == nil || q.limit != nil || q.distinctOn != nil {
 		return nil
 	}
 	for _, call := range q.laterBy(byRank) {
@@ -122,6 +122,19 @@ func (q *selection) placeRanking(call *laterCall) {
 	}
 }
 
+// sortKeys returns the order of a call's rows, adding a column for each key that is computed.
+func (s *laterStage) sortKeys(call *laterCall, order []*plan.Expr) (keys []plan.SortKey) {
+	for i, e := range order {
+		if e.Kind != plan.ColumnRef {
+			column := types.Column{Name: expr.Format(e, s.root.Columns), Type: e.Type}
+			e = expr.Column(s.extend([]types.Column{column}, []*plan.Expr{e}), e.Type)
+		}
+		item := call.syntax.Over.OrderBy[i]
+		keys = append(keys, plan.SortKey{Column: e.Column, Descending: item.Descending, NullsFirst: item.NullsFirst})
+	}
+	return keys
+}
+
 func (s *laterStage) addRanks() error {
 	grace := s.closingGrace()
 	if s.firstOver() != nil {
@@ -130,14 +143,7 @@ func (s *laterStage) addRanks() error {
 	for _, call := range s.rankings() {
 		keys, order, _ := s.resolved(call)
 		rank := &plan.Rank{Keys: keys, Newest: call.newest, Limit: call.limit, Numbered: call.limit != 1, Final: !s.push}
-		for i, e := range order {
-			if e.Kind != plan.ColumnRef {
-				column := types.Column{Name: expr.Format(e, s.root.Columns), Type: e.Type}
-				e = expr.Column(s.extend([]types.Column{column}, []*plan.Expr{e}), e.Type)
-			}
-			item := call.syntax.Over.OrderBy[i]
-			rank.Order = append(rank.Order, plan.SortKey{Column: e.Column, Descending: item.Descending, NullsFirst: item.NullsFirst})
-		}
+		rank.Order = s.sortKeys(call, order)
 		if s.push && call.bounds != nil && !s.changing() {
 			until, err := earlier(keys[indexOfExpr(call.keys, call.bounds[1])], window.TimeBeforeEnd)
 			if err != nil {

@@ -191,7 +191,7 @@ var relationalErrorCases = []errorCase{
 	{"select x from a where »row_number() over () = 1", "42P20", "subquery"},
 	{"select sum(x) »over (order by x) from a emit changes", "42P20", "ORDER BY ts"},
 	{"select lag(team) »over (order by id) from users emit changes", "0A000", "updated"},
-	{"select »rank() over (order by x) from a", "0A000", "row_number"},
+	{"select »rank() over (order by x) from a emit changes", "0A000", "row_number"},
 	{"select * from users emit changes »every 2 rows", "0A000", "ROWS"},
 	{"select »explode(x) from a", "42804", "ARRAY"},
 	{"select 1 from a »left join unnest(tags) t on t > 0", "0A000", "ON true"},

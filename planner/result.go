@@ -23,7 +23,7 @@ func (q *selection) kind() plan.RelationKind {
 
 // passesRows reports whether the query only filters and projects.
 func (q *selection) passesRows() bool {
-	return !q.aggregates() && !q.syntax.Distinct && !q.expands && q.later == nil && (q.limit == nil || q.depth == 0)
+	return !q.aggregates() && !q.syntax.Distinct && !q.expands && q.later == nil && q.distinctOn == nil && (q.limit == nil || q.depth == 0)
 }
 
 // isUnique reports whether resultKey identifies a row.

@@ -20,6 +20,8 @@ import (
 type scope struct {
 	// input has no parts if there is no FROM.
 	input
+	// query is nil where there can be no subquery.
+	query *selection
 	// window is the query's own. With perRowWindow it is a table function's, whose bounds each row has.
 	window       *window.Spec
 	perRowWindow bool

@@ -34,6 +34,8 @@ type selection struct {
 	outerNeedsVersions bool
 	// reader is the query that reads this one and nothing else, if there is one.
 	reader *selection
+	// outer is set within a subquery in an expression.
+	outer *correlation
 	// joins is true if FROM joins two relations or more.
 	joins bool
 	// applied holds the conjuncts of WHERE that the subquery has seen to.
@@ -55,6 +57,10 @@ type selection struct {
 	order    []plan.SortKey
 	sortOnly []*plan.Expr
 	limit    *plan.Limit
+	// distinctOn holds columns, numbered as those of order are.
+	distinctOn []int
+	// keptRecord is where the recordColumns are, if they are stored under WHERE.
+	keptRecord int
 }
 
 type output struct {
@@ -75,10 +81,10 @@ func (p *Planner) bindSelect(s *ast.Select, writes plan.RelationKind) (*selectio
 }
 
 func (q *selection) bind() error {
-	q.scope = &scope{push: q.emit != ast.NoEmit, places: map[*plan.Expr]sqlerr.Pos{}}
+	q.scope = &scope{query: q, push: q.emit != ast.NoEmit, places: map[*plan.Expr]sqlerr.Pos{}}
 	for _, step := range []func() error{
 		q.checkClauses, q.bindFrom, q.bindWindow, q.bindOutputs, q.bindConditions,
-		q.bindGroupBy, q.bindOrderBy, q.bindLimit, q.bindPartitionBy, q.placeWindows, q.bindEmit, q.placeLater,
+		q.bindGroupBy, q.bindOrderBy, q.bindDistinctOn, q.bindLimit, q.bindPartitionBy, q.placeWindows, q.bindEmit, q.placeLater,
 	} {
 		if err := step(); err != nil {
 			return err
@@ -108,10 +114,8 @@ func (q *selection) checkClauses() error {
 			WithHint("Only a result that ends can be sorted: use a SELECT without EMIT.")
 	case q.persistent && (s.Limit != nil || s.Offset != nil):
 		return notSupported(cmp.Or(s.Limit, s.Offset).Position(), "LIMIT or OFFSET in a persistent query")
-	case q.depth > 0 && s.Offset != nil:
-		return notSupported(s.Offset.Position(), "OFFSET in a subquery").WithHint("Put it on the outermost query, or filter on row_number().")
-	case q.depth > 0 && s.Limit != nil && q.push:
-		return notSupported(s.Limit.Position(), "LIMIT in a subquery of a push query").WithHint("Put it on the outermost query, or filter on row_number().")
+	case q.depth > 0 && q.push && cmp.Or(s.Limit, s.Offset) != nil:
+		return notSupported(cmp.Or(s.Limit, s.Offset).Position(), "LIMIT or OFFSET in a subquery of a push query").WithHint("Put it on the outermost query, or filter on row_number().")
 	}
 	return nil
 }
@@ -277,9 +281,10 @@ func (q *selection) sortColumn(item ast.Expr) (int, error) {
 	if q.syntax.Distinct {
 		return 0, sqlerr.New(sqlerr.InvalidColumnReference, "for SELECT DISTINCT, ORDER BY expressions must appear in select list")
 	}
-	e, err = q.typed(e)
-	q.sortOnly = append(q.sortOnly, e)
-	return len(q.outputs) + len(q.sortOnly) - 1, err
+	if e, err = q.typed(e); err == nil && indexOfExpr(q.sortOnly, e) < 0 {
+		q.sortOnly = append(q.sortOnly, e)
+	}
+	return len(q.outputs) + indexOfExpr(q.sortOnly, e), err
 }
 
 // outputOf returns the first output that is exactly e, or -1.

@@ -99,6 +99,9 @@ func number(root *plan.Node) {
 		if n == nil {
 			return 0
 		}
+		if n.ID != 0 {
+			return n.ID
+		}
 		own := *n
 		own.ID, own.Input, own.Right = 0, nil, nil
 		left, right := visit(n.Input, lookedUp), visit(n.Right, lookedUp || n.Join != nil && n.Join.Temporal)

@@ -11,9 +11,12 @@ import (
 )
 
 // bindUnion gives the arms' columns common types and the names of the first's.
-func (q *selection) bindUnion(queries []*ast.Select) (input, error) {
+func (q *selection) bindUnion(from *ast.From) (input, error) {
+	if q.push && from.SetOperator != ast.Union {
+		return input{}, notSupported(from.Union[1].Pos, from.SetOperator.String()+" in a push or persistent query").WithHint("Write a join, or use a SELECT without EMIT.")
+	}
 	var arms []*selection
-	for _, s := range queries {
+	for _, s := range from.Union {
 		arm := q.subquery(s, q.visibleTables())
 		if err := q.countInput(s.Pos); err != nil {
 			return input{}, err
@@ -22,11 +25,11 @@ func (q *selection) bindUnion(queries []*ast.Select) (input, error) {
 			return input{}, err
 		}
 		if arms = append(arms, arm); len(arm.outputs) != len(arms[0].outputs) {
-			return input{}, sqlerr.New(sqlerr.SyntaxError, "each UNION query must have the same number of columns").At(s.Pos).
+			return input{}, sqlerr.New(sqlerr.SyntaxError, "each %s query must have the same number of columns", from.SetOperator).At(s.Pos).
 				WithDetail("This has %d, and the first has %d.", len(arm.outputs), len(arms[0].outputs))
 		}
 	}
-	columns, err := q.unionColumns(arms)
+	columns, err := q.unionColumns(from.SetOperator, arms)
 	if err != nil {
 		return input{}, err
 	}
@@ -37,6 +40,13 @@ func (q *selection) bindUnion(queries []*ast.Select) (input, error) {
 		}
 	}
 	r := &plan.Relation{Name: "union", Kind: plan.Stream, Columns: mapped(columns, func(c types.Column) plan.Column { return plan.Column{Column: c} })}
+	if from.SetOperator != ast.Union {
+		r.Kind = plan.View
+		root, err := compareArms(from, inputs[left].root, inputs[right].root)
+		in := q.inputOf(root, r, "", nil)
+		in.sources = slices.Concat(inputs[left].sources, inputs[right].sources)
+		return in, err
+	}
 	in := q.inputOf(unite(inputs), r, "", nil)
 	in.chronology, in.sources = inputs[0].chronology, nil
 	for _, arm := range inputs {
@@ -62,13 +72,13 @@ func (q *selection) bindUnion(queries []*ast.Select) (input, error) {
 	return in, nil
 }
 
-func (q *selection) unionColumns(arms []*selection) (columns []types.Column, err error) {
+func (q *selection) unionColumns(operator ast.SetOperator, arms []*selection) (columns []types.Column, err error) {
 	for i, first := range arms[0].outputs {
 		common := first.expr.Type
 		for _, arm := range arms[1:] {
 			o, before := arm.outputs[i], common
 			if common, err = commonType(expr.Column(0, common), o.expr); err != nil {
-				return nil, sqlerr.New(sqlerr.DatatypeMismatch, "UNION types %s and %s cannot be matched", before, o.expr.Type).At(o.name.Pos)
+				return nil, sqlerr.New(sqlerr.DatatypeMismatch, "%s types %s and %s cannot be matched", operator, before, o.expr.Type).At(o.name.Pos)
 			}
 		}
 		if common.Kind == types.Unknown {

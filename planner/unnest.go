@@ -13,16 +13,22 @@ import (
 
 // bindArrays binds an unnest over the inputs to its left, and names what it gives.
 func (q *selection) bindArrays(from *ast.From, over input) (*plan.Unnest, input, error) {
-	arrays, err := q.over(over, "unnest").bindAll(from.Unnest.Arrays)
+	function := "unnest"
+	arrays, err := q.over(over, function).bindAll(from.Unnest.Arrays)
+	if call := from.Unnest.Call; call != nil {
+		function, arrays = call.Name, make([]*plan.Expr, 1)
+		arrays[0], err = q.over(over, "a function in FROM").rowsOf(call)
+		err = at(err, call.Pos)
+	}
 	if err = cmp.Or(err, checkCount(len(arrays), "columns", from.Pos)); err != nil {
 		return nil, input{}, err
 	}
-	r := &plan.Relation{Name: cmp.Or(from.Alias.Text, "unnest"), Kind: plan.View}
+	r := &plan.Relation{Name: cmp.Or(from.Alias.Text, function), Kind: plan.View}
 	for i, array := range arrays {
 		if err := checkArray("unnest", array); err != nil {
 			return nil, input{}, at(err, from.Unnest.Arrays[i].Position())
 		}
-		name := q.fold("unnest")
+		name := q.fold(function)
 		if len(arrays) == 1 {
 			name = cmp.Or(from.Alias.Text, name)
 		}
@@ -32,7 +38,11 @@ func (q *selection) bindArrays(from *ast.From, over input) (*plan.Unnest, input,
 	if r, err = renamed(r, from.Columns); err != nil {
 		return nil, input{}, err
 	}
-	return &plan.Unnest{Arrays: arrays, Numbered: true}, q.inputOf(nil, r, from.Alias.Text, nil), nil
+	alias := from.Alias.Text
+	if alias == "" && from.Unnest.Call != nil {
+		alias = q.fold(function)
+	}
+	return &plan.Unnest{Arrays: arrays, Numbered: true}, q.inputOf(nil, r, alias, nil), nil
 }
 
 func checkArray(function string, e *plan.Expr) error {
@@ -56,7 +66,7 @@ func (q *selection) bindConstantUnnest(from *ast.From) (input, error) {
 // bindLateral binds an unnest on the right of a join. It returns no Unnest if that is better joined as any other input is.
 func (q *selection) bindLateral(j *ast.Join, over input) (*plan.Unnest, input, error) {
 	unnest, in, err := q.bindArrays(j.Right, over)
-	if err != nil || !q.push && !slices.ContainsFunc(unnest.Arrays, func(e *plan.Expr) bool { return e.Kind != plan.Constant }) {
+	if err != nil || !q.push && !slices.ContainsFunc(unnest.Arrays, readsRow) {
 		return nil, in, err
 	}
 	unnest.Outer = j.KeepsLeft

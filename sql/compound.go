@@ -27,32 +27,71 @@ func (p *parser) arm() (*ast.Select, bool) {
 	return p.plainSelect(), false
 }
 
+func (p *parser) seesSetOperator() bool {
+	return p.sees("union") || p.sees("intersect") || p.sees("except")
+}
+
 // unions reads what follows the first arm of a query.
 func (p *parser) unions(first *ast.Select, closed bool) *ast.Select {
-	if !p.sees("union") {
+	if !p.seesSetOperator() {
 		if p.refuse(refusedClauses); closed && p.nextClause() != nil {
 			return p.selectAll(&ast.From{Pos: first.Pos, Query: first})
 		}
 		return first
 	}
-	from, last, distinct := &ast.From{Pos: first.Pos, Union: []*ast.Select{first}}, first, false
-	for p.sees("union") {
-		if !closed && (last.Emit != ast.NoEmit || last.OrderBy != nil || cmp.Or(last.Limit, last.Offset) != nil) {
-			p.fail(p.syntaxError(p.token).WithHint("EMIT, ORDER BY and LIMIT come after the last SELECT. For one alone, put it in parentheses."))
+	c := &compound{parser: p, last: first, closed: closed}
+	query, isUnion := c.intersections(first), false
+	for p.sees("union") || p.sees("except") {
+		operator := ast.Union
+		if p.sees("except") {
+			operator = ast.Except
 		}
-		p.advance()
-		all := !p.accept("distinct") && p.accept("all")
-		if distinct && all {
-			from = &ast.From{Pos: first.Pos, Union: []*ast.Select{{Pos: first.Pos, Distinct: true, Items: star(first.Pos), From: from}}}
+		all, arm := c.nextArm()
+		// A run of UNIONs is one, unless ALL follows one that is not.
+		if arm = c.intersections(arm); isUnion && operator == ast.Union && (!all || !query.Distinct) {
+			query.From.Union, query.Distinct = append(query.From.Union, arm), !all
+		} else {
+			query, isUnion = combine(query, operator, all, arm), operator == ast.Union
 		}
-		last, closed = p.arm()
-		from.Union, distinct = append(from.Union, last), !all
 	}
-	whole := p.selectAll(from)
-	if whole.Distinct = distinct; !closed {
-		swapEndings(whole, last)
+	whole := p.selectAll(query.From)
+	if whole.Distinct = query.Distinct; !c.closed {
+		swapEndings(whole, c.last)
 	}
 	return whole
+}
+
+// compound reads the arms of a query with set operators.
+type compound struct {
+	*parser
+	// last is the latest arm, and closed is true if it is in parentheses.
+	last   *ast.Select
+	closed bool
+}
+
+// nextArm reads an operator, whether it says ALL, and the arm after it.
+func (c *compound) nextArm() (all bool, arm *ast.Select) {
+	if last := c.last; !c.closed && (last.Emit != ast.NoEmit || last.OrderBy != nil || cmp.Or(last.Limit, last.Offset) != nil) {
+		c.fail(c.syntaxError(c.token).WithHint("EMIT, ORDER BY and LIMIT come after the last SELECT. For one alone, put it in parentheses."))
+	}
+	c.advance()
+	all = !c.accept("distinct") && c.accept("all")
+	c.last, c.closed = c.arm()
+	return all, c.last
+}
+
+// intersections reads each INTERSECT after an arm, since those bind tightest.
+func (c *compound) intersections(query *ast.Select) *ast.Select {
+	for c.sees("intersect") {
+		all, arm := c.nextArm()
+		query = combine(query, ast.Intersect, all, arm)
+	}
+	return query
+}
+
+func combine(first *ast.Select, operator ast.SetOperator, all bool, second *ast.Select) *ast.Select {
+	from := &ast.From{Pos: first.Pos, Union: []*ast.Select{first, second}, SetOperator: operator, All: all && operator != ast.Union}
+	return &ast.Select{Pos: first.Pos, Distinct: !all && operator == ast.Union, Items: star(first.Pos), From: from}
 }
 
 func star(pos sqlerr.Pos) []ast.SelectItem {

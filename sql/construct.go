@@ -154,9 +154,9 @@ func (d *desugarer) postfix() ast.Expr {
 	switch {
 	case d.accept("::"):
 		return &ast.Cast{At: at, Type: d.typeName()}
-	case d.accept("->*", "-> *"):
+	case d.accept("->*", "-> *", ". *"):
 		return &ast.AllFields{At: at}
-	case d.accept("->"):
+	case d.accept("->", "."):
 		return &ast.Field{At: at, Name: d.label()}
 	case d.accept("["):
 		e := &ast.Subscript{At: at, Index: d.embedded()}
@@ -200,8 +200,8 @@ func (d *desugarer) over() *ast.Over {
 	if d.accept("partition by") {
 		o.PartitionBy = d.embeddedList()
 	}
-	for more := d.accept("order by"); more; more = d.accept(",") {
-		o.OrderBy = append(o.OrderBy, d.direction(d.embedded()))
+	if d.accept("order by") {
+		o.OrderBy = d.orderItems()
 	}
 	if o.ByRows = d.accept("rows"); o.ByRows || d.accept("range") {
 		d.frame(o)

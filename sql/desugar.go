@@ -86,11 +86,6 @@ var infixes = func() map[string][]infix {
 }()
 
 var refusedOperands = []refusal{
-	{"( select", "a subquery outside FROM"},
-	{"( with", "a subquery outside FROM"},
-	{"exists (", "a subquery outside FROM"},
-	{"any ( select", "a subquery outside FROM"},
-	{"array (", "a subquery outside FROM"},
 	{"row (", "a row constructor"},
 	{"grouping sets", "GROUPING SETS"},
 	{"rollup (", "ROLLUP"},
@@ -172,7 +167,9 @@ func (d *desugarer) operand() {
 	for d.err == nil {
 		source := d.token
 		at := ast.At{Pos: d.here()}
-		d.refuse(refusedOperands)
+		if d.refuse(refusedOperands); d.subqueryOperand() {
+			return
+		}
 		if whole := d.construct(); whole != nil {
 			d.emit(piece{carrier: leafCarrier, source: source, expr: whole})
 			return
@@ -296,7 +293,7 @@ func (d *desugarer) reference() bool {
 		d.emit(piece{carrier: leafCarrier, source: source, expr: column})
 		return false
 	}
-	if relation != "" && foldCase(relation, false) != "pg_catalog" {
+	if relation != "" && foldCase(relation, false) != "pg_catalog" && foldCase(relation, false) != "information_schema" {
 		name = qualify(relation, name)
 	}
 	call := &ast.Call{At: at, Name: foldCase(name, false), Distinct: !d.accept("all") && d.accept("distinct")}
@@ -323,8 +320,10 @@ func (d *desugarer) operators() bool {
 		cast, inCast := d.opening().expr.(*ast.Cast)
 		call, inCall := d.opening().expr.(*ast.Call)
 		switch {
-		case inCall && d.sees("order by"):
-			d.unsupported("ORDER BY in the arguments of " + call.Name)
+		case inCall && call.OrderBy == nil && !d.opening().filtered && !d.opening().ordered && d.accept("order by"):
+			if call.OrderBy = d.orderItems(); !d.sees(")") {
+				d.expected(`"," or ")"`)
+			}
 		case inCast && (d.sees("as") || d.sees(",") || d.sees(")")):
 			d.expect("as")
 			cast.Type = d.typeName()

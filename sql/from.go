@@ -97,14 +97,12 @@ var notAliases = []string{
 
 func (p *parser) input() *ast.From {
 	from := &ast.From{Pos: p.here()}
-	if p.accept("lateral") && !p.sees("unnest (") {
-		p.fail(notSupported("LATERAL other than before unnest", from.Pos))
+	if p.accept("lateral") && !p.seesTableFunction() {
+		p.fail(notSupported("LATERAL other than before a function", from.Pos))
 	}
 	switch {
-	case p.accept("unnest ("):
-		from.Unnest = &ast.Unnest{Arrays: (&desugarer{parser: p}).embeddedList()}
-		p.expect(")")
-		from.Unnest.Ordinality = p.accept("with ordinality")
+	case p.seesTableFunction():
+		from.Unnest = p.tableFunction()
 	case p.accept("table ("):
 		p.windowFunction(from)
 		p.expect(")")
@@ -201,7 +199,7 @@ func (p *parser) windowFunction(from *ast.From) {
 	name := p.token.key
 	signature, known := windowFunctions[name]
 	if !known {
-		p.fail(notSupported("this table function", p.here()).WithHint("The table functions are TUMBLE, HOP, CUMULATE, SESSION and UNNEST."))
+		p.fail(notSupported("this table function", p.here()).WithHint("TABLE(…) goes around TUMBLE, HOP, CUMULATE or SESSION."))
 		return
 	}
 	from.Function = &ast.WindowFunction{Window: ast.Window{Pos: p.here(), Kind: signature.kind}}

@@ -35,7 +35,7 @@ func clauses() []clause {
 }
 
 var refusedClauses = []refusal{
-	{"natural", "NATURAL JOIN (write USING)"}, {"intersect", "INTERSECT"}, {"except", "EXCEPT"},
+	{"natural", "NATURAL JOIN (write USING)"},
 	{"into", "SELECT INTO"}, {"match_recognize", "MATCH_RECOGNIZE"}, {"qualify", "QUALIFY (filter a subquery)"},
 	{"fetch first", "FETCH FIRST (write LIMIT)"}, {"fetch next", "FETCH NEXT (write LIMIT)"},
 	{"for update", "FOR UPDATE"},
@@ -77,11 +77,12 @@ func (d *queryDesugarer) finish(rank int) *ast.Select {
 }
 
 func (d *queryDesugarer) selectList() {
-	if d.sees("distinct on (") {
-		d.fail(notSupported("DISTINCT ON", d.here()).
-			WithHint("Number the rows with row_number() OVER (PARTITION BY … ORDER BY …) in a subquery, and keep number 1."))
+	if d.accept("distinct on (") {
+		d.query.DistinctOn = d.embeddedList()
+		d.expect(")")
+	} else {
+		d.query.Distinct = !d.accept("all") && d.accept("distinct")
 	}
-	d.query.Distinct = !d.accept("all") && d.accept("distinct")
 	for more := true; more; more = d.pass(",") {
 		d.expression()
 		d.query.Items = append(d.query.Items, ast.SelectItem{Alias: d.alias()})
@@ -93,7 +94,7 @@ func (p *parser) alias() ast.Name {
 		return p.label()
 	}
 	p.refuse(refusedClauses)
-	if !p.token.isName() || reserved[p.token.key] || p.nextClause() != nil {
+	if !p.token.isName() || reserved[p.token.key] || p.nextClause() != nil || p.seesSetOperator() {
 		return ast.Name{}
 	}
 	return p.label()

@@ -41,6 +41,8 @@ func render(e ast.Expr) string {
 		return render(e.Value) + "->*"
 	case *ast.Subscript:
 		return render(e.Value) + "[" + render(e.Index) + "]"
+	case *ast.Subquery:
+		return [...]string{"", "exists", "array", "any", "all"}[e.Kind] + "(select " + render(e.Query.Items[0].Expr) + ")"
 	case *ast.Lambda:
 		return fmt.Sprint(texts(e.Params), " => ", render(e.Body))
 	case *ast.Operator:

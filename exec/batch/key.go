@@ -39,6 +39,20 @@ func AppendKey(dst []byte, cols []*Vector, row int32) []byte {
 	return dst
 }
 
+// AppendSortKey appends bytes that put the rows of a list of one column in some order. No such key is a prefix of another.
+func AppendSortKey(dst []byte, col []*Vector, row int32, descending, nullsFirst bool) []byte {
+	const nullFirst = 0
+	if nullsFirst && col[0].Nulls.Has(row) {
+		return append(dst, nullFirst)
+	}
+	body := len(dst) + 1
+	dst = AppendKey(dst, col, row)
+	for i := body; descending && i < len(dst); i++ {
+		dst[i] = ^dst[i]
+	}
+	return dst
+}
+
 // DecodeKey sets one row of cols from the front of key and returns the rest.
 // Strings may point into key.
 func DecodeKey(key string, cols []*Vector, row int32) string {

@@ -196,7 +196,7 @@ func TestEveryFunctionOnEveryType(t *testing.T) {
 		operands = append(operands, constantOf(t, spec))
 	}
 	array := bind(t, ArrayFunc, bigConst(1), operands[0])
-	operands = append(operands, array, bind(t, MapFunc, operands[1], array))
+	operands = append(operands, array, bind(t, MapFunc, operands[1], array), bind(t, NumberedFunc, array))
 	lists := [][]*plan.Expr{nil}
 	for i := 0; len(lists[i]) < 3; i++ {
 		for _, operand := range operands {
@@ -218,7 +218,7 @@ func TestEveryFunctionOnEveryType(t *testing.T) {
 			}
 		}
 		takesMore := len(fn.overloads) > 0 && len(fn.overloads[0].params) > 3
-		if boundElsewhere := fn.overMembers != nil || fn.names[0] == structFunc || fn.names[0] == fieldFunc; computed == 0 && !boundElsewhere && !takesMore {
+		if boundElsewhere := fn.overMembers != nil || slices.Contains([]string{structFunc, fieldFunc, JoinedFunc}, fn.names[0]); computed == 0 && !boundElsewhere && !takesMore {
 			t.Errorf("%s took nothing", fn.names[0])
 		}
 	}

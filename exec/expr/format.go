@@ -28,6 +28,8 @@ func Format(e *plan.Expr, columns []types.Column) string {
 		return "position"
 	case plan.RowPartition:
 		return "partition"
+	case plan.Parameter:
+		return "outer" + strconv.Itoa(e.Column+1)
 	case plan.Variable:
 		return "x" + strconv.Itoa(e.Column+1)
 	}

@@ -29,6 +29,7 @@ const unlimited = math.MaxInt
 // functions defines every scalar operator and function.
 var functions = slices.Concat(
 	operators,
+	relationalFunctions,
 	inCategory("Conditions", conditionFunctions),
 	inCategory("Numbers", numberFunctions),
 	inCategory("Text", textFunctions),

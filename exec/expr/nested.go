@@ -63,7 +63,12 @@ func Field(e *plan.Expr, name string) (*plan.Expr, error) {
 		}
 		return nil, err
 	}
-	return folded(fieldFunc, fields[i].Type, e, Const(types.IntValue(types.Int, int64(i)))), nil
+	return FieldAt(e, i), nil
+}
+
+// FieldAt returns the expression that reads a struct's field by its position, from 0.
+func FieldAt(e *plan.Expr, i int) *plan.Expr {
+	return folded(fieldFunc, e.Type.Fields()[i].Type, e, Const(types.IntValue(types.Int, int64(i))))
 }
 
 // resolveStored serves the calls that only Struct and Field make.

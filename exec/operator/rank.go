@@ -249,13 +249,24 @@ func (r *rank) unpack(packed string, row int32, place int64) {
 // closeGroup emits a Final group, one of whose rows is due, and removes them all.
 func (r *rank) closeGroup(due int32) (err error) {
 	key, timer := r.items[due].key, r.items[due].timer
+	var peers []byte
+	var number int64
 	r.eachPlace(key, func(id int32, place int64) {
+		order := r.shelf.order(id)
+		switch order = order[:len(order)-sequenceBytes]; {
+		case r.spec.Ties != plan.Apart && bytes.Equal(order, peers):
+		case r.spec.Ties == plan.Dense:
+			number++
+		default:
+			number = place
+		}
+		peers = order
 		time := timer - r.spec.Grace - 1
 		if timer == batch.EndOfTime {
 			time = int64(binary.LittleEndian.Uint64(r.value(id)))
 		}
 		if err == nil {
-			r.unpack(batch.View(r.value(id)[timeBytes:]), r.out.add(batch.Put, time, batch.NoTime), place)
+			r.unpack(batch.View(r.value(id)[timeBytes:]), r.out.add(batch.Put, time, batch.NoTime), number)
 			err = r.out.makeRoom()
 		}
 	})

@@ -61,21 +61,8 @@ func (s *sorter) Push(b *batch.Batch) error {
 
 // appendSortKey appends bytes whose order is that of the rows. No such key is a prefix of another.
 func appendSortKey(dst []byte, order []plan.SortKey, b *batch.Batch, row int32) []byte {
-	const nullFirst, present, nullLast = 0, 1, 2
 	for _, by := range order {
-		switch null := b.Cols[by.Column].Nulls.Has(row); {
-		case null && by.NullsFirst:
-			dst = append(dst, nullFirst)
-		case null:
-			dst = append(dst, nullLast)
-		default:
-			at := len(dst)
-			dst = batch.AppendKey(dst, b.Cols[by.Column:by.Column+1], row)
-			for i := at; by.Descending && i < len(dst); i++ {
-				dst[i] = ^dst[i]
-			}
-			dst[at] = present
-		}
+		dst = batch.AppendSortKey(dst, b.Cols[by.Column:by.Column+1], row, by.Descending, by.NullsFirst)
 	}
 	return dst
 }

@@ -207,6 +207,8 @@ const (
 	Clock                        // the wall clock when the row is processed, a TIMESTAMP
 	Lambda                       // a Call's argument: the last of Args as a function of the others, which are Variables
 	Variable                     // the parameter numbered Column of the innermost Lambda that has one
+	Subquery                     // the result of the planner's subquery numbered Column, given Args; no finished plan has one
+	Parameter                    // within such a subquery, the one of its Args at Column
 )
 
 // Expr is a typed scalar expression over a node's input.

@@ -57,6 +57,8 @@ type Rank struct {
 	// Limit is how many rows of a group to give, or negative for all.
 	Limit    int64
 	Numbered bool `json:",omitempty"`
+	// Ties is how rows that sort alike are numbered. It is Apart unless the Rank is Final.
+	Ties Numbering `json:",omitempty"`
 	// Retracting is true if the input withdraws rows, so that those past Limit are kept too.
 	Retracting bool `json:",omitempty"`
 	// ByKey makes a Delete or a Valueless row empty its group.
@@ -70,6 +72,16 @@ type Rank struct {
 	// Every coalesces changes until the next multiple of it on the wall clock, or the end of the input.
 	Every int64 `json:",omitempty"`
 }
+
+// Numbering is how a Rank numbers rows that sort alike.
+type Numbering uint8
+
+// The numberings.
+const (
+	Apart    Numbering = iota // 1, 2, 3
+	WithGaps                  // 1, 1, 3
+	Dense                     // 1, 1, 2
+)
 
 // Over computes functions of the rows that come before each row in its group, in order of
 // event time and then of arrival. Its input only appends. Its output is the input's columns,

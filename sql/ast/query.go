@@ -12,11 +12,13 @@ type Select struct {
 	Pos      sqlerr.Pos
 	With     []CommonTable
 	Distinct bool
-	Items    []SelectItem
-	From     *From
-	Window   *Window
-	Where    Expr
-	GroupBy  []Expr
+	// DistinctOn keeps the first row for each value of these. Distinct is then false.
+	DistinctOn []Expr
+	Items      []SelectItem
+	From       *From
+	Window     *Window
+	Where      Expr
+	GroupBy    []Expr
 	// PartitionBy gives the key of a stream that the query makes.
 	PartitionBy []Expr
 	Having      Expr
@@ -53,9 +55,12 @@ type From struct {
 	Query   *Select
 	// Union holds the arms of a UNION ALL. A query with UNION
 	// is a SELECT * from them, which is DISTINCT unless it says ALL.
-	Union  []*Select
-	Join   *Join
-	Unnest *Unnest
+	Union []*Select
+	// SetOperator, if it is not Union, combines two arms instead, and All keeps its repeated rows.
+	SetOperator SetOperator
+	All         bool
+	Join        *Join
+	Unnest      *Unnest
 	// Function is set if Relation or Query is the argument of a window table function.
 	Function *WindowFunction
 	// AsOf is the time in FOR SYSTEM_TIME AS OF.
@@ -81,7 +86,9 @@ type Within struct {
 // Unnest gives the elements of some arrays, which may read the inputs to its left.
 // VALUES is the Unnest of an Array for each column.
 type Unnest struct {
-	Arrays     []Expr
+	Arrays []Expr
+	// Call stands for Arrays where another function gives the rows.
+	Call       *Call
 	Ordinality bool
 }
 
@@ -217,7 +224,9 @@ type Call struct {
 	Name     string
 	Args     []Expr
 	Distinct bool
-	Filter   Expr
+	// OrderBy is the order in which an aggregate takes its rows.
+	OrderBy []OrderItem
+	Filter  Expr
 	// Over makes it a function of the rows around each row.
 	Over *Over
 }

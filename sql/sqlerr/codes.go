@@ -10,6 +10,7 @@ const (
 	ConnectionFailure        Code = "08006"
 	ProtocolViolation        Code = "08P01"
 	FeatureNotSupported      Code = "0A000"
+	CardinalityViolation     Code = "21000"
 	DataException            Code = "22000"
 	NumericOutOfRange        Code = "22003"
 	NullNotAllowed           Code = "22004"

@@ -24,5 +24,5 @@ UPDATE prices SET price = 4 WHERE item = 'b';
 SELECT * FROM cheapest ORDER BY place;
 
 CREATE STREAM bad AS SELECT * FROM (SELECT player, row_number() OVER (ORDER BY points) AS place FROM scores) WHERE place <= 2;
-SELECT rank() OVER (ORDER BY points) FROM scores;
+SELECT rank() OVER (ORDER BY points) FROM scores EMIT CHANGES;
 SELECT player FROM scores WHERE row_number() OVER (ORDER BY points) = 1;

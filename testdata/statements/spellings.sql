@@ -15,6 +15,6 @@ SELECT now(1);
 SELECT noww();
 
 -- What is spelled otherwise here.
-SELECT DISTINCT ON (given) * FROM people;
+SELECT DISTINCT ON (given) * FROM people EMIT CHANGES;
 CREATE MATERIALIZED VIEW n AS SELECT count(*) FROM people;
 DESCRIBE FUNCTION lower;
