@@ -41,7 +41,7 @@ func (p *Planner) configureSource(r *plan.Relation, w *properties) error {
 			r.Retention, _ = w.positive("RETENTION", ParseDuration, 0)
 		}
 	case plan.Kafka:
-		c.Kafka = kafkaOptions(r, w, w.required("KAFKA_TOPIC", r.Name), plan.KafkaOptions{})
+		c.Kafka = p.kafkaOptions(r, w, w.required("KAFKA_TOPIC", r.Name), plan.KafkaOptions{})
 	case plan.File:
 		c.File = fileOptions(w, "data/*.jsonl")
 	case plan.Datagen:
@@ -82,7 +82,7 @@ func (q *selection) configureSink(r *plan.Relation, w *properties) error {
 		if !given {
 			topic = ast.Property{Name: ast.Name{Text: "KAFKA_TOPIC"}, Value: r.Name, ValuePos: w.pos}
 		}
-		if c.Kafka = kafkaOptions(r, w, topic, inherited); slices.ContainsFunc(q.sources, func(s source) bool { return sameTopic(r, s.stored) }) {
+		if c.Kafka = q.kafkaOptions(r, w, topic, inherited); slices.ContainsFunc(q.sources, func(s source) bool { return sameTopic(r, s.stored) }) {
 			w.fail(feedsItself(topic.ValuePos))
 		}
 	case plan.File:

@@ -13,7 +13,11 @@ import (
 
 // CreateStream checks the definition of a stream.
 func (p *Planner) CreateStream(s *ast.CreateStream) (*plan.Relation, error) {
-	r, err := p.declare(plan.Stream, s.Name, s.Columns, s.Watermark)
+	columns, _, err := p.inferColumns(plan.Stream, s.Name, s.Columns, nil, s.With)
+	if err != nil {
+		return nil, err
+	}
+	r, err := p.declare(plan.Stream, s.Name, columns, s.Watermark)
 	if err != nil {
 		return nil, err
 	}
@@ -22,15 +26,19 @@ func (p *Planner) CreateStream(s *ast.CreateStream) (*plan.Relation, error) {
 
 // CreateTable checks the definition of a table that is declared by its columns.
 func (p *Planner) CreateTable(s *ast.CreateTable) (*plan.Relation, error) {
-	r, err := p.declare(plan.Table, s.Name, s.Columns, s.Watermark)
+	columns, key, err := p.inferColumns(plan.Table, s.Name, s.Columns, s.PrimaryKey, s.With)
 	if err != nil {
 		return nil, err
 	}
-	if len(s.PrimaryKey) == 0 {
+	r, err := p.declare(plan.Table, s.Name, columns, s.Watermark)
+	if err != nil {
+		return nil, err
+	}
+	if len(key) == 0 {
 		return nil, sqlerr.New(sqlerr.InvalidDefinition, "a table needs a PRIMARY KEY").At(s.Name.Pos).
 			WithHint("Write PRIMARY KEY after the column that identifies a row, or use CREATE STREAM for rows that only append.")
 	}
-	for _, name := range s.PrimaryKey {
+	for _, name := range key {
 		switch i := slices.Index(columnNames(r), name.Text); {
 		case i < 0:
 			return nil, undefinedColumn(name, r)

@@ -32,6 +32,8 @@ type identity struct {
 	key, bounds []*plan.Expr
 	unique      bool
 	keyNotNull  bool
+	// keyWindow is set if bounds are those of a window that came in a Kafka key.
+	keyWindow *window.Spec
 	// same pairs expressions that can stand for each other in a key.
 	same [][2]*plan.Expr
 	// unordered is true if the changes to one key can come out of order.
@@ -77,6 +79,7 @@ func (q *selection) inputOf(root *plan.Node, r *plan.Relation, alias string, sca
 	}
 	n := len(r.GroupKey())
 	in.key, in.bounds, in.unique = in.key[:n:n], in.key[n:], r.Kind == plan.Table
+	in.keyWindow = keyWindowOf(r)
 	in.timed, in.watermarked, in.windows = r.Kind == plan.Stream || r.RowWindow != nil, r.HasWatermark, r.RowWindow
 	for i, c := range r.Columns {
 		if c.Name == r.TimeColumn {

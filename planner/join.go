@@ -18,6 +18,8 @@ type joining struct {
 	conditions []*plan.Expr
 	// comparisons are all the conjuncts that compare one side with the other.
 	comparisons []comparison
+	// keyBounds are the positions of the keys that equate the windows of two windowed keys.
+	keyBounds []int
 }
 
 // joinSide is an input of a join. Its expressions are over that input.
@@ -111,7 +113,7 @@ func (j *joining) buildSides(filters []*plan.Expr) (above []*plan.Expr, err erro
 			return nil, err
 		}
 	}
-	return above, nil
+	return above, j.equateKeyWindows()
 }
 
 func (j *joining) isOuter() bool { return j.sides[left].Preserved || j.sides[right].Preserved }

@@ -64,9 +64,13 @@ func (j *joining) pairedKeys(out *input) (id identity, err error) {
 	first, second := j.sides[left], j.sides[right]
 	id.unique = first.unique && second.unique
 	id.same, id.unordered = j.sameKeys(id.unique), id.unique && out.changing()
-	var bounds []int
+	bounds := j.keyBounds
 	if out.windows != nil {
 		bounds = j.sharedBounds()
+	} else if bounds != nil {
+		if err := j.keepKeyWindow(&id); err != nil {
+			return id, err
+		}
 	}
 	if !id.unique {
 		id.key, err = j.eitherKeys(bounds)

@@ -48,7 +48,7 @@ func (q *selection) expand(star *ast.Star) error {
 		}
 	}
 	if !q.perRowWindow {
-		return nil
+		return q.expandKeyWindows(parts, star.Pos)
 	}
 	for _, name := range timestampWindowColumns {
 		e, err := q.windowColumn(name, star.Pos)

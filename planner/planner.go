@@ -1,6 +1,6 @@
 // Package planner binds syntax trees to the catalog and makes plans of them.
 //
-// It does no I/O and changes nothing that it is given: whether a name is taken or
+// It does no I/O of its own and changes nothing that it is given: whether a name is taken or
 // a topic exists is for the caller to find out. Every error is a *sqlerr.Error.
 // A Planner plans one statement, on one goroutine.
 package planner
@@ -47,6 +47,9 @@ type Planner struct {
 	UpperCase bool
 	// Version, User and Database are what version(), current_user and current_database() return.
 	Version, User, Database string
+	Formats                 FormatDefaults
+	// SchemaType is needed only to declare a stream or table.
+	SchemaType SchemaTypes
 
 	paramTypes []types.Type
 	// untyped holds the index of each parameter that is still to be coerced.

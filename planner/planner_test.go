@@ -272,7 +272,11 @@ func TestConnectors(t *testing.T) {
 		"stream x (a int) with (connector='datagen', rows=5, seed=-1)":                    "{1000 5 -1 1767225600000000 map[]}",
 	} {
 		o := mustPlan(t, c, "create "+text).relation.Connector
-		if got := strings.Trim(strings.ReplaceAll(fmt.Sprint(o.Kafka, o.File, o.Postgres, o.Datagen), "<nil>", ""), " &"); got != want {
+		got := strings.Trim(strings.ReplaceAll(fmt.Sprint(o.File, o.Postgres, o.Datagen), "<nil>", ""), " &")
+		if k := o.Kafka; k != nil {
+			got = fmt.Sprintf("{%s %s %s %d %d}", k.Topic, k.KeyFormat, k.ValueFormat, k.Partitions, k.Replicas)
+		}
+		if got != want {
 			t.Errorf("%s:\n got %s\nwant %s", text, got, want)
 		}
 	}
@@ -362,7 +366,7 @@ var errorCases = []errorCase{
 	{"create stream »x (a int) with (connector='file')", "42P17", "PATH"},
 	{"create stream x (a int) with (retention=»7)", "22023", "unit"},
 	{"create stream x (a int) with (on_error='skip', »ON_ERROR='fail')", "42601", "more than once"},
-	{"create stream x (a int) with (kafka_topic='a', value_format=»'avro')", "0A000", "AVRO"},
+	{"create stream x (a int) with (kafka_topic='a', value_format=»'parquet')", "0A000", "PARQUET"},
 	{"create stream »x (a int key, b int key) with (kafka_topic='a')", "42P17", "JSON"},
 	{"create stream x (a int) with (timestamp=»'a')", "42804", "BIGINT"},
 	{"insert into »totals values (1)", "42809", "table"},

@@ -102,7 +102,7 @@ func choice[T ~string](w *properties, name string, options ...T) T {
 }
 
 // otherFormats are real, and so are refused as unsupported and not as misspelt.
-var otherFormats = []string{"AVRO", "PROTOBUF", "PROTOBUF_NOSR", "JSON_SR", "DELIMITED", "PARQUET"}
+var otherFormats = []string{"AVRO", "PROTOBUF", "PROTOBUF_NOSR", "JSON_SR", "DELIMITED", "PARQUET", "DEBEZIUM_JSON", "DEBEZIUM_AVRO"}
 
 func (w *properties) integer(name string, least, most, absent int64) int64 {
 	p, given := w.take(name)

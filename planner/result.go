@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -63,6 +64,7 @@ func (q *selection) result(name string, kind plan.RelationKind) *plan.Relation {
 	switch kind {
 	case plan.Stream:
 		r.Key = q.streamKey()
+		q.keepWindowedKey(r)
 	case plan.Table:
 		r.Key, r.Window = q.tableKey()
 	}
@@ -184,7 +186,7 @@ func (q *selection) tableKey() (positions []int, spec *window.Spec) {
 		}
 	}
 	for i, bound := range bounds {
-		positions, spec = append(positions, include(bound, q.fold(boundColumns[i].Name), selectsBound || q.depth > 0)), q.resultWindow()
+		positions, spec = append(positions, include(bound, q.fold(boundColumns[i].Name), selectsBound || q.depth > 0 || q.keptKeyWindow() != nil)), cmp.Or(q.resultWindow(), q.keptKeyWindow())
 	}
 	return positions, spec
 }

@@ -171,7 +171,7 @@ func (q *selection) offerOutput(e *plan.Expr, rescan bool) timing {
 // timeTablesByWindow gives the rows of a windowed table, where it is read as it stands, the time of their windows.
 func (q *selection) timeTablesByWindow() (err error) {
 	for _, s := range q.sources {
-		if r := s.stored; r.Window != nil && !q.push && err == nil {
+		if r := s.stored; r.Kind == plan.Table && r.Window != nil && !q.push && err == nil {
 			s.scan.EventTime, err = earlier(expr.Column(r.Key[len(r.Key)-1], timestampType), window.TimeBeforeEnd)
 		}
 	}

@@ -39,7 +39,13 @@ func (p *parser) create() ast.Statement {
 	name := p.relationName()
 	if !p.sees("(") {
 		with := p.properties()
-		if !p.accept("as") {
+		switch {
+		case p.accept("as"):
+		case with != nil && !p.sees("select") && table:
+			return &ast.CreateTable{Name: name, IfNotExists: ifNotExists, With: with}
+		case with != nil && !p.sees("select"):
+			return &ast.CreateStream{Name: name, IfNotExists: ifNotExists, With: with}
+		default:
 			p.expected("a list of columns, or AS SELECT")
 		}
 		return &ast.CreateAs{Table: table, Name: name, IfNotExists: ifNotExists, With: with, Query: p.query()}

@@ -22,7 +22,8 @@ const (
 
 // engineFlags are those that serve and run share.
 type engineFlags struct {
-	Kafka       []string    `placeholder:"HOST:PORT" help:"Kafka brokers to start from."`
+	Kafka []string `placeholder:"HOST:PORT" help:"Kafka brokers to start from."`
+	registryFlags
 	FileRoot    string      `placeholder:"DIR" help:"Confine the files that SQL reads and writes to this folder. Without it, serve allows no file and run allows any."`
 	MemoryLimit memoryLimit `placeholder:"SIZE" help:"Memory for the whole process, such as 2GiB; state beyond it spills to disk. Default: half of the machine's or container's."`
 	Parallelism uint16      `placeholder:"N" help:"Tasks for each stage of a query. Default: one for each CPU."`
@@ -66,6 +67,9 @@ func (f *engineFlags) open(config engine.Config) (*engine.Engine, error) {
 		}
 	}
 	if config.MemoryLimit, err = f.MemoryLimit.bytes(); err != nil {
+		return nil, err
+	}
+	if config.Registry, err = f.registry(); err != nil {
 		return nil, err
 	}
 	debug.SetMemoryLimit(config.MemoryLimit - config.MemoryLimit/outsideHeapShare)

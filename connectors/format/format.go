@@ -1,5 +1,5 @@
 // Package format turns records into rows of a batch, and rows into records:
-// JSON, CSV, the forms of Kafka's own serializers, and those of PostgreSQL's COPY.
+// JSON, CSV, the forms of Kafka's own serializers, Debezium's JSON, and those of PostgreSQL's COPY.
 //
 // A Decoder or Encoder keeps scratch space and what it has learned from earlier
 // records, so each belongs to one goroutine. None allocates for each row.
@@ -9,8 +9,6 @@ import (
 	"strconv"
 
 	"github.com/chronos-sql/chronos/exec/batch"
-	"github.com/chronos-sql/chronos/planner/plan"
-	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/sql/types"
 )
 
@@ -41,101 +39,28 @@ type Encoder interface {
 	Append(dst []byte, from []*batch.Vector, row int32) ([]byte, error)
 }
 
-// NewValueDecoder returns a decoder of the given columns, which are only those
-// that a plan reads. The rest of a JSON record is checked and skipped.
-func NewValueDecoder(f plan.Format, columns []types.Column) (Decoder, error) {
-	switch {
-	case f == plan.JSON:
-		return newObjectDecoder(columns), nil
-	case f == plan.KafkaFormat && len(columns) == 0:
-		return nothing{}, nil
-	case f == plan.KafkaFormat:
-		return newKafkaCodec(columns, "VALUE_FORMAT")
+// NewJSONDecoder returns a decoder of the given columns, which are only those that a plan
+// reads. The rest of an object is checked and skipped. A bare record is the value of one column.
+func NewJSONDecoder(columns []types.Column, bare bool) Decoder {
+	if bare {
+		return &bareDecoder{name: columns[0].Name}
 	}
-	return nil, unsupported(f, "VALUE_FORMAT")
+	return newObjectDecoder(columns)
 }
 
-// NewKeyDecoder returns a decoder of keys made of all the given columns, which
-// delivers those at the positions in read. A nil record is NULL in every column.
-// In JSON, a key of one column is a bare value, and a key of several is an object.
-func NewKeyDecoder(f plan.Format, all []types.Column, read []int) (Decoder, error) {
-	wanted := make([]types.Column, len(read))
-	for i, at := range read {
-		wanted[i] = all[at]
+// NewJSONEncoder returns an encoder of JSON as ksqlDB writes it: timestamps and times in milliseconds,
+// with a fraction only if they have microseconds, dates in days since 1970, and bytes in base64.
+func NewJSONEncoder(columns []types.Column, bare bool) Encoder {
+	if bare {
+		return bareEncoder{}
 	}
-	switch {
-	case len(all) == 0:
-		return nothing{}, nil
-	case f == plan.JSON && len(all) > 1:
-		return keyDecoder{newObjectDecoder(wanted)}, nil
-	case f == plan.JSON:
-		return keyDecoder{&bareDecoder{name: all[0].Name}}, nil
-	case f == plan.KafkaFormat:
-		codec, err := newKafkaCodec(all, "KEY_FORMAT")
-		return keyDecoder{codec}, err
-	}
-	return nil, unsupported(f, "KEY_FORMAT")
-}
-
-// NewValueEncoder returns an encoder of the given columns. Its JSON is as ksqlDB
-// writes it: timestamps and times in milliseconds, with a fraction only if they
-// have microseconds, dates in days since 1970, and bytes in base64.
-func NewValueEncoder(f plan.Format, columns []types.Column) (Encoder, error) {
-	switch f {
-	case plan.JSON:
-		return newObjectEncoder(columns, types.EpochTimes), nil
-	case plan.KafkaFormat:
-		return newKafkaCodec(columns, "VALUE_FORMAT")
-	}
-	return nil, unsupported(f, "VALUE_FORMAT")
-}
-
-// NewKeyEncoder returns an encoder of the keys that NewKeyDecoder reads. It
-// appends nothing for a key of no columns, or of one that is NULL: the caller
-// sends those as a null key.
-func NewKeyEncoder(f plan.Format, columns []types.Column) (Encoder, error) {
-	switch {
-	case len(columns) == 0:
-		return nothing{}, nil
-	case f == plan.JSON && len(columns) > 1:
-		return newObjectEncoder(columns, types.EpochTimes), nil
-	case f == plan.JSON:
-		return bareEncoder{}, nil
-	case f == plan.KafkaFormat:
-		return newKafkaCodec(columns, "KEY_FORMAT")
-	}
-	return nil, unsupported(f, "KEY_FORMAT")
+	return newObjectEncoder(columns, types.EpochTimes)
 }
 
 // NewJSONLinesEncoder returns an encoder of JSON objects for people and files,
 // with timestamps, dates and times in ISO 8601. It writes no newline.
 func NewJSONLinesEncoder(columns []types.Column) Encoder {
 	return newObjectEncoder(columns, types.ISOTimes)
-}
-
-func unsupported(f plan.Format, property string) error {
-	return sqlerr.New(sqlerr.FeatureNotSupported, "%s='%s' cannot hold these columns", property, f).
-		WithHint("Use %s='JSON'.", property)
-}
-
-// nothing is the format of no columns.
-type nothing struct{}
-
-func (nothing) Decode([]byte, []*batch.Vector, int32) error { return nil }
-
-func (nothing) Append(dst []byte, _ []*batch.Vector, _ int32) ([]byte, error) { return dst, nil }
-
-// keyDecoder reads a null key as NULLs.
-type keyDecoder struct{ present Decoder }
-
-func (d keyDecoder) Decode(record []byte, into []*batch.Vector, row int32) error {
-	if record != nil {
-		return d.present.Decode(record, into, row)
-	}
-	for _, v := range into {
-		v.Nulls.Add(row)
-	}
-	return nil
 }
 
 // clip returns text short and printable enough for an error message.

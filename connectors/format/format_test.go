@@ -7,7 +7,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/chronos-sql/chronos/exec/batch"
-	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/types"
 )
 
@@ -94,66 +93,40 @@ func TestJSONRoundTrip(t *testing.T) {
 	})
 }
 
-func TestKeys(t *testing.T) {
+func TestKafkaForms(t *testing.T) {
 	for _, c := range []struct {
-		format       plan.Format
 		kind         types.Kind
 		text, record string
 	}{
-		{plan.KafkaFormat, types.Bool, "t", "\x01"},
-		{plan.KafkaFormat, types.Int, "-2", "\xff\xff\xff\xfe"},
-		{plan.KafkaFormat, types.BigInt, "258", "\x00\x00\x00\x00\x00\x00\x01\x02"},
-		{plan.KafkaFormat, types.Double, "1", "\x3f\xf0\x00\x00\x00\x00\x00\x00"},
-		{plan.KafkaFormat, types.String, "", ""},
-		{plan.KafkaFormat, types.Bytes, `\xff`, "\xff"},
-		{plan.JSON, types.String, "a", `"a"`},
-		{plan.JSON, types.Int, "1", `1`},
+		{types.Bool, "t", "\x01"},
+		{types.Int, "-2", "\xff\xff\xff\xfe"},
+		{types.BigInt, "258", "\x00\x00\x00\x00\x00\x00\x01\x02"},
+		{types.Double, "1", "\x3f\xf0\x00\x00\x00\x00\x00\x00"},
+		{types.String, "", ""},
+		{types.Bytes, `\xff`, "\xff"},
+		{types.Int, "error: it has 2 bytes, not 4", "12"},
+		{types.String, "error: not valid UTF-8", "\xff"},
 	} {
 		columns := []types.Column{column("k", c.kind)}
-		e, err := NewKeyEncoder(c.format, columns)
+		codec, err := NewKafkaCodec(columns[0])
 		if err != nil {
 			t.Fatal(err)
 		}
-		d, err := NewKeyDecoder(c.format, columns, []int{0})
-		if err != nil {
-			t.Fatal(err)
-		}
-		record := encoded(t, e, parseRow(t, columns, c.text))
-		if got := outcome(d.Decode, columns, record); string(record) != c.record || got != c.text {
-			t.Errorf("%+v: wrote %q and read %s", c, record, got)
-		}
-		if len(encoded(t, e, parseRow(t, columns, "NULL"))) > 0 || outcome(d.Decode, columns, nil) != "NULL" {
-			t.Errorf("%+v: NULL is not the null key", c)
+		got := outcome(codec.Decode, columns, []byte(c.record))
+		if !matches(got, c.text) || got == c.text && string(encoded(t, codec, parseRow(t, columns, c.text))) != c.record {
+			t.Errorf("%+v: read %s, or wrote another record", c, got)
 		}
 	}
 }
 
-func TestKeyDecoding(t *testing.T) {
-	number, text := column("n", types.Int), column("s", types.String)
-	for _, c := range []struct {
-		format       plan.Format
-		all          []types.Column
-		record, want string
-	}{
-		{plan.JSON, []types.Column{number, text}, `{"N":1,"S":"x"}`, "x"},
-		{plan.JSON, []types.Column{text}, `plain`, "error: invalid JSON"},
-		{plan.JSON, []types.Column{number}, `1 2`, "error: more follows"},
-		{plan.KafkaFormat, []types.Column{number}, "12", "error: it has 2 bytes, not 4"},
-		{plan.KafkaFormat, []types.Column{text}, "\xff", "error: not valid UTF-8"},
-		{plan.KafkaFormat, []types.Column{number, text}, "", "error: holds one column, not 2"},
-		{plan.KafkaFormat, []types.Column{column("d", types.Date)}, "", `error: cannot hold column "d"`},
-		{plan.NoFormat, []types.Column{text}, "", "error: KEY_FORMAT='NONE'"},
-	} {
-		last := len(c.all) - 1
-		got := outcome(func(record []byte, into []*batch.Vector, row int32) error {
-			d, err := NewKeyDecoder(c.format, c.all, []int{last})
-			if err != nil {
-				return err
-			}
-			return d.Decode(record, into, row)
-		}, c.all[last:], []byte(c.record))
-		if !matches(got, c.want) {
-			t.Errorf("%+v: got %s", c, got)
+func TestBareJSON(t *testing.T) {
+	columns := []types.Column{column("k", types.String)}
+	if record := encoded(t, NewJSONEncoder(columns, true), parseRow(t, columns, "a")); string(record) != `"a"` {
+		t.Errorf("wrote %s", record)
+	}
+	for record, want := range map[string]string{`"a"`: "a", `null`: "NULL", `plain`: "error: invalid JSON", `1 2`: "error: more follows"} {
+		if got := outcome(NewJSONDecoder(columns, true).Decode, columns, []byte(record)); !matches(got, want) {
+			t.Errorf("%s: got %s, want %s", record, got, want)
 		}
 	}
 }

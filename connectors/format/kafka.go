@@ -10,9 +10,9 @@ import (
 	"github.com/chronos-sql/chronos/sql/types"
 )
 
-// kafkaCodec is one value as Kafka's own serializers write it: big-endian
+// KafkaCodec is one value as Kafka's own serializers write it: big-endian
 // numbers, one byte for a boolean, and strings and bytes as they are.
-type kafkaCodec struct {
+type KafkaCodec struct {
 	column types.Column
 	// size is the length of every record, or 0 where it varies.
 	size int
@@ -22,21 +22,17 @@ var kafkaSizes = map[types.Kind]int{
 	types.Bool: 1, types.Int: 4, types.BigInt: 8, types.Double: 8, types.String: 0, types.Bytes: 0,
 }
 
-func newKafkaCodec(columns []types.Column, property string) (*kafkaCodec, error) {
-	if len(columns) != 1 {
-		return nil, sqlerr.New(sqlerr.InvalidDefinition, "%s='KAFKA' holds one column, not %d", property, len(columns)).
-			WithHint("Use %s='JSON'.", property)
-	}
-	column := columns[0]
+// NewKafkaCodec returns the decoder and encoder of a column.
+func NewKafkaCodec(column types.Column) (*KafkaCodec, error) {
 	size, ok := kafkaSizes[column.Type.Kind]
 	if !ok {
-		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "%s='KAFKA' cannot hold column %q of type %s", property, column.Name, column.Type).
-			WithHint("Use %s='JSON'.", property)
+		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "the format KAFKA cannot hold column %q of type %s", column.Name, column.Type)
 	}
-	return &kafkaCodec{column: column, size: size}, nil
+	return &KafkaCodec{column: column, size: size}, nil
 }
 
-func (c *kafkaCodec) Decode(record []byte, into []*batch.Vector, row int32) error {
+// Decode implements Decoder.
+func (c *KafkaCodec) Decode(record []byte, into []*batch.Vector, row int32) error {
 	for _, v := range into {
 		if c.size != 0 && len(record) != c.size {
 			return c.invalid(record, "it has %d bytes, not %d", len(record), c.size)
@@ -63,13 +59,14 @@ func (c *kafkaCodec) Decode(record []byte, into []*batch.Vector, row int32) erro
 	return nil
 }
 
-func (c *kafkaCodec) invalid(record []byte, cause string, args ...any) error {
+func (c *KafkaCodec) invalid(record []byte, cause string, args ...any) error {
 	err := sqlerr.New(sqlerr.InvalidBinary, cause, args...)
 	return fieldError(c.column.Name, record, c.column.Type,
 		err.WithHint("The KAFKA format is binary. For numbers written as text, use the JSON format."))
 }
 
-func (c *kafkaCodec) Append(dst []byte, from []*batch.Vector, row int32) ([]byte, error) {
+// Append implements Encoder.
+func (c *KafkaCodec) Append(dst []byte, from []*batch.Vector, row int32) ([]byte, error) {
 	v := from[0]
 	if v.Nulls.Has(row) {
 		return dst, nil

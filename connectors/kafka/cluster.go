@@ -23,6 +23,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/chronos-sql/chronos/connectors"
+	"github.com/chronos-sql/chronos/connectors/registry"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
 
@@ -35,6 +36,9 @@ const (
 
 // Cluster is a Kafka cluster. It connects when first used.
 type Cluster struct {
+	// Registry holds the schemas of its topics, or is nil. It is set before first use, and closed with the cluster.
+	Registry *registry.Client
+
 	seeds []string
 
 	mu     sync.Mutex
@@ -54,6 +58,9 @@ func (c *Cluster) Close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.closed = true
+	if c.Registry != nil {
+		c.Registry.Close()
+	}
 	if c.shared != nil {
 		c.shared.Close()
 	}

@@ -1,11 +1,14 @@
 package kafka
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/chronos-sql/chronos/connectors"
 	"github.com/chronos-sql/chronos/connectors/format"
+	"github.com/chronos-sql/chronos/connectors/registry"
+	"github.com/chronos-sql/chronos/connectors/serde"
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/types"
@@ -17,46 +20,79 @@ const noTimestamp = -1
 
 // rowDecoder turns records into one batch at a time.
 type rowDecoder struct {
-	nullKey string
-	derived bool
+	layout layout
+	// schemas is nil if there is no registry.
+	schemas *registry.Watcher
 	// key is nil if no key column is wanted.
 	key, value         format.Decoder
 	keyInto, valueInto []*batch.Vector
-	headers            []headerColumn
+	// boundsInto holds the window's start and end, each if it is wanted.
+	boundsInto [2]*batch.Vector
+	readsKey   bool
+	headers    []headerColumn
+	// changes, if set, stands in for key and value.
+	changes *serde.Changes
 
 	batch *batch.Batch
 	rows  int32
+	// spare is how many rows a record can give beyond its first.
+	spare int
 	bad   []connectors.BadRecord
-	// badRows marks the rows of bad, and good is memory for the selection without them.
-	badRows batch.Bitmap
+	// dropped marks the rows of bad and of records that give none, and good is memory for the selection without them.
+	dropped batch.Bitmap
 	good    []int32
 }
 
-func newRowDecoder(r *plan.Relation, wanted []int) (*rowDecoder, error) {
+func newRowDecoder(r *plan.Relation, wanted []int, schemas *registry.Watcher) (d *rowDecoder, err error) {
 	l := layoutOf(r)
-	d := &rowDecoder{nullKey: l.nullKey, derived: r.Derived, batch: batch.New(batch.TypesOf(l.columns(wanted)))}
+	d = &rowDecoder{layout: l, schemas: schemas, batch: batch.New(batch.TypesOf(l.columns(wanted)))}
 	var keyRead, valueRead []int
 	for i, position := range wanted {
+		into := d.batch.Cols[i]
 		if at := slices.Index(l.key, position); at >= 0 {
-			keyRead, d.keyInto = append(keyRead, at), append(d.keyInto, d.batch.Cols[i])
+			keyRead, d.keyInto, d.readsKey = append(keyRead, at), append(d.keyInto, into), true
+		} else if at := slices.Index(l.bounds(), position); at >= 0 {
+			d.boundsInto[at], d.readsKey = into, true
 		} else if c := r.Columns[position]; c.Headers {
-			d.headers = append(d.headers, headerColumn{Column: c, into: d.batch.Cols[i]})
+			d.headers = append(d.headers, headerColumn{Column: c, into: into})
 		} else {
-			valueRead, d.valueInto = append(valueRead, position), append(d.valueInto, d.batch.Cols[i])
+			valueRead, d.valueInto = append(valueRead, slices.Index(l.value, position)), append(d.valueInto, into)
 		}
 	}
-	var err error
+	if r.Connector.Kafka.ValueFormat.IsDebezium() {
+		return d, d.readChanges(wanted)
+	}
 	if len(keyRead) > 0 {
-		if d.key, err = format.NewKeyDecoder(r.Connector.Kafka.KeyFormat, l.columns(l.key), keyRead); err != nil {
+		if d.key, err = l.keyPart().NewDecoder(keyRead, schemas); err != nil {
 			return nil, err
 		}
 	}
-	d.value, err = format.NewValueDecoder(r.Connector.Kafka.ValueFormat, l.columns(valueRead))
+	d.value, err = l.valuePart().NewDecoder(valueRead, schemas)
 	return d, err
 }
 
-// start begins a batch with room for n records.
+// readChanges makes d read change events, where the key's columns are among the value's.
+func (d *rowDecoder) readChanges(wanted []int) (err error) {
+	r := d.layout.relation
+	var columns []types.Column
+	var into []*batch.Vector
+	var key []int
+	for i, position := range wanted {
+		if slices.Contains(r.Key, position) {
+			key = append(key, len(columns))
+		}
+		if c := r.Columns[position]; !c.Headers {
+			columns, into = append(columns, c.Column), append(into, d.batch.Cols[i])
+		}
+	}
+	d.spare = 1
+	d.changes, err = serde.NewChanges(r.Connector.Kafka, columns, into, key, d.schemas)
+	return err
+}
+
+// start begins a batch with room for n rows.
 func (d *rowDecoder) start(partition string, n int) {
+	n = max(n, 1+d.spare)
 	d.batch.Reset(n)
 	origin := &d.batch.Origin
 	// Leftovers would keep old responses alive.
@@ -69,50 +105,113 @@ func (d *rowDecoder) start(partition string, n int) {
 	clear(d.bad)
 	origin.Partition, origin.Positions, origin.Records = partition, batch.Resize(origin.Positions, n), batch.Resize(origin.Records, n)
 	d.rows, d.bad = 0, d.bad[:0]
-	d.badRows.Reset()
+	d.dropped.Reset()
 }
 
-func (d *rowDecoder) full() bool { return int(d.rows) == d.batch.Len }
+func (d *rowDecoder) full() bool { return int(d.rows)+d.spare >= d.batch.Len }
 
-func (d *rowDecoder) add(r *record) {
+// add takes a record, unless that must wait for its schema. The batch is then to be finished.
+func (d *rowDecoder) add(r *record) *registry.Pending {
+	row := d.rows
+	err := d.begin(r)
+	switch {
+	case err != nil:
+	case d.changes != nil:
+		err = d.decodeChange(r, row)
+	default:
+		err = d.decodeRow(r, row)
+	}
+	if err == nil {
+		return nil
+	}
+	if pending, waits := errors.AsType[*registry.Pending](err); waits {
+		d.rows = row
+		return pending
+	}
+	d.bad = append(d.bad, connectors.BadRecord{Position: r.offset, Record: r.value, Err: err})
+	d.dropped.Add(row)
+	return nil
+}
+
+// begin adds a row with what a record has besides its key and value.
+func (d *rowDecoder) begin(r *record) error {
 	b, row := d.batch, d.rows
 	d.rows++
 	b.Origin.Positions[row], b.Origin.Records[row] = r.offset, r.value
 	b.Time[row] = batch.NoTime
-	if micros, err := types.TimestampFromMillis(r.millis); err == nil && (r.millis != noTimestamp || d.derived) {
+	if micros, err := types.TimestampFromMillis(r.millis); err == nil && (r.millis != noTimestamp || d.layout.relation.Derived) {
 		b.Time[row] = micros
-	}
-	if d.key != nil {
-		if r.key == nil || string(r.key) == d.nullKey {
-			setNull(d.keyInto, row)
-		} else if err := d.key.Decode(r.key, d.keyInto, row); err != nil {
-			d.reject(r, row, fmt.Errorf("in the record's key %.64q: %w", r.key, err))
-			return
-		}
 	}
 	for i := range d.headers {
 		if err := d.headers[i].set(r.headers, row); err != nil {
-			d.reject(r, row, err)
-			return
+			return err
 		}
 	}
-	if r.value == nil {
-		setNull(d.valueInto, row)
-		b.Valueless.Add(row)
-	} else if err := d.value.Decode(r.value, d.valueInto, row); err != nil {
-		d.reject(r, row, err)
-	}
+	return nil
 }
 
-func (d *rowDecoder) reject(r *record, row int32, err error) {
-	d.bad = append(d.bad, connectors.BadRecord{Position: r.offset, Record: r.value, Err: err})
-	d.badRows.Add(row)
+func (d *rowDecoder) decodeRow(r *record, row int32) error {
+	if d.readsKey {
+		if err := d.decodeKey(r.key, row); err != nil {
+			return fmt.Errorf("in the record's key %.64q: %w", r.key, err)
+		}
+	}
+	if r.value != nil {
+		return d.value.Decode(r.value, d.valueInto, row)
+	}
+	setNull(d.valueInto, row)
+	d.batch.Valueless.Add(row)
+	return nil
+}
+
+func (d *rowDecoder) decodeKey(key []byte, row int32) (err error) {
+	if d.layout.relation.Window != nil {
+		if key, err = d.decodeWindow(key, row); err != nil {
+			return err
+		}
+	}
+	if d.key != nil && key != nil && string(key) != d.layout.nullKey {
+		return d.key.Decode(key, d.keyInto, row)
+	}
+	setNull(d.keyInto, row)
+	return nil
+}
+
+// decodeWindow returns the key without its window.
+func (d *rowDecoder) decodeWindow(key []byte, row int32) (rest []byte, err error) {
+	var bounds [2]int64
+	if key != nil {
+		rest, bounds, err = d.layout.cutWindow(key)
+	}
+	for i, into := range d.boundsInto {
+		if into == nil {
+			continue
+		}
+		if into.Ints[row] = bounds[i]; key == nil {
+			into.Nulls.Add(row)
+		}
+	}
+	return rest, err
+}
+
+func (d *rowDecoder) decodeChange(r *record, row int32) error {
+	removes, puts, err := d.changes.Decode(r.key, r.value, row)
+	switch {
+	case err != nil:
+	case removes:
+		if d.batch.Valueless.Add(row); puts {
+			return d.begin(r)
+		}
+	case !puts:
+		d.dropped.Add(row)
+	}
+	return err
 }
 
 // finish returns the batch, or nil if it has no good row, and the bad records.
 func (d *rowDecoder) finish() (*batch.Batch, []connectors.BadRecord) {
 	b, n := d.batch, int(d.rows)
-	if n == len(d.bad) {
+	if b.Sel = d.dropped.Without(batch.All(n), &d.good); len(b.Sel) == 0 {
 		return nil, d.bad
 	}
 	for _, column := range b.Cols {
@@ -120,7 +219,6 @@ func (d *rowDecoder) finish() (*batch.Batch, []connectors.BadRecord) {
 	}
 	b.Len, b.Time = n, b.Time[:n]
 	b.Origin.Positions, b.Origin.Records = b.Origin.Positions[:n], b.Origin.Records[:n]
-	b.Sel = d.badRows.Without(batch.All(n), &d.good)
 	return b, d.bad
 }
 

@@ -1,10 +1,13 @@
 package kafka
 
 import (
+	"context"
+	"slices"
 	"time"
 
 	"github.com/chronos-sql/chronos/connectors"
 	"github.com/chronos-sql/chronos/connectors/format"
+	"github.com/chronos-sql/chronos/connectors/registry"
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
@@ -36,17 +39,17 @@ type rowEncoder struct {
 	// key is nil if there are no key columns.
 	key, value         format.Encoder
 	keyFrom, valueFrom []*batch.Vector
+	bareValue          bool
 }
 
-func newRowEncoder(r *plan.Relation) (*rowEncoder, error) {
-	e := &rowEncoder{layout: layoutOf(r)}
-	var err error
-	if len(e.layout.key) > 0 {
-		if e.key, err = format.NewKeyEncoder(r.Connector.Kafka.KeyFormat, e.layout.columns(e.layout.key)); err != nil {
-			return nil, err
-		}
+// newRowEncoder may register schemas. The registry is nil if there is none.
+func newRowEncoder(ctx context.Context, r *plan.Relation, schemas *registry.Client) (e *rowEncoder, err error) {
+	e = &rowEncoder{layout: layoutOf(r)}
+	value := e.layout.valuePart()
+	e.bareValue = value.Bare(len(value.Columns))
+	if e.value, err = value.NewEncoder(ctx, schemas, !r.Derived); err == nil && len(e.layout.key) > 0 {
+		e.key, err = e.layout.keyPart().NewEncoder(ctx, schemas, !r.Derived)
 	}
-	e.value, err = format.NewValueEncoder(r.Connector.Kafka.ValueFormat, e.layout.columns(e.layout.value))
 	return e, err
 }
 
@@ -78,7 +81,8 @@ func (e *rowEncoder) encode(out *outgoing, b *batch.Batch, limits *limits) error
 func (e *rowEncoder) encodeRow(out *outgoing, r *outgoingRecord, b *batch.Batch, row int32) (err error) {
 	r.keySize, r.valueSize = nullSize, nullSize
 	start := len(out.data)
-	keyed := e.key != nil && (len(e.keyFrom) > 1 || !e.keyFrom[0].Nulls.Has(row))
+	table := e.layout.relation.Kind == plan.Table
+	keyed := table && len(e.keyFrom) > 1 || slices.ContainsFunc(e.keyFrom, func(v *batch.Vector) bool { return !v.Nulls.Has(row) })
 	if keyed {
 		if out.data, err = e.key.Append(out.data, e.keyFrom, row); err != nil {
 			return err
@@ -86,14 +90,16 @@ func (e *rowEncoder) encodeRow(out *outgoing, r *outgoingRecord, b *batch.Batch,
 		if string(out.data[start:]) == e.layout.nullKey {
 			return sqlerr.New(sqlerr.DataException, "the Kafka key %q is reserved for NULL", e.layout.nullKey)
 		}
-	} else if e.layout.relation.Kind == plan.Table {
+	} else if table {
 		out.data, keyed = append(out.data, e.layout.nullKey...), true
 	}
 	if keyed {
-		out.data = e.layout.appendWindow(out.data, b, row)
+		if out.data, err = e.layout.appendWindow(out.data, b, row); err != nil {
+			return err
+		}
 		r.keySize = int32(len(out.data) - start)
 	}
-	bareNull := e.layout.relation.Connector.Kafka.ValueFormat == plan.KafkaFormat && len(e.valueFrom) == 1 && e.valueFrom[0].Nulls.Has(row)
+	bareNull := e.bareValue && e.valueFrom[0].Nulls.Has(row)
 	if b.Op(row) == batch.Put && !b.Valueless.Has(row) && !bareNull {
 		start = len(out.data)
 		out.data, err = e.value.Append(out.data, e.valueFrom, row)

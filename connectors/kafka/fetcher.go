@@ -68,6 +68,8 @@ type feed struct {
 type segment struct {
 	batches []recordBatch
 	bytes   int
+	// received is when the reader took it.
+	received time.Time
 }
 
 // signal wakes a goroutine, now or when it next waits.

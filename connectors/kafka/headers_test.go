@@ -25,7 +25,7 @@ func TestHeadersFillTheirColumns(t *testing.T) {
 		kmsg.Record{Value: []byte(`{}`), Headers: []kmsg.Header{{Key: "a", Value: []byte{1}}, {Key: "\xff"}, {Key: "a", Value: []byte{0}}}},
 		kmsg.Record{Headers: []kmsg.Header{{Key: "a", Value: []byte{}}}},
 	)
-	d, err := newRowDecoder(r, []int{0, 1, 2})
+	d, err := newRowDecoder(r, []int{0, 1, 2}, nil)
 	check(t, err)
 	d.start("0", 4)
 	for records, next := (recordBatch{data: data}), new(record); records.next(next); {
@@ -47,7 +47,7 @@ func TestHeadersFillTheirColumns(t *testing.T) {
 		}
 	}
 
-	e, err := newRowEncoder(r)
+	e, err := newRowEncoder(t.Context(), r, nil)
 	check(t, err)
 	value, err := e.value.Append(nil, pick(nil, b.Cols, e.layout.value), 0)
 	if check(t, err); string(value) != `{"n":1}` {

@@ -123,7 +123,7 @@ func (p *producer) blame(err error, out *outgoing) error {
 // once all in-sync replicas have them. A bad row stores nothing, but a failure
 // of the broker may leave some rows stored. A row with no time gets the present.
 func (c *Cluster) Produce(ctx context.Context, r *plan.Relation, rows iter.Seq2[*batch.Batch, error]) error {
-	encoder, err := newRowEncoder(r)
+	encoder, err := newRowEncoder(ctx, r, c.Registry)
 	if err != nil {
 		return err
 	}

@@ -3,10 +3,12 @@ package kafka
 import (
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/chronos-sql/chronos/connectors"
+	"github.com/chronos-sql/chronos/connectors/registry"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
 
@@ -39,7 +41,11 @@ type cursor struct {
 }
 
 func (s *source) NewReader(options connectors.ReadOptions) (connectors.Reader, error) {
-	rows, err := newRowDecoder(s.relation, options.Columns)
+	var schemas *registry.Watcher
+	if s.cluster.Registry != nil {
+		schemas = s.cluster.Registry.Watch(options.Wake)
+	}
+	rows, err := newRowDecoder(s.relation, options.Columns, schemas)
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +84,11 @@ func (r *reader) Read(partition string) (connectors.Chunk, error) {
 	r.reads++
 	c.lastRead = r.reads
 
+	held := len(c.segments)
 	status := r.fetcher.take(c.feed, &c.segments)
+	for i := held; i < len(c.segments); i++ {
+		c.segments[i].received = time.Now()
+	}
 	c.next.Identity = status.identity
 	if len(c.segments) == 0 {
 		if status.full {
@@ -89,8 +99,13 @@ func (r *reader) Read(partition string) (connectors.Chunk, error) {
 
 	from := c.next.Offset
 	r.rows.start(partition, r.maxRows)
+	var pending *registry.Pending
 	if c.err == nil {
-		c.err = r.decode(c)
+		pending, c.err = r.decode(c)
+	}
+	if pending != nil && c.next.Offset == from {
+		// The registry's client wakes the reader.
+		return connectors.Chunk{Next: c.next, Outage: pending.Outage}, nil
 	}
 	if c.err != nil && c.next.Offset == from {
 		return connectors.Chunk{Next: c.next}, c.err
@@ -103,8 +118,8 @@ func (r *reader) Read(partition string) (connectors.Chunk, error) {
 	return connectors.Chunk{Batch: rows, Bad: bad, Next: c.next}, nil
 }
 
-// decode moves the cursor over a chunk's worth of records.
-func (r *reader) decode(c *cursor) error {
+// decode moves the cursor over a chunk's worth of records, or up to one whose schema has yet to come.
+func (r *reader) decode(c *cursor) (*registry.Pending, error) {
 	// The fetcher counts what the cursor holds, and is told the difference once.
 	grown, inflated := 0, 0
 	defer func() { r.fetcher.charge(c.feed, grown) }()
@@ -112,10 +127,13 @@ func (r *reader) decode(c *cursor) error {
 	for len(c.segments) > 0 && !r.rows.full() && inflated < chunkBytes {
 		s := &c.segments[0]
 		b := &s.batches[0]
+		if r.rows.schemas != nil {
+			r.rows.schemas.Received = s.received
+		}
 		if b.codec != kgo.CodecNone {
 			data, err := decompressor.Decompress(b.data, b.codec)
 			if err != nil {
-				return r.errDamaged(c, b, err)
+				return nil, r.errDamaged(c, b, err)
 			}
 			b.data, b.codec, c.inflated = data, kgo.CodecNone, data
 			grown += cap(data)
@@ -123,14 +141,18 @@ func (r *reader) decode(c *cursor) error {
 		}
 		for b.remaining > 0 {
 			if r.rows.full() {
-				return nil
+				return nil, nil
 			}
+			unread := b.data
 			if !b.next(&rec) {
-				return r.errDamaged(c, b, errMalformed)
+				return nil, r.errDamaged(c, b, errMalformed)
 			}
 			// A fetch starts with the whole batch that holds its offset.
 			if rec.offset >= c.next.Offset {
-				r.rows.add(&rec)
+				if pending := r.rows.add(&rec); pending != nil {
+					b.data, b.remaining = unread, b.remaining+1
+					return pending, nil
+				}
 				c.next.Offset = rec.offset + 1
 			}
 		}
@@ -146,7 +168,7 @@ func (r *reader) decode(c *cursor) error {
 			c.segments = c.segments[1:]
 		}
 	}
-	return nil
+	return nil, nil
 }
 
 func (r *reader) errDamaged(c *cursor, b *recordBatch, cause error) error {

@@ -25,9 +25,11 @@ const (
 
 // sink publishes rows and a marker in one Kafka transaction.
 type sink struct {
-	cluster *Cluster
-	topic   string
-	writer  string
+	cluster  *Cluster
+	topic    string
+	writer   string
+	relation *plan.Relation
+	// encoder is nil until its schemas are registered.
 	encoder *rowEncoder
 	out     outgoing
 	// producer is nil until Recover succeeds, and again after any error.
@@ -38,11 +40,7 @@ type sink struct {
 // NewSink returns a sink for r's topic. Sinks with the same writer are
 // instances of one another: the last to recover shuts the others out.
 func (c *Cluster) NewSink(r *plan.Relation, writer string) (connectors.Sink, error) {
-	encoder, err := newRowEncoder(r)
-	if err != nil {
-		return nil, err
-	}
-	return &sink{cluster: c, topic: r.Connector.Kafka.Topic, writer: writer, encoder: encoder}, nil
+	return &sink{cluster: c, topic: r.Connector.Kafka.Topic, writer: writer, relation: r}, nil
 }
 
 func (s *sink) transactionalID() string { return "chronos-" + s.writer }
@@ -57,6 +55,13 @@ func (s *sink) Close() {
 
 func (s *sink) Recover(ctx context.Context) (int64, error) {
 	s.Close()
+	if s.encoder == nil {
+		encoder, err := newRowEncoder(ctx, s.relation, s.cluster.Registry)
+		if err != nil {
+			return 0, err
+		}
+		s.encoder = encoder
+	}
 	l, err := s.cluster.limitsOf(ctx, s.topic)
 	if err != nil {
 		return 0, err

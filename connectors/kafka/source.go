@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/chronos-sql/chronos/connectors"
+	"github.com/chronos-sql/chronos/connectors/serde"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
@@ -21,10 +22,15 @@ type source struct {
 // NewSource returns the rows in r's topic. Its partitions are named by their
 // numbers. It is also a connectors.Seeker and a connectors.Acknowledger.
 func (c *Cluster) NewSource(r *plan.Relation) (connectors.Source, error) {
-	if r.Window != nil {
-		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "windowed table %q cannot be read from its Kafka topic", r.Name)
-	}
 	return &source{cluster: c, relation: r, topic: r.Connector.Kafka.Topic}, nil
+}
+
+// CheckFormats refuses a relation whose records need a Schema Registry, if there is none.
+func (c *Cluster) CheckFormats(r *plan.Relation) error {
+	if err := serde.CheckRegistry(r.Connector.Kafka.Value(), c.Registry != nil); err != nil || len(r.Key) == 0 {
+		return err
+	}
+	return serde.CheckRegistry(r.Connector.Kafka.Key(), c.Registry != nil)
 }
 
 func (s *source) Bounded() bool { return false }

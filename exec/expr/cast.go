@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"bytes"
 	"math"
 	"slices"
 	"strconv"
@@ -158,7 +157,7 @@ func appendCastText(dst []byte, v types.Value) []byte {
 		return strconv.AppendBool(dst, v.Int != 0)
 	case types.Double:
 		if !math.IsNaN(v.Float) && !math.IsInf(v.Float, 0) {
-			return appendJavaDouble(dst, v.Float)
+			return types.AppendJavaDouble(dst, v.Float)
 		}
 	case types.Timestamp:
 		layout := "2006-01-02T15:04:05.000"
@@ -168,24 +167,4 @@ func appendCastText(dst []byte, v types.Value) []byte {
 		return civil(v.Int).AppendFormat(dst, layout)
 	}
 	return types.AppendText(dst, v)
-}
-
-// appendJavaDouble appends a finite double as 1.0, 0.001 or 1.0E7.
-func appendJavaDouble(dst []byte, f float64) []byte {
-	format := byte('E')
-	if size := math.Abs(f); size == 0 || 1e-3 <= size && size < 1e7 {
-		format = 'f'
-	}
-	var room [32]byte
-	digits, exponent, scientific := bytes.Cut(strconv.AppendFloat(room[:0], f, format, -1, 64), []byte("E"))
-	if dst = append(dst, digits...); !slices.Contains(digits, '.') {
-		dst = append(dst, ".0"...)
-	}
-	if !scientific {
-		return dst
-	}
-	if dst = append(dst, 'E'); exponent[0] == '-' {
-		dst = append(dst, '-')
-	}
-	return append(dst, bytes.TrimLeft(exponent[1:], "0")...)
 }

@@ -53,6 +53,9 @@ func (e *Engine) connect(ctx context.Context, r *catalog.Relation, source *plan.
 		if err != nil {
 			return err
 		}
+		if err := cluster.CheckFormats(&r.Relation); err != nil {
+			return err
+		}
 		return cluster.EnsureTopic(ctx, &r.Relation, source)
 	case plan.File:
 		if r.Connector.File.Path, err = e.config.Files.Resolve(r.Connector.File.Path); err != nil {
@@ -70,6 +73,7 @@ func (s *Session) declareRelation(ctx context.Context, c *call, name ast.Name, i
 	if taken, err := s.nameTaken(c, name, ifNotExists); taken {
 		return err
 	}
+	c.planner.SchemaType = s.e.schemaTypes(ctx)
 	planned, err := define()
 	if err != nil {
 		return err

@@ -20,6 +20,7 @@ import (
 	"github.com/chronos-sql/chronos/connectors/file"
 	"github.com/chronos-sql/chronos/connectors/kafka"
 	"github.com/chronos-sql/chronos/connectors/native"
+	"github.com/chronos-sql/chronos/connectors/registry"
 	"github.com/chronos-sql/chronos/exec"
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/internal/catalog"
@@ -35,6 +36,8 @@ type Config struct {
 	FS vfs.FS
 	// Kafka lists brokers as host:port. With none, Kafka-backed statements are refused.
 	Kafka []string
+	// Registry is the Schema Registry of those brokers, or nil. The engine closes it.
+	Registry *registry.Client
 	// Files is where the file connector may read and write, DataDir aside.
 	Files file.Root
 	// MemoryLimit is the bytes that the whole process should stay within. It is required.
@@ -119,6 +122,7 @@ func Open(config Config) (*Engine, error) {
 	}
 	if len(config.Kafka) > 0 {
 		e.kafka = kafka.NewCluster(config.Kafka)
+		e.kafka.Registry = config.Registry
 	}
 	e.runtime = &exec.Runtime{
 		DB: db, Store: e.store, Budget: state.NewBudget(config.MemoryLimit / stateShare), Now: config.Now,

@@ -90,7 +90,7 @@ type call struct {
 func (s *Session) newCall(statement *Statement, params []types.Value) *call {
 	snapshot := s.e.catalog.Load().Snapshot
 	return &call{Statement: statement, snapshot: snapshot, planner: &planner.Planner{
-		Catalog: snapshot, Now: s.e.config.Now(), Params: params, UpperCase: s.upperCase(),
+		Catalog: snapshot, Now: s.e.config.Now(), Params: params, UpperCase: s.upperCase(), Formats: s.formatDefaults(),
 		Version: fmt.Sprintf("PostgreSQL %s (Chronos %s)", serverVersion, s.e.config.Version), User: s.options.User, Database: s.options.Database,
 	}}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/chronos-sql/chronos/connectors/fixed"
 	"github.com/chronos-sql/chronos/exec/expr"
+	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/ast"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
@@ -61,6 +62,9 @@ var settings = []setting{
 	choice(identifierCaseSetting, "The case to which unquoted names fold.", "lower", "upper"),
 	reported(setting{name: "integer_datetimes", initial: "on", summary: "Times are whole microseconds."}),
 	reported(choice("IntervalStyle", "The text form of intervals.", "postgres")),
+	formatSetting(keyFormatSetting, "The KEY_FORMAT of a topic that neither names nor inherits one.", plan.KafkaFormat),
+	formatSetting(valueFormatSetting, "The VALUE_FORMAT of a topic that neither names nor inherits one.", plan.JSON),
+	choice(wrapSetting, "The default of WRAP_SINGLE_VALUE.", "true", "false"),
 	choice("psql_streaming", "Whether psql gets endless results in a form that it prints as they come.", "on", "off"),
 	{name: "search_path", initial: "public", summary: "There is one schema, public.", accept: anything},
 	reported(setting{name: "server_encoding", initial: "UTF8", summary: "The character set of stored text."}),

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/chronos-sql/chronos/sql/types"
 	"github.com/chronos-sql/chronos/window"
 )
@@ -31,7 +33,7 @@ type Relation struct {
 	// Key lists the positions of a stream's KEY columns, or of a table's key:
 	// the group's columns and then, if windowed, the window's start and end.
 	Key []int `json:",omitempty"`
-	// Window is set for a windowed table.
+	// Window is set for a windowed table, and for a stream whose Key likewise ends in a window's bounds.
 	Window  *window.Spec `json:",omitempty"`
 	Changes Changes      `json:",omitempty"`
 
@@ -109,6 +111,16 @@ func (r *Relation) GroupKey() []int {
 	return r.Key
 }
 
+// ValueColumns returns the positions of the columns that a Kafka record has in its value.
+func (r *Relation) ValueColumns() (positions []int) {
+	for i, c := range r.Columns {
+		if !c.Hidden && !c.Headers && !slices.Contains(r.GroupKey(), i) {
+			positions = append(positions, i)
+		}
+	}
+	return positions
+}
+
 // ConnectorKind names where a relation's rows live.
 type ConnectorKind string
 
@@ -122,18 +134,6 @@ const (
 	Blackhole ConnectorKind = "blackhole"
 )
 
-// Format names an encoding of records.
-type Format string
-
-// The formats.
-const (
-	JSON Format = "JSON"
-	CSV  Format = "CSV"
-	// KafkaFormat is one value as Kafka's own serializers write it.
-	KafkaFormat Format = "KAFKA"
-	NoFormat    Format = "NONE"
-)
-
 // Connector is a checked WITH clause. The pointer that matches Kind is set.
 type Connector struct {
 	Kind     ConnectorKind
@@ -145,9 +145,11 @@ type Connector struct {
 
 // KafkaOptions describes a topic.
 type KafkaOptions struct {
-	Topic       string
-	KeyFormat   Format
-	ValueFormat Format
+	Topic        string
+	KeyFormat    Format
+	ValueFormat  Format
+	KeyOptions   FormatOptions `json:",omitzero"`
+	ValueOptions FormatOptions `json:",omitzero"`
 	// Partitions and Replicas are for creating the topic. Zero means not given.
 	Partitions int32 `json:",omitempty"`
 	Replicas   int16 `json:",omitempty"`
