@@ -262,7 +262,12 @@ func (x *expander) answer(rows **plan.Node, call, guard *plan.Expr) (*plan.Expr,
 	case ast.Exists:
 		return s.hasRows(s.lookUp(s.call("count"))[0]), s.err
 	case ast.ArrayOf:
-		found := s.lookUp(byArrival(s.call("array_agg", s.value)))
+		columns := references(root.Columns)[len(keys):]
+		found := s.lookUp(mapped(columns, func(e *plan.Expr) plan.AggregateCall { return byArrival(s.call("array_agg", e)) })...)
+		if sub.spread {
+			arrays, err := tuple(found...)
+			return arrays, cmp.Or(s.err, err)
+		}
 		return callOf("coalesce", call.Type, found[0], expr.Const(types.Value{Type: call.Type})), s.err
 	}
 	if guard != trueValue {

@@ -64,7 +64,9 @@ func (q *selection) bindInput(from *ast.From) (input, error) {
 				named.Columns = slices.Concat(from.Columns, table.Columns[len(from.Columns):])
 				from = &named
 			}
-			return q.bindSubquery(from, q.subquery(table.Query, visible[:i]), false)
+			inner := q.subquery(table.Query, visible[:i])
+			inner.hiddenLevels = max(q.hiddenLevels, q.levelsUnder(table))
+			return q.bindSubquery(from, inner, false)
 		}
 	}
 	r, err := q.Relation(from.Relation)
@@ -158,7 +160,7 @@ func (q *selection) checkReadable(r *plan.Relation, pos sqlerr.Pos) error {
 // subquery returns a query that q reads, yet to be bound.
 func (q *selection) subquery(s *ast.Select, visible []ast.CommonTable) *selection {
 	inner := &selection{
-		Planner: q.Planner, syntax: s, persistent: q.persistent, depth: q.depth + 1, commonTables: visible, outer: q.outer,
+		Planner: q.Planner, syntax: s, persistent: q.persistent, depth: q.depth + 1, commonTables: visible, outer: q.outer, hiddenLevels: q.hiddenLevels,
 		outerEmit: q.emit, underFinal: q.isFinal(), mustAppend: q.mustAppend || q.hasWindow(), outerNeedsVersions: q.needsVersions(),
 	}
 	if q.push {

@@ -71,7 +71,7 @@ func (q *selection) bindTree(from *ast.From) (t *joinTree, err error) {
 		return nil, err
 	}
 	var added input
-	if j.Right.Unnest != nil {
+	if j.Right.Unnest != nil || j.Right.Lateral {
 		if t.unnest, added, err = q.bindLateral(j, t.sides[left].input); err != nil {
 			return nil, err
 		}

@@ -34,8 +34,9 @@ type selection struct {
 	outerNeedsVersions bool
 	// reader is the query that reads this one and nothing else, if there is one.
 	reader *selection
-	// outer is set within a subquery in an expression.
-	outer *correlation
+	// outer is set within a subquery in an expression. The nearest hiddenLevels queries around it cannot be named.
+	outer        *correlation
+	hiddenLevels int
 	// joins is true if FROM joins two relations or more.
 	joins bool
 	// applied holds the conjuncts of WHERE that the subquery has seen to.

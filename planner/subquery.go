@@ -22,7 +22,9 @@ type subplan struct {
 	root *plan.Node
 	// comparison is the operator of an AnyRow. Its left operand is the expression's last argument.
 	comparison string
-	sources    []source
+	// spread is true of an ArrayOf that gives a struct, with an array for each column.
+	spread  bool
+	sources []source
 }
 
 // correlation links a subquery to the clause that holds it.
@@ -41,6 +43,28 @@ func (c *correlation) parameter(argument *plan.Expr) *plan.Expr {
 	return &plan.Expr{Kind: plan.Parameter, Type: argument.Type, Column: i}
 }
 
+// column finds a name in the queries around a subquery, past some of them. It returns nil if there are no more.
+func (c *correlation) column(name *ast.Column, past int) (e *plan.Expr, err error) {
+	if past == 0 {
+		e, err = c.outer.column(name)
+	} else if further := c.outer.correlation(); further != nil {
+		e, err = further.column(name, past-1)
+	}
+	if e == nil || err != nil {
+		return nil, err
+	}
+	return c.parameter(e), nil
+}
+
+// levelsUnder counts the queries around q that are within the reach of a WITH query, which therefore cannot name their columns.
+func (q *selection) levelsUnder(table ast.CommonTable) (levels int) {
+	isTable := func(t ast.CommonTable) bool { return t.Query == table.Query }
+	for link := q.outer; link != nil && slices.ContainsFunc(link.outer.query.visibleTables(), isTable); link = link.outer.correlation() {
+		levels++
+	}
+	return levels
+}
+
 // correlation returns nil outside a subquery in an expression.
 func (s *scope) correlation() *correlation {
 	if s.query == nil {
@@ -55,15 +79,14 @@ func (b binder) outerColumn(c *ast.Column, failure error) (*plan.Expr, error) {
 		code := sqlerr.From(err).Code
 		return code == sqlerr.UndefinedTable || code == sqlerr.UndefinedColumn && c.Relation == ""
 	}
-	link := b.correlation()
-	if link == nil || !isUnknown(failure) {
+	if b.correlation() == nil || !isUnknown(failure) {
 		return nil, failure
 	}
-	e, err := link.outer.column(c)
+	e, err := b.correlation().column(c, b.query.hiddenLevels)
 	switch {
-	case err == nil:
-		return link.parameter(e), nil
-	case isUnknown(err):
+	case e != nil && err == nil:
+		return e, nil
+	case err == nil || isUnknown(err):
 		return nil, failure
 	}
 	return nil, err
@@ -106,15 +129,12 @@ func (b binder) bindSubplan(s *ast.Subquery) (*subplan, []*plan.Expr, error) {
 		return nil, nil, notSupported(s.Pos, "a subquery in a lambda")
 	}
 	inner := b.query.subquery(s.Query, b.query.visibleTables())
-	inner.outer = &correlation{outer: b}
+	inner.outer, inner.hiddenLevels = &correlation{outer: b}, 0
 	if err := b.countInput(s.Pos); err != nil {
 		return nil, nil, err
 	}
 	if err := inner.bind(); err != nil {
 		return nil, nil, err
-	}
-	if s.Kind != ast.Exists && len(inner.outputs) != 1 {
-		return nil, nil, sqlerr.New(sqlerr.SyntaxError, "subquery must return only one column").At(s.Pos)
 	}
 	if err := inner.typeOutputs(); err != nil {
 		return nil, nil, err
@@ -125,11 +145,41 @@ func (b binder) bindSubplan(s *ast.Subquery) (*subplan, []*plan.Expr, error) {
 	return &subplan{kind: s.Kind, root: inner.root, sources: inner.sources}, inner.outer.arguments, nil
 }
 
+// bindColumn is bindSubplan for a subquery that must have one column, unless only its rows' existence matters.
+func (b binder) bindColumn(s *ast.Subquery) (*subplan, []*plan.Expr, error) {
+	sub, args, err := b.bindSubplan(s)
+	if err == nil && s.Kind != ast.Exists && len(sub.root.Columns) != 1 {
+		err = sqlerr.New(sqlerr.SyntaxError, "subquery must return only one column").At(s.Pos)
+	}
+	return sub, args, err
+}
+
+// lateralArrays returns the array of each column of a LATERAL subquery, and the columns' names.
+func (q *selection) lateralArrays(from *ast.From, over input) (arrays []*plan.Expr, names []string, err error) {
+	if q.push {
+		return nil, nil, notSupported(from.Pos, "a LATERAL subquery in a push or persistent query").WithHint("Write a join, or use a SELECT without EMIT.")
+	}
+	sub, args, err := q.over(over, "LATERAL").bindSubplan(&ast.Subquery{At: ast.At{Pos: from.Pos}, Kind: ast.ArrayOf, Query: from.Query})
+	if err != nil {
+		return nil, nil, err
+	}
+	fields := make([]types.Column, len(sub.root.Columns))
+	for i, c := range sub.root.Columns {
+		fields[i], names = types.Column{Name: parameterName(i), Type: types.ArrayOf(c.Type)}, append(names, c.Name)
+	}
+	sub.spread = true
+	call, err := q.subqueryCall(sub, types.StructOf(fields), args)
+	for i := range fields {
+		arrays = append(arrays, expr.FieldAt(call, i))
+	}
+	return arrays, names, at(err, from.Pos)
+}
+
 // subqueryCall returns the expression that runs a subplan. Those that are alike are one, as GROUP BY needs.
 func (p *Planner) subqueryCall(s *subplan, t types.Type, args []*plan.Expr) (*plan.Expr, error) {
 	key := fmt.Sprint(len(p.subplans))
 	if !s.draws() {
-		key = fmt.Sprint(s.kind, s.comparison, signature(*s.root))
+		key = fmt.Sprint(s.kind, s.spread, s.comparison, signature(*s.root))
 	}
 	i, known := p.subplanKeys[key]
 	if !known {
@@ -155,7 +205,7 @@ func (b binder) subquery(s *ast.Subquery) (*plan.Expr, error) {
 	if isQuantified(s) {
 		return nil, sqlerr.New(sqlerr.SyntaxError, "ANY and ALL stand only on the right of a comparison")
 	}
-	sub, args, err := b.bindSubplan(s)
+	sub, args, err := b.bindColumn(s)
 	if err != nil {
 		return nil, err
 	}
@@ -189,7 +239,7 @@ func (b binder) quantified(o *ast.Operator) (*plan.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	sub, args, err := b.bindSubplan(s)
+	sub, args, err := b.bindColumn(s)
 	if err != nil {
 		return nil, err
 	}

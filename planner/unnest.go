@@ -11,38 +11,50 @@ import (
 	"github.com/chronos-sql/chronos/sql/types"
 )
 
-// bindArrays binds an unnest over the inputs to its left, and names what it gives.
+// bindArrays binds a function or a LATERAL subquery over the inputs to its left, and names what it gives.
 func (q *selection) bindArrays(from *ast.From, over input) (*plan.Unnest, input, error) {
-	function := "unnest"
-	arrays, err := q.over(over, function).bindAll(from.Unnest.Arrays)
-	if call := from.Unnest.Call; call != nil {
-		function, arrays = call.Name, make([]*plan.Expr, 1)
-		arrays[0], err = q.over(over, "a function in FROM").rowsOf(call)
-		err = at(err, call.Pos)
+	bind := q.functionArrays
+	if from.Lateral {
+		bind = q.lateralArrays
 	}
+	arrays, names, err := bind(from, over)
 	if err = cmp.Or(err, checkCount(len(arrays), "columns", from.Pos)); err != nil {
 		return nil, input{}, err
 	}
-	r := &plan.Relation{Name: cmp.Or(from.Alias.Text, function), Kind: plan.View}
-	for i, array := range arrays {
-		if err := checkArray("unnest", array); err != nil {
-			return nil, input{}, at(err, from.Unnest.Arrays[i].Position())
-		}
-		name := q.fold(function)
-		if len(arrays) == 1 {
-			name = cmp.Or(from.Alias.Text, name)
-		}
-		r.Columns = append(r.Columns, plan.Column{Column: types.Column{Name: name, Type: array.Type.Elem()}})
+	alias := from.Alias.Text
+	if alias == "" && !from.Lateral && from.Unnest.Call != nil {
+		alias = names[0]
 	}
-	r.Columns = append(r.Columns, plan.Column{Column: types.Column{Name: q.fold("ordinality"), Type: numberType}, Hidden: !from.Unnest.Ordinality})
+	r := &plan.Relation{Name: cmp.Or(alias, "unnest"), Kind: plan.View}
+	for i, array := range arrays {
+		r.Columns = append(r.Columns, plan.Column{Column: types.Column{Name: names[i], Type: array.Type.Elem()}})
+	}
+	r.Columns = append(r.Columns, plan.Column{Column: types.Column{Name: q.fold("ordinality"), Type: numberType}, Hidden: from.Lateral || !from.Unnest.Ordinality})
 	if r, err = renamed(r, from.Columns); err != nil {
 		return nil, input{}, err
 	}
-	alias := from.Alias.Text
-	if alias == "" && from.Unnest.Call != nil {
-		alias = q.fold(function)
-	}
 	return &plan.Unnest{Arrays: arrays, Numbered: true}, q.inputOf(nil, r, alias, nil), nil
+}
+
+// functionArrays returns the array of each column of a function in FROM, and the columns' names.
+func (q *selection) functionArrays(from *ast.From, over input) (arrays []*plan.Expr, names []string, err error) {
+	if call := from.Unnest.Call; call != nil {
+		array, err := q.over(over, "a function in FROM").rowsOf(call)
+		return []*plan.Expr{array}, []string{cmp.Or(from.Alias.Text, q.fold(call.Name))}, at(err, call.Pos)
+	}
+	if arrays, err = q.over(over, "unnest").bindAll(from.Unnest.Arrays); err != nil {
+		return nil, nil, err
+	}
+	for i, array := range arrays {
+		if err := checkArray("unnest", array); err != nil {
+			return nil, nil, at(err, from.Unnest.Arrays[i].Position())
+		}
+		names = append(names, q.fold("unnest"))
+	}
+	if len(arrays) == 1 {
+		names[0] = cmp.Or(from.Alias.Text, names[0])
+	}
+	return arrays, names, nil
 }
 
 func checkArray(function string, e *plan.Expr) error {
@@ -76,7 +88,7 @@ func (q *selection) bindLateral(j *ast.Join, over input) (*plan.Unnest, input, e
 // buildLateral adds an Unnest, and returns the conditions that must stay above it.
 func (q *selection) buildLateral(t *joinTree, filters []*plan.Expr) (in input, above []*plan.Expr, err error) {
 	if j := t.syntax.Join; j.KeepsRight || j.KeepsLeft && len(t.on) > 0 || j.Right.AsOf != nil {
-		return in, nil, notSupported(t.syntax.Pos, "this kind of join to unnest or VALUES").
+		return in, nil, notSupported(t.syntax.Pos, "this kind of join to a function, LATERAL or VALUES").
 			WithHint("Write JOIN, CROSS JOIN or LEFT JOIN … ON true. To leave out some elements, call filter on the array.")
 	}
 	var below []*plan.Expr

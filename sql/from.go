@@ -18,7 +18,7 @@ func (d *queryDesugarer) from(sqlerr.Pos) {
 		d.nest()
 		from = &ast.From{Pos: d.pos(d.advance().start), Join: &ast.Join{Left: from}}
 		// An unnest reads what is before the comma, so it is joined to that first.
-		if right := d.input(); right.Unnest != nil {
+		if right := d.input(); right.Unnest != nil || right.Lateral {
 			from.Join.Right = right
 			from = d.joins(from)
 		} else {
@@ -97,10 +97,14 @@ var notAliases = []string{
 
 func (p *parser) input() *ast.From {
 	from := &ast.From{Pos: p.here()}
-	if p.accept("lateral") && !p.seesTableFunction() {
-		p.fail(notSupported("LATERAL other than before a function", from.Pos))
+	if lateral := p.accept("lateral"); lateral && p.sees("(") && opensQuery(p.lexer) {
+		from.Lateral = true
+	} else if lateral && !p.seesTableFunction() {
+		p.fail(notSupported("LATERAL other than before a function or a subquery", from.Pos))
 	}
 	switch {
+	case from.Lateral:
+		from.Query = p.subquery()
 	case p.seesTableFunction():
 		from.Unnest = p.tableFunction()
 	case p.accept("table ("):

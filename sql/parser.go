@@ -30,6 +30,8 @@ type parser struct {
 	token   token
 	// nesting counts the subqueries and joins around the token, and embedding the expressions that are parsed apart.
 	nesting, embedding int
+	// existsAt is where the query of the latest EXISTS starts. It needs no select list.
+	existsAt int
 }
 
 func (p *parser) advance() token {

@@ -53,10 +53,15 @@ const emitRank = 5
 func (p *parser) plainSelect() *ast.Select {
 	p.refuse(refusedStatements)
 	d := &queryDesugarer{desugarer{parser: p}, &ast.Select{Pos: p.here()}}
+	inExists := p.existsAt > 0 && p.existsAt == p.token.start
 	if !d.pass("select") {
 		p.expected("SELECT")
 	}
-	d.selectList()
+	if inExists && p.sees("from") {
+		d.emit(piece{carrier: leafCarrier, source: p.token, expr: &ast.Literal{At: ast.At{Pos: p.here()}, Kind: ast.Null}})
+	} else {
+		d.selectList()
+	}
 	return d.finish(0)
 }
 

@@ -17,6 +17,9 @@ func (d *desugarer) subqueryOperand() bool {
 	if worded {
 		d.advance()
 	}
+	if kind == ast.Exists {
+		d.existsAt = d.peek().start
+	}
 	e.Kind, e.Query = kind, d.subquery()
 	leaf := piece{carrier: leafCarrier, source: source, expr: e}
 	if worded || d.pieces[len(d.pieces)-1].carrier != "in" {

@@ -53,6 +53,8 @@ type From struct {
 	// Columns renames the first columns, as in AS t(x, y).
 	Columns []Name
 	Query   *Select
+	// Lateral lets Query read the inputs to its left.
+	Lateral bool
 	// Union holds the arms of a UNION ALL. A query with UNION
 	// is a SELECT * from them, which is DISTINCT unless it says ALL.
 	Union []*Select
