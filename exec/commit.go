@@ -40,33 +40,28 @@ func (c *committer) commit(shares []share, barrier operator.Barrier) error {
 	next := state.Checkpoint{Counts: c.checkpoint.Counts.Plus(state.Counts{Epochs: 1}), Finished: barrier.Last}
 	for _, s := range shares {
 		next.Counts, next.Partitions = next.Counts.Plus(s.counts), append(next.Partitions, s.partitions...)
+		next.Inboxes = append(next.Inboxes, s.inboxes...)
 	}
-	deliveries := c.rejectsOf(shares)
 	if !q.persistent() {
-		return c.withChanges(shares, b, func() error { return c.commitTransient(b, deliveries) })
+		return c.withChanges(shares, b, func() error { return c.commitTransient(b, c.rejectsOf(shares)) })
 	}
 
 	slices.SortFunc(next.Partitions, func(a, b state.Partition) int { return cmp.Or(a.Scan-b.Scan, strings.Compare(a.Name, b.Name)) })
+	slices.SortFunc(next.Inboxes, func(a, b state.Inbox) int { return a.Partition - b.Partition })
 	// A FLUSH of a query that has nothing new should not cost a sync.
-	if !barrier.Last && slices.Equal(next.Partitions, c.checkpoint.Partitions) && !slices.ContainsFunc(shares, share.hasWrites) && q.commits.Load() > 0 {
+	if !barrier.Last && next.StandsAt(&c.checkpoint) && !slices.ContainsFunc(shares, share.hasWrites) && q.commits.Load() > 0 {
 		return nil
-	}
-	if err := next.Save(b, q.id); err != nil {
-		return err
 	}
 	if barrier.Last {
 		if err := state.DropOperators(b, q.id); err != nil {
 			return err
 		}
 	}
-	for target := range q.config.Output.Targets {
-		delivery, err := c.deliver(b, target, shares, barrier.Last)
-		if err != nil {
-			return err
-		}
-		deliveries = append(deliveries, delivery)
+	store := c.commitLocally
+	if q.config.Shard != nil {
+		store = c.commitShard
 	}
-	if err := c.withChanges(shares, b, func() error { return q.rt.Store.Commit(b, deliveries...) }); err != nil {
+	if err := store(next, b, shares); err != nil {
 		return err
 	}
 	c.checkpoint = next
@@ -75,6 +70,22 @@ func (c *committer) commit(shares []share, barrier operator.Barrier) error {
 		c.acknowledge(s)
 	}
 	return nil
+}
+
+// commitLocally stores an epoch in the data directory, together with b.
+func (c *committer) commitLocally(next state.Checkpoint, b *pebble.Batch, shares []share) error {
+	q, deliveries := c.q, c.rejectsOf(shares)
+	if err := next.Save(b, q.id); err != nil {
+		return err
+	}
+	for target := range q.config.Output.Targets {
+		delivery, err := c.deliver(b, target, shares, next.Finished)
+		if err != nil {
+			return err
+		}
+		deliveries = append(deliveries, delivery)
+	}
+	return c.withChanges(shares, b, func() error { return q.rt.Store.Commit(b, deliveries...) })
 }
 
 // deliver returns an epoch's rows and watermark for one target.
@@ -123,6 +134,12 @@ func (c *committer) rejectsOf(shares []share) []native.Delivery {
 
 // commitTransient stores state that need not survive a crash.
 func (c *committer) commitTransient(b *pebble.Batch, deliveries []native.Delivery) error {
+	if divert := c.q.config.DivertRejects; divert != nil && len(deliveries) > 0 {
+		if err := divert(deliveries[0].Spools); err != nil {
+			return err
+		}
+		deliveries = nil
+	}
 	switch {
 	case len(deliveries) > 0:
 		return c.q.rt.Store.Commit(b, deliveries...)
@@ -151,10 +168,9 @@ func (c *committer) close(last []share) error {
 			return err
 		}
 	}
-	if rejects := c.rejectsOf(last); rejects != nil {
-		return c.q.rt.Store.Commit(nil, rejects...)
-	}
-	return nil
+	b := c.q.rt.DB.NewBatch()
+	defer b.Close()
+	return c.commitTransient(b, c.rejectsOf(last))
 }
 
 const (

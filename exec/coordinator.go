@@ -24,12 +24,15 @@ type coordinator struct {
 	q        *Query
 	tasks    []*task
 	sources  []*sourceTask
+	inboxes  []*inbox
 	progress map[*scan]*progress
 	listings chan listing
 	stall    stall
 	commits  committer
 	// clocked is true if the tasks have work to do as wall-clock time passes.
 	clocked bool
+	// started is true once there are tasks.
+	started bool
 
 	// barrier is that of the epoch being ended, whose shares are being collected.
 	barrier *operator.Barrier
@@ -107,12 +110,15 @@ func (c *coordinator) start() error {
 	if err != nil {
 		return err
 	}
-	c.sources = tasks.sources
+	c.sources, c.inboxes, c.started = tasks.sources, tasks.inboxes, true
 	for _, s := range tasks.sources {
 		c.tasks, c.progress[s.scan].tasks = append(c.tasks, s.task), append(c.progress[s.scan].tasks, s)
 	}
 	for _, r := range tasks.receivers {
 		c.tasks = append(c.tasks, r.task)
+	}
+	for _, in := range c.inboxes {
+		c.tasks = append(c.tasks, in.task)
 	}
 	q.tasks.Store(&c.tasks)
 	q.shares = make(chan share, 2*len(c.tasks))
@@ -124,6 +130,9 @@ func (c *coordinator) start() error {
 	}
 	for _, r := range tasks.receivers {
 		q.spawn(r.run)
+	}
+	for _, in := range c.inboxes {
+		q.spawn(in.run)
 	}
 	if len(q.scans) > 1 {
 		q.spawn(q.giveTurns)
@@ -183,6 +192,9 @@ func (c *coordinator) decide(ticked bool) {
 	for _, p := range c.progress {
 		finished = finished && p.ended()
 	}
+	if finished && q.spread() {
+		finished = q.bounded() && !slices.ContainsFunc(c.inboxes, func(in *inbox) bool { return !in.ended.Load() })
+	}
 	c.waiters = slices.DeleteFunc(c.waiters, func(w *waiter) bool {
 		if w.covered = c.reached(w); w.covered && !w.flush && c.settled(w) {
 			w.done <- nil
@@ -206,6 +218,9 @@ func (c *coordinator) decide(ticked bool) {
 	for _, s := range c.sources {
 		s.rested.Store(false)
 		s.post(func() error { return s.barrier(b, flushing) })
+	}
+	for _, in := range c.inboxes {
+		in.post(&b)
 	}
 }
 
@@ -239,7 +254,8 @@ func (c *coordinator) commitDue() bool {
 
 // caughtUp reports whether every source task has run out of input during the open epoch.
 func (c *coordinator) caughtUp() bool {
-	return !slices.ContainsFunc(c.sources, func(s *sourceTask) bool { return !s.rested.Load() && !s.asleep.Load() })
+	return !slices.ContainsFunc(c.sources, func(s *sourceTask) bool { return !s.rested.Load() && !s.asleep.Load() }) &&
+		!slices.ContainsFunc(c.inboxes, (*inbox).working)
 }
 
 // dismissWaiters drops the waiters that have gone, and those that a blocked client would keep waiting.

@@ -37,7 +37,7 @@ type sender struct {
 	links []*link
 	// held has the rows not yet sent, by receiver.
 	held            []*batch.Batch
-	routed          [][]int32
+	router          router
 	watermark, sent int64
 	advances        int
 }
@@ -45,7 +45,7 @@ type sender struct {
 func newSender(t *task, index int, receivers []*receiver) *sender {
 	s := &sender{
 		t: t, watermark: batch.NoTime, sent: batch.NoTime,
-		held: make([]*batch.Batch, len(receivers)), routed: make([][]int32, len(receivers)),
+		held: make([]*batch.Batch, len(receivers)), router: make(router, len(receivers)),
 	}
 	for _, r := range receivers {
 		s.links = append(s.links, r.inputs[index].link)
@@ -53,30 +53,39 @@ func newSender(t *task, index int, receivers []*receiver) *sender {
 	return s
 }
 
-func (s *sender) Push(b *batch.Batch) error {
-	if len(s.links) == 1 {
-		return s.hold(0, b, b.Sel)
+// router holds, for each receiver, its rows of the last batch.
+type router [][]int32
+
+// route passes each receiver's rows, if it has any, to hold.
+func (r router) route(b *batch.Batch, hold func(to int, b *batch.Batch, rows []int32) error) error {
+	switch {
+	case len(b.Sel) == 0:
+		return nil
+	case len(r) == 1:
+		return hold(0, b, b.Sel)
 	}
-	for to := range s.routed {
-		s.routed[to] = s.routed[to][:0]
+	for to := range r {
+		r[to] = r[to][:0]
 	}
 	hashes := b.Cols[operator.HashColumn].Ints
 	for _, row := range b.Sel {
-		to := state.Owner(hashes[row], len(s.links))
-		s.routed[to] = append(s.routed[to], row)
+		to := state.Owner(hashes[row], len(r))
+		r[to] = append(r[to], row)
 	}
-	for to, rows := range s.routed {
-		if err := s.hold(to, b, rows); err != nil {
+	for to, rows := range r {
+		if len(rows) == 0 {
+			continue
+		}
+		if err := hold(to, b, rows); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+func (s *sender) Push(b *batch.Batch) error { return s.router.route(b, s.hold) }
+
 func (s *sender) hold(to int, b *batch.Batch, rows []int32) error {
-	if len(rows) == 0 {
-		return nil
-	}
 	if held := s.held[to]; held != nil && (held.Partial != b.Partial || held.Len+len(rows) > batch.MaxRows) {
 		if err := s.send(nil); err != nil {
 			return err

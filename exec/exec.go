@@ -11,6 +11,9 @@
 // positions, watermarks, output and the rows set aside. Tasks go on with the next
 // epoch meanwhile. A query that stops for any reason resumes from its last commit.
 //
+// In a cluster a query is several such runs, its shards. They differ only in how an
+// exchange carries its messages and in who makes an epoch durable: see Shard.
+//
 // Runtime, Query and Results are safe for concurrent use.
 package exec
 
@@ -27,6 +30,7 @@ import (
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/state"
 	"github.com/chronos-sql/chronos/storage"
+	"github.com/chronos-sql/chronos/watermark"
 )
 
 // Runtime is what all queries share.
@@ -58,9 +62,14 @@ type Config struct {
 	// From is where to start. A partition that it lacks is read from its earliest record.
 	From state.Checkpoint
 
+	// Shard is set if the query is part of a cluster.
+	Shard *Shard
+
 	Output Output
 	// RejectLog, if set, takes the rows set aside. Its columns are RejectColumns.
 	RejectLog *native.Log
+	// DivertRejects, if set, takes a transient query's rejects in place of RejectLog.
+	DivertRejects func([]*native.Spool) error
 	// ReadsRejects, if set, reports whether rows of RejectLog now flow to the query. It then
 	// only counts what it sets aside, which could otherwise come back for ever.
 	ReadsRejects func() bool
@@ -80,6 +89,10 @@ type Input struct {
 	Carried func() (watermark int64, written bool)
 	// CatchUp, if set, returns once the queries that write Source have committed all their present input.
 	CatchUp func(context.Context) error
+	// Elsewhere, if set, reports on the partitions that other shards read, in a fixed order with new ones last.
+	Elsewhere func() []watermark.Report
+	// Legible, if set, turns a record of our own format into text, for when it is set aside.
+	Legible func(record []byte) []byte
 	// FailOnReject ends the query at the first row that it would set aside.
 	FailOnReject bool
 }

@@ -187,7 +187,9 @@ func (p *progress) tick() {
 	}
 	every := listEvery
 	if p.scan.written.Load() {
-		every = listCarriedEvery
+		if watermark, written := p.scan.Carried(); watermark > p.carried || !written {
+			every = listCarriedEvery
+		}
 	}
 	// A short timeout needs fresher word than the regular listing gives.
 	every = min(every, time.Duration(p.idleness.Timeout)*time.Microsecond/4)
@@ -244,7 +246,11 @@ func (p *progress) observe(l listing) int64 {
 			Drained: drained[each.name] && each.outage.Load() == nil && !each.carried.Load() && !p.scan.written.Load(),
 		})
 	}
-	floor := p.idleness.Observe(p.c.q.now(), p.reports)
+	var elsewhere []watermark.Report
+	if p.scan.Elsewhere != nil && len(p.partitions) > 0 {
+		elsewhere = p.scan.Elsewhere()
+	}
+	floor := p.idleness.Observe(p.c.q.now(), p.reports, elsewhere...)
 	for i, each := range p.partitions {
 		each.idle.Store(p.idleness.Idle(i))
 	}

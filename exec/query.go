@@ -164,7 +164,9 @@ func (q *Query) now() int64 { return q.rt.Now().UnixMicro() }
 
 // mustCommit reports whether the open epoch has to end before the query takes more input.
 func (q *Query) mustCommit() bool {
-	return q.unsaved.Load() > q.rt.maxUnsavedBytes() || q.output.Load() > q.rt.maxOutputBytes() || q.account.MustSpill()
+	unsaved := q.unsaved.Load()
+	return unsaved > q.rt.maxUnsavedBytes() || q.config.Shard != nil && unsaved > maxShardUnsaved ||
+		q.output.Load() > q.rt.maxOutputBytes() || q.account.MustSpill()
 }
 
 // maxBacklog is how much output may wait on disk for a sink before its query waits too.

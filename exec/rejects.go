@@ -47,7 +47,7 @@ func (t *task) Reject(b *batch.Batch, row int32, reason operator.Reason, cause e
 		r.partition, r.position = b.Origin.Partition, b.Origin.Positions[row]
 	}
 	if len(b.Origin.Records) > 0 {
-		r.record = b.Origin.Records[row]
+		r.record = t.legible(b.Origin.Records[row])
 	} else if t.readsStream() && r.partition != "" {
 		r.record = t.scan.recall(r.partition, r.position)
 	}
@@ -59,6 +59,14 @@ func (t *task) Reject(b *batch.Batch, row int32, reason operator.Reason, cause e
 		r.record = fmt.Appendf(nil, "(%s)", strings.Join(values, ", "))
 	}
 	return t.setAside(r)
+}
+
+// legible returns a record in a form that its user can read.
+func (t *task) legible(record []byte) []byte {
+	if t.scan != nil && t.scan.Legible != nil {
+		return t.scan.Legible(record)
+	}
+	return record
 }
 
 func (t *task) readsStream() bool {

@@ -174,9 +174,10 @@ func (s *sourceTask) rest(heldBack bool) error {
 		defer time.AfterFunc(recheck, func() { signal(s.wake) }).Stop()
 		return s.sleep()
 	}
-	// One that waits its turn has not run out of input.
-	s.rested.Store(s.waiting == nil || s.rested.Load())
-	s.asleep.Store(s.waiting == nil)
+	// One that waits its turn has not run out of input. But among shards the turn may wait for this one's commit.
+	ranOut := s.waiting == nil || s.q.spread()
+	s.rested.Store(ranOut || s.rested.Load())
+	s.asleep.Store(ranOut)
 	defer s.asleep.Store(false)
 	if s.q.awaited.Load() || s.scan.bounded() {
 		signal(s.q.attention)

@@ -20,8 +20,11 @@ type stage struct {
 	scan   *scan
 	inputs []*stage
 	// joins is true if the inputs go to the two sides of a join.
-	joins bool
-	host  *stage
+	// LooksUp is true if the second is a table whose rows must come first.
+	joins, looksUp bool
+	host           *stage
+	// firstPartition is where, between shards, its exchange's partitions begin.
+	firstPartition int
 	// branches each take all its rows, where several nodes read the same one.
 	branches []*stage
 	// trunk is the stage that it is a branch of.
@@ -91,8 +94,15 @@ type stager struct {
 func (q *Query) planStages(partitions map[*scan]int) *stage {
 	s := &stager{q: q, partitions: partitions, parallelism: min(max(q.rt.Parallelism, 1), state.KeyGroups), keyedTasks: 1}
 	s.uses, s.shared = q.config.Root.Uses(), map[int]*stage{}
+	shard := q.config.Shard
+	if q.spread() {
+		s.parallelism, s.partitions = shard.Shards, map[*scan]int{}
+		for _, scan := range q.scans {
+			s.partitions[scan] = shard.Readers[scan.node]
+		}
+	}
 	// One partition has one order, which one task at each stage keeps to the end.
-	for _, count := range partitions {
+	for _, count := range s.partitions {
 		if count > 1 {
 			s.keyedTasks = s.parallelism
 		}
@@ -106,7 +116,8 @@ func (q *Query) planStages(partitions map[*scan]int) *stage {
 	last := s.add(root, nil).then(func(_ *task, next operator.Operator) (operator.Operator, error) {
 		return operator.NewSettle(changes, next), nil
 	})
-	if output.Results != nil || last.ordered && slices.ContainsFunc(output.Targets, func(t Target) bool { return t.Log != nil }) {
+	keepsOrder := shard != nil && shard.Ordered || slices.ContainsFunc(output.Targets, func(t Target) bool { return t.Log != nil })
+	if output.Results != nil || last.ordered && keepsOrder {
 		last = last.gathered()
 	}
 	// A LIMIT counts the rows that the client gets, so it comes after they are settled.
@@ -219,24 +230,30 @@ func (s *stager) addAggregate(n *plan.Node, input *stage) *stage {
 }
 
 func (s *stager) addJoin(n *plan.Node, inputs ...*stage) *stage {
-	ends := [2]bool{true, true}
-	for side, input := range []*plan.Node{n.Input, n.Right} {
-		for under := range input.All {
-			ends[side] = ends[side] && (under.Scan == nil || s.q.scanOf(under).bounded())
-		}
+	for side := range inputs {
 		inputs[side].then(func(t *task, next operator.Operator) (operator.Operator, error) {
 			return operator.NewJoinSide(t.env, n.Join, operator.Side(side), next)
 		})
 	}
 	keyed := s.keyed(len(n.Join.Left.Keys), inputs...)
-	keyed.joins = true
+	keyed.joins, keyed.looksUp = true, n.Join.Temporal
 	return keyed.then(func(t *task, next operator.Operator) (operator.Operator, error) {
-		join, err := operator.NewJoin(t.env, n, ends, next)
+		join, err := operator.NewJoin(t.env, n, [2]bool{s.ends(n.Input), s.ends(n.Right)}, next)
 		if err == nil {
 			t.stateful = append(t.stateful, join)
 		}
 		return join, err
 	})
+}
+
+// ends reports whether all the scans under a node are bounded.
+func (s *stager) ends(n *plan.Node) bool {
+	for under := range n.All {
+		if under.Scan != nil && !s.q.scanOf(under).bounded() {
+			return false
+		}
+	}
+	return true
 }
 
 func addUnion(inputs ...*stage) *stage {

@@ -18,13 +18,19 @@ type share struct {
 	rejects    *native.Spool
 	counts     state.Counts
 	partitions []state.Partition
+	// These are for exchanges between shards.
+	inboxes      []state.Inbox
+	messages     []Message
+	messageBytes int64
 	// watermark is that of the task's output, or batch.EndOfTime if it has none.
 	watermark int64
 	// evicts is true if the task will send an empty share once it has freed its memory.
 	evicts, busy bool
 }
 
-func (s share) hasWrites() bool { return len(s.changes) > 0 || len(s.output) > 0 || s.rejects != nil }
+func (s share) hasWrites() bool {
+	return len(s.changes) > 0 || len(s.output) > 0 || s.rejects != nil || len(s.messages) > 0
+}
 
 func (s share) discard() {
 	for _, spool := range s.output {
@@ -57,6 +63,7 @@ type task struct {
 func (q *Query) newTask(s *scan, keyGroups state.Share) *task {
 	t := &task{q: q, scan: s, wake: make(chan struct{}, 1), open: share{watermark: batch.EndOfTime}}
 	t.env = &operator.Env{Task: t, DB: q.rt.DB, Budget: q.rt.Budget, Query: q.id, Share: keyGroups, BatchRows: q.rt.batchRows()}
+	t.env.SendsAtBarriers = q.spread()
 	t.awaits.Store(batch.EndOfTime)
 	return t
 }
@@ -80,6 +87,7 @@ func (t *task) report() {
 		memory, unsaved, awaits = memory+usage.Memory+op.Scope().FilterBytes(), unsaved+usage.Unsaved, min(awaits, usage.Awaits)
 		t.busy = t.busy || usage.Busy
 	}
+	output += t.open.messageBytes
 	for _, spool := range t.open.output {
 		output += spool.Bytes()
 	}

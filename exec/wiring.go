@@ -12,9 +12,11 @@ import (
 type wiring struct {
 	sources   []*sourceTask
 	receivers []*receiver
+	inboxes   []*inbox
 
 	// homes lists the stages that have tasks of their own.
-	homes       []*stage
+	homes []*stage
+	// tasksOf has nil for another shard's task.
 	tasksOf     map[*stage][]*task
 	receiversOf map[*stage][]*receiver
 	visited     map[*stage]bool
@@ -26,9 +28,13 @@ type wiring struct {
 // wire makes the tasks of a query's last stage and all before it, and their chains of operators.
 func (q *Query) wire(last *stage) (*wiring, error) {
 	w := &wiring{tasksOf: map[*stage][]*task{}, receiversOf: map[*stage][]*receiver{}, consumers: map[*stage]*stage{}, visited: map[*stage]bool{}}
+	numberExchanges(last)
 	w.addTasks(q, last)
 	for _, s := range w.homes {
 		for index, t := range w.tasksOf[s] {
+			if t == nil {
+				continue
+			}
 			w.junctions = map[*stage]*junction{}
 			var err error
 			if t.chain, err = w.chain(s, t, index); err != nil {
@@ -58,6 +64,10 @@ func (w *wiring) addTasks(q *Query, s *stage) {
 func (w *wiring) addHome(q *Query, s *stage) {
 	w.homes = append(w.homes, s)
 	for n := range s.tasks {
+		if q.spread() && n != q.config.Shard.Index {
+			w.tasksOf[s] = append(w.tasksOf[s], nil)
+			continue
+		}
 		t := q.newTask(s.scan, state.ShareOf(n, s.tasks))
 		w.tasksOf[s] = append(w.tasksOf[s], t)
 		if s.scan != nil {
@@ -65,6 +75,10 @@ func (w *wiring) addHome(q *Query, s *stage) {
 			continue
 		}
 		r := newReceiver(t, s)
+		if q.spread() {
+			w.inboxes = append(w.inboxes, newInbox(r, s, n))
+			continue
+		}
 		w.receivers, w.receiversOf[s] = append(w.receivers, r), append(w.receiversOf[s], r)
 	}
 }
@@ -99,6 +113,9 @@ func (w *wiring) after(s *stage, t *task, index int) (operator.Operator, error) 
 	case consumer.host == nil:
 		if s != consumer.inputs[0] {
 			index += consumer.inputs[0].tasks
+		}
+		if t.q.spread() {
+			return newShipper(t, index, consumer), nil
 		}
 		return newSender(t, index, w.receiversOf[consumer]), nil
 	case w.junctions[consumer] == nil:

@@ -19,7 +19,9 @@ import (
 // as JSON. The zero value is a query that will start at the earliest records.
 type Checkpoint struct {
 	Partitions []Partition
-	Counts     Counts
+	// Inboxes is set for one of several shards.
+	Inboxes []Inbox `json:",omitempty"`
+	Counts  Counts
 	// Finished is true once a bounded input has been read to its end.
 	Finished bool `json:",omitempty"`
 }
@@ -40,6 +42,22 @@ type Partition struct {
 	Position  connectors.Position
 	Watermark int64
 	Ended     bool `json:",omitempty"`
+}
+
+// Inbox is a shard's progress through one partition of its query's exchanges.
+type Inbox struct {
+	Partition int
+	// Position is that of the next message, of which Taken rows have been.
+	Position connectors.Position
+	Taken    int `json:",omitempty"`
+	// Watermarks holds each sender's.
+	Watermarks []int64
+}
+
+// StandsAt reports whether two checkpoints are at the same place in every input.
+func (c *Checkpoint) StandsAt(other *Checkpoint) bool {
+	return slices.Equal(c.Partitions, other.Partitions) &&
+		slices.EqualFunc(c.Inboxes, other.Inboxes, func(a, b Inbox) bool { return a.Position == b.Position && a.Taken == b.Taken })
 }
 
 // Counts totals a query's rows and its committed epochs.

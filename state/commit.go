@@ -28,8 +28,7 @@ func Commit(db *storage.DB, budget *Budget, changes []*Changes, b *pebble.Batch,
 		size += c.bytes
 	}
 	if size <= budget.maxBatched() {
-		// Sorted keys also enter a memtable faster.
-		if err := sortChanges(changes).split(1)[0].write(batchWriter{b}); err != nil {
+		if err := Write(b, changes); err != nil {
 			return err
 		}
 		return commit()
@@ -42,6 +41,11 @@ func Commit(db *storage.DB, budget *Budget, changes []*Changes, b *pebble.Batch,
 		tables = append(tables, func(w *sstable.Writer) error { return p.write(w) })
 	}
 	return db.CommitWithTables(b, tables, commit)
+}
+
+// Write adds an epoch's changes to b, in order, which is also how they enter a memtable fastest.
+func Write(b *pebble.Batch, changes []*Changes) error {
+	return sortChanges(changes).write(batchWriter{b})
 }
 
 // writer is a batch or a table. In both, a range deletion spares the keys that are set after it.

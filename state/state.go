@@ -50,16 +50,21 @@ func queryPrefix(query uint64) []byte {
 	return binary.AppendUvarint([]byte{storage.StatePrefix}, query)
 }
 
+// Bounds returns the range of keys that a query's operator state lies in.
+func Bounds(query uint64) (lower, upper []byte) {
+	prefix := queryPrefix(query)
+	return prefix, storage.PrefixEnd(prefix)
+}
+
 // DropOperators adds to b the deletion of all of a query's operator state.
 func DropOperators(b *pebble.Batch, query uint64) error {
-	prefix := queryPrefix(query)
-	return b.DeleteRange(prefix, storage.PrefixEnd(prefix), nil)
+	lower, upper := Bounds(query)
+	return b.DeleteRange(lower, upper, nil)
 }
 
 // DiskBytes estimates the size of a query's stored operator state, recent writes aside.
 func DiskBytes(db *storage.DB, query uint64) (int64, error) {
-	prefix := queryPrefix(query)
-	size, err := db.EstimateDiskUsage(prefix, storage.PrefixEnd(prefix))
+	size, err := db.EstimateDiskUsage(Bounds(query))
 	return int64(size), storage.Corrupt(err)
 }
 

@@ -9,6 +9,7 @@ const (
 	CheckpointPrefix = 'e' // each query's last epoch
 	ingestionPrefix  = 'g' // committed tables that are yet to be ingested
 	identityPrefix   = 'i' // the directory's ID
+	ClusterPrefix    = 'k' // how far a node has followed its cluster's topics
 	RelationPrefix   = 'n' // native logs and tables
 	SpoolPrefix      = 'p' // rows staged for a commit
 	IntentPrefix     = 'q' // commits that are not yet wholly applied

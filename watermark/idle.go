@@ -23,7 +23,7 @@ type Idleness struct {
 	RunOn bool
 	Delay int64
 
-	partitions []history
+	partitions, elsewhere []history
 }
 
 type history struct {
@@ -41,15 +41,16 @@ type sample struct{ at, watermark int64 }
 const samplesPerTimeout = 100
 
 // Observe takes a report for each partition, in a fixed order with new ones
-// last, and returns the watermark to which the idle ones may rise.
-func (i *Idleness) Observe(now int64, reports []Report) int64 {
+// last, and returns the watermark to which the idle ones may rise. The partitions
+// that others read count as much, and are listed apart so that either list can grow.
+func (i *Idleness) Observe(now int64, reports []Report, elsewhere ...Report) int64 {
 	others, highest, earned, heardAt := batch.EndOfTime, batch.NoTime, batch.NoTime, batch.NoTime
 	anyActive := false
-	for p, report := range reports {
-		if p == len(i.partitions) {
-			i.partitions = append(i.partitions, history{delivered: -1})
+	observe := func(histories *[]history, p int, report Report) {
+		if p == len(*histories) {
+			*histories = append(*histories, history{delivered: -1})
 		}
-		h := &i.partitions[p]
+		h := &(*histories)[p]
 		if report.Delivered != h.delivered {
 			h.delivered, h.heardAt, h.earned = report.Delivered, now, report.Watermark
 		}
@@ -59,6 +60,12 @@ func (i *Idleness) Observe(now int64, reports []Report) int64 {
 			anyActive, others = true, min(others, h.watermarkAt(now-i.Timeout))
 		}
 		highest, earned, heardAt = max(highest, report.Watermark), max(earned, h.earned), max(heardAt, h.heardAt)
+	}
+	for p, report := range reports {
+		observe(&i.partitions, p, report)
+	}
+	for p, report := range elsewhere {
+		observe(&i.elsewhere, p, report)
 	}
 	switch {
 	case anyActive:

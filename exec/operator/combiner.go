@@ -84,6 +84,9 @@ func (c *combiner) Advance(watermark int64) error {
 }
 
 func (c *combiner) Flush() error {
+	if c.env.SendsAtBarriers {
+		return c.Operator.Flush()
+	}
 	if err := c.send(math.MaxInt64); err != nil {
 		return err
 	}

@@ -85,6 +85,8 @@ type Env struct {
 	Share  state.Share
 	// BatchRows is how many rows an operator gathers before it pushes them.
 	BatchRows int
+	// SendsAtBarriers is true if rows cross an exchange only once their epoch has ended, so none need be sent sooner.
+	SendsAtBarriers bool
 }
 
 // failures sets aside the rows on which expressions failed.
