@@ -66,7 +66,7 @@ func (rt *Runtime) Start(config Config) *Query {
 	if q.id == 0 {
 		q.id = state.FirstTransientQuery + rt.transients.Add(1)
 	}
-	q.findScans(config.Root, scanRole{})
+	q.findScans(config.Root, scanRole{}, map[visit]bool{})
 	q.assignTurns()
 	q.tasks.Store(new([]*task))
 	q.ctx, q.cancel = context.WithCancelCause(context.Background())

@@ -33,7 +33,11 @@ type scan struct {
 }
 
 // findScans lists the scans under n, given what the nodes above it ask of them.
-func (q *Query) findScans(n *plan.Node, above scanRole) {
+func (q *Query) findScans(n *plan.Node, above scanRole, seen map[visit]bool) {
+	if seen[visit{n, above}] {
+		return
+	}
+	seen[visit{n, above}] = true
 	left, right := above, above
 	switch {
 	case n.Scan != nil:
@@ -58,8 +62,8 @@ func (q *Query) findScans(n *plan.Node, above scanRole) {
 	case n.Aggregate != nil && n.Aggregate.Window != nil:
 		left.drift = max(n.Aggregate.Window.Size/2, n.Aggregate.Window.Gap, time.Second.Microseconds())
 	}
-	if q.findScans(n.Input, left); n.Right != nil {
-		q.findScans(n.Right, right)
+	if q.findScans(n.Input, left, seen); n.Right != nil {
+		q.findScans(n.Right, right, seen)
 	}
 }
 
@@ -77,6 +81,12 @@ type scanRole struct {
 	looksUp, lookedUp bool
 }
 
+// visit is a node in one role. The paths to a node that has several readers can be very many.
+type visit struct {
+	node *plan.Node
+	role scanRole
+}
+
 // rowDrift is the drift under an operator that holds rows until the watermark passes them.
 const rowDrift = 10_000_000
 
@@ -87,23 +97,22 @@ func (q *Query) assignTurns() {
 	if !q.rt.InTurns && slices.ContainsFunc(q.scans, func(s *scan) bool { return s.spec.Follow }) {
 		return
 	}
-	order := q.appendInTurn(nil, q.config.Root)
+	order := q.appendInTurn(nil, q.config.Root, map[int]bool{})
 	slices.SortStableFunc(order, func(a, b *scan) int { return cmp.Compare(a.turn, b.turn) })
 	for turn, s := range order {
 		s.turn, s.drift = turn, 0
 	}
 }
 
-func (q *Query) appendInTurn(order []*scan, n *plan.Node) []*scan {
-	switch {
-	case n == nil:
+func (q *Query) appendInTurn(order []*scan, n *plan.Node, seen map[int]bool) []*scan {
+	if n == nil || seen[n.ID] {
 		return order
+	}
+	switch seen[n.ID] = true; {
 	case n.Join != nil:
-		return q.appendInTurn(q.appendInTurn(order, n.Right), n.Input)
+		return q.appendInTurn(q.appendInTurn(order, n.Right, seen), n.Input, seen)
 	case n.Scan == nil:
-		return q.appendInTurn(q.appendInTurn(order, n.Input), n.Right)
-	case slices.Contains(order, q.scanOf(n)):
-		return order
+		return q.appendInTurn(q.appendInTurn(order, n.Input, seen), n.Right, seen)
 	default:
 		return append(order, q.scanOf(n))
 	}

@@ -76,7 +76,7 @@ func TopologyOf(root *plan.Node, layout Layout) Topology {
 		return Topology{Writers: 1}
 	}
 	q := &Query{rt: &Runtime{}, config: Config{Root: root, Shard: &Shard{Layout: layout}}}
-	q.findScans(root, scanRole{})
+	q.findScans(root, scanRole{}, map[visit]bool{})
 	last := q.planStages(nil)
 	t := Topology{Partitions: numberExchanges(last), Writers: last.tasks}
 	depths, lookedUp := map[*stage]int{}, map[*stage]bool{}

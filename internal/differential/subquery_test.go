@@ -146,7 +146,7 @@ func (w *nestingWriter) summary(own []column, k kind) string {
 	switch {
 	case k == text && w.oneIn(2):
 		value := w.of(own, text)
-		return "string_agg(" + value + ", '|'" + order + ", " + value + ` || ''«¦ COLLATE "C"»)`
+		return "string_agg(" + value + ", '|'" + order + ", " + value + ")"
 	case k == small || k == integer || k == bigint && w.oneIn(2):
 		return "CAST(count(" + pick(w.generator, "*", c.name, "DISTINCT "+c.name) + ") AS " + typeNames[k] + ")"
 	}
