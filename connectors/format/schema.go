@@ -6,7 +6,7 @@ import "github.com/chronos-sql/chronos/sql/types"
 //
 // A record is wrapped if its fields are the columns, and unwrapped if the whole
 // of it is the value of one column. A column takes the field of exactly its
-// name, else the first of its name in any case.
+// name, else the first of its name in any case that no other column has taken.
 type Schema interface {
 	// Type returns the SQL type of a whole record: a STRUCT, unless the schema is of a bare value.
 	Type() (types.Type, error)
