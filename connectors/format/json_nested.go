@@ -19,7 +19,7 @@ const maxScannedDepth = 3
 type nestedReader struct {
 	kind    types.Kind
 	members []*batch.Vector
-	// decodeFields serves a struct.
+	// decodeFields serves a struct, or an entry of a map.
 	decodeFields func(record []byte, into []*batch.Vector, row int32) error
 
 	parser  jx.Decoder
@@ -31,7 +31,10 @@ type nestedReader struct {
 func newNestedReader(t types.Type) *nestedReader {
 	fields := t.Fields()
 	r := &nestedReader{kind: t.Kind, members: batch.New(batch.TypesOf(fields)).Cols}
-	if t.Kind == types.Struct {
+	if t.Kind == types.Map {
+		fields[0].Name, fields[1].Name = "key", "value"
+	}
+	if t.Kind != types.Array {
 		object := newObjectDecoder(fields)
 		if r.decodeFields = object.Decode; t.Depth() > maxScannedDepth {
 			r.decodeFields = object.parse
@@ -66,6 +69,8 @@ func (r *nestedReader) read(raw []byte) error {
 		return r.readArray()
 	case r.kind == types.Map && raw[0] == '{':
 		return r.readMap()
+	case r.kind == types.Map && raw[0] == '[':
+		return r.readEntries()
 	case r.kind == types.Struct && raw[0] == '{':
 		return r.readStruct(raw)
 	}
@@ -96,6 +101,27 @@ func (r *nestedReader) readMap() error {
 		}
 	}
 	r.encoded = r.sorter.Sort(r.encoded, 0)
+	return err
+}
+
+// readEntries reads a map as Kafka Connect may write it: an array of objects with a key and a value.
+func (r *nestedReader) readEntries() error {
+	entries, err := r.parser.ArrIter()
+	for err == nil && entries.Next() {
+		var raw []byte
+		if raw, err = nextValue(&r.parser); err != nil {
+			return syntaxError(err)
+		}
+		if raw[0] != '{' {
+			return errWrongType
+		}
+		if err = r.readStruct(raw); err == nil && r.members[0].Nulls.Has(0) {
+			return errWrongType
+		}
+	}
+	if err == nil {
+		r.encoded = r.sorter.Sort(r.encoded, 0)
+	}
 	return err
 }
 
