@@ -32,7 +32,7 @@ func (q *selection) finish() (*Query, error) {
 	if err := q.improve(); err != nil {
 		return nil, at(err, q.syntax.Pos)
 	}
-	query := &Query{Root: q.root, Push: q.push}
+	query := &Query{Root: q.root, Named: q.named, Push: q.push}
 	for _, s := range slices.Concat(q.sources, slices.Concat(mapped(q.subplans, func(s *subplan) []source { return s.sources })...)) {
 		if query.source(s.stored.Name) == nil {
 			query.Sources = append(query.Sources, s.stored)

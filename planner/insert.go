@@ -26,7 +26,7 @@ func (p *Planner) Target(name ast.Name, columns []ast.Name) (*plan.Relation, []i
 }
 
 func (p *Planner) target(name ast.Name, columns []ast.Name) (*plan.Relation, []int, error) {
-	r, err := p.Relation(name)
+	r, err := p.relationFor(ast.InsertPrivilege, name)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -49,7 +49,7 @@ func (p *Planner) Delete(s *ast.Delete) (*plan.Relation, *Query, error) {
 }
 
 func (p *Planner) rowsToModify(verb string, target, alias ast.Name, where ast.Expr) (*plan.Relation, *selection, error) {
-	r, err := p.Relation(target)
+	r, err := p.relationFor(ast.Privilege(verb), target)
 	if err != nil {
 		return nil, nil, err
 	}

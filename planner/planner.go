@@ -47,7 +47,9 @@ type Planner struct {
 	UpperCase bool
 	// Version, User and Database are what version(), current_user and current_database() return.
 	Version, User, Database string
-	Formats                 FormatDefaults
+	// Guard, if set, is asked of each relation that the statement names.
+	Guard   Guard
+	Formats FormatDefaults
 	// SchemaType is needed only to declare a stream or table.
 	SchemaType SchemaTypes
 
@@ -57,6 +59,7 @@ type Planner struct {
 	terms, inputs int
 	// expanding holds the views whose queries are being bound, and uses the relations that the first names.
 	expanding, uses []string
+	named           []*plan.Relation
 	// subplans holds the subqueries in expressions, and subplanKeys the place of each by what it does.
 	subplans    []*subplan
 	subplanKeys map[string]int
@@ -67,6 +70,8 @@ type Query struct {
 	Root *plan.Node
 	// Sources holds each relation that Root scans, once.
 	Sources []*plan.Relation
+	// Named holds the relations that the statement itself reads, which its user needs SELECT on.
+	Named []*plan.Relation
 	// Push is true if the query follows its sources.
 	Push bool
 }
@@ -90,8 +95,8 @@ func (p *Planner) Query(s *ast.Select) (*Query, error) {
 	return q.finish()
 }
 
-// Relation finds a relation, or fails with a suggestion.
-func (p *Planner) Relation(name ast.Name) (*plan.Relation, error) {
+// findRelation finds a relation, or fails with a suggestion.
+func (p *Planner) findRelation(name ast.Name) (*plan.Relation, error) {
 	if r, found := p.Catalog.Relation(name.Text); found {
 		return r, nil
 	}
@@ -102,7 +107,7 @@ func (p *Planner) Relation(name ast.Name) (*plan.Relation, error) {
 	if strings.HasPrefix(name.Text, p.fold("pg_")) {
 		return nil, err.WithHint(sql.CatalogHint)
 	}
-	return nil, suggesting(err, name.Text, p.Catalog.Names())
+	return nil, suggesting(err, name.Text, p.readableNames())
 }
 
 // suggesting hints at the candidate that name most likely misspells, if there is one.

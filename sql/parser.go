@@ -30,6 +30,8 @@ type parser struct {
 	token   token
 	// nesting counts the subqueries and joins around the token, and embedding the expressions that are parsed apart.
 	nesting, embedding int
+	// secret is true if any token may be a password, so that errors must not quote it.
+	secret bool
 	// existsAt is where the query of the latest EXISTS starts. It needs no select list.
 	existsAt int
 }
@@ -100,6 +102,9 @@ func (p *parser) expect(phrase string) {
 func (p *parser) syntaxError(t token) *sqlerr.Error {
 	if t.kind == endToken {
 		return sqlerr.New(sqlerr.SyntaxError, "syntax error at end of input").At(p.pos(t.start))
+	}
+	if p.secret {
+		return sqlerr.New(sqlerr.SyntaxError, "syntax error").At(p.pos(t.start))
 	}
 	return sqlerr.New(sqlerr.SyntaxError, `syntax error at or near "%.80s"`, p.text[t.start:t.end]).At(p.pos(t.start))
 }

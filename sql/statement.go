@@ -45,8 +45,6 @@ var statementRules = map[string]func(*parser) ast.Statement{
 
 var refusedStatements = []refusal{
 	{"truncate", "TRUNCATE"},
-	{"grant", "GRANT"},
-	{"revoke", "REVOKE"},
 	{"prepare", "PREPARE as a statement"},
 	{"execute", "EXECUTE as a statement"},
 	{"savepoint", "SAVEPOINT"},
@@ -63,6 +61,9 @@ func (p *parser) statement() ast.Statement {
 	p.refuse(refusedStatements)
 	if p.sees("select") || p.sees("with") || p.sees("values") || p.sees("(") {
 		return p.query()
+	}
+	if s := p.access(); s != nil {
+		return s
 	}
 	rule, known := statementRules[p.token.key]
 	if !known {

@@ -5,6 +5,8 @@
 //	c 'r' id     a relation
 //	c 'q' id     a query
 //	c 't' name   a type
+//	c 'u' id     a user
+//	c 'g' id id  what is granted on a relation to a user
 //	c 'b'        backups
 //	c 'n'        the next id
 //	c 'o' digest a start-up statement that has run
@@ -34,6 +36,8 @@ const (
 	relationTag = 'r'
 	queryTag    = 'q'
 	typeTag     = 't'
+	userTag     = 'u'
+	grantTag    = 'g'
 	backupsTag  = 'b'
 	nextIDTag   = 'n'
 	onceTag     = 'o'
@@ -49,6 +53,8 @@ type Relation struct {
 	Feed uint64 `json:",omitempty"`
 	// Marks are the watermarks that have been set by hand.
 	Marks []exec.Mark `json:",omitempty"`
+	// FirstReject is where the rejects ended when it was created. Earlier ones that bear its name are another relation's.
+	FirstReject int64 `json:",omitempty"`
 }
 
 // Query is a persistent query.
@@ -90,6 +96,7 @@ type Backups struct {
 
 // Snapshot is the catalog at one moment.
 type Snapshot struct {
+	access
 	relations map[string]*Relation
 	queries   map[string]*Query
 	types     map[string]types.Type
@@ -100,6 +107,7 @@ type Snapshot struct {
 // Load reads the catalog of a data directory, and adds the given system relations.
 func Load(db *storage.DB, system ...*Relation) (_ *Snapshot, err error) {
 	s := &Snapshot{relations: map[string]*Relation{}, queries: map[string]*Query{}, types: map[string]types.Type{}, nextID: FirstID}
+	s.access = newAccess()
 	for _, r := range system {
 		s.relations[r.Name] = r
 	}
@@ -130,6 +138,10 @@ func (s *Snapshot) replay(tag byte, name, value []byte) (err error) {
 		var t types.Type
 		err = json.Unmarshal(value, &t)
 		s.types[string(name)] = t
+	case userTag:
+		err = s.replayUser(value)
+	case grantTag:
+		err = s.replayGrant(value)
 	case backupsTag:
 		err = json.Unmarshal(value, &s.backups)
 	case nextIDTag:
@@ -183,6 +195,7 @@ type Edit struct {
 // Edit starts a change whose records go into b.
 func (s *Snapshot) Edit(b *pebble.Batch) *Edit {
 	next := *s
+	next.access = s.access.clone()
 	next.relations, next.queries, next.types = maps.Clone(s.relations), maps.Clone(s.queries), maps.Clone(s.types)
 	return &Edit{Snapshot: &next, Batch: b}
 }
@@ -213,9 +226,10 @@ func (e *Edit) PutRelation(r *Relation) {
 	put(e, idKey(relationTag, r.ID), r)
 }
 
-// DeleteRelation removes a relation.
+// DeleteRelation removes a relation, and the grants on it.
 func (e *Edit) DeleteRelation(r *Relation) {
 	delete(e.relations, r.Name)
+	e.deleteGrants(func(key grantKey) bool { return key.relation == r.ID })
 	e.Check(e.Batch.Delete(idKey(relationTag, r.ID), nil))
 }
 

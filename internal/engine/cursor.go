@@ -82,6 +82,9 @@ func (s *Session) fetch(ctx context.Context, f *ast.Fetch) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := c.checkPermit(); err != nil {
+		return nil, err
+	}
 	left, atLeast := f.Count, min(f.Count, 1)
 	if f.All {
 		left, atLeast = math.MaxInt64, 0

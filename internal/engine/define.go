@@ -40,6 +40,12 @@ func (s *Session) nameTaken(c *call, name ast.Name, ifNotExists bool) (bool, err
 	}
 }
 
+// newRelation returns the catalog's record of a stream or table that is being created.
+func (e *Engine) newRelation(planned *plan.Relation) *catalog.Relation {
+	_, end := e.rejects.Bounds()
+	return &catalog.Relation{Relation: *planned, FirstReject: end}
+}
+
 // connect checks a new relation against the world outside, and makes its topic if it should.
 func (e *Engine) connect(ctx context.Context, r *catalog.Relation, source *plan.Relation) (err error) {
 	kind := e.connector(&r.Relation)
@@ -78,7 +84,7 @@ func (s *Session) declareRelation(ctx context.Context, c *call, name ast.Name, i
 	if err != nil {
 		return err
 	}
-	r := &catalog.Relation{Relation: *planned}
+	r := s.e.newRelation(planned)
 	if err := s.e.connect(ctx, r, nil); err != nil {
 		return err
 	}
@@ -99,7 +105,7 @@ func (s *Session) createAs(ctx context.Context, c *call, tree *ast.CreateAs) (*R
 	if err != nil {
 		return nil, err
 	}
-	r := &catalog.Relation{Relation: *planned}
+	r := s.e.newRelation(planned)
 	var like *plan.Relation
 	if len(q.Sources) > 0 {
 		like = q.Sources[0]

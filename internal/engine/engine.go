@@ -85,6 +85,8 @@ type Engine struct {
 	// tableWrites is held while rows are committed to a declared table, and from when an UPDATE or DELETE reads them.
 	tableWrites lock
 
+	logins logins
+
 	mu          sync.Mutex
 	persistents map[uint64]*persistent
 	transients  map[*transient]struct{}
@@ -113,7 +115,7 @@ func Open(config Config) (*Engine, error) {
 		config.Files = config.Files.Excluding(config.DataDir)
 	}
 	e := &Engine{
-		config: config, db: db, ddl: newLock(), tableWrites: newLock(),
+		config: config, db: db, ddl: newLock(), tableWrites: newLock(), logins: logins{lives: map[uint64]life{}},
 		persistents: map[uint64]*persistent{}, transients: map[*transient]struct{}{},
 	}
 	if err := e.load(); err != nil {
@@ -162,6 +164,7 @@ func (e *Engine) load() (err error) {
 
 func (e *Engine) setCatalog(snapshot *catalog.Snapshot) {
 	e.catalog.Store(newLineage(snapshot, e.config.Offline))
+	e.enforce()
 }
 
 // every runs a chore in the background until ctx ends.

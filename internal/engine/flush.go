@@ -17,12 +17,13 @@ import (
 // is paused or blocked by its client. If a query has failed, it flushes the rest and fails.
 func (s *Session) Flush(ctx context.Context) error {
 	e, snapshot := s.e, s.e.catalog.Load()
+	user := s.rights()
 	var failure error
-	note := func(name string, err error) {
-		if errors.Is(err, errPaused) || errors.Is(err, exec.ErrBlocked) {
+	note := func(name string, seen bool, err error) {
+		if !errors.Is(err, errPaused) && !errors.Is(err, exec.ErrBlocked) {
+			failure = cmp.Or(failure, hideFailure(seen, err))
+		} else if seen {
 			s.notify(sqlerr.New(sqlerr.Success, "FLUSH skipped query %s: %v", name, err))
-		} else {
-			failure = cmp.Or(failure, err)
 		}
 	}
 	flushed := map[uint64]bool{}
@@ -31,12 +32,12 @@ func (s *Session) Flush(ctx context.Context) error {
 		for _, q := range snapshot.upstream(snapshot.targets(ofRejects)...) {
 			if !flushed[q.ID] {
 				flushed[q.ID] = true
-				note(q.Name, e.flushPersistent(ctx, q))
+				note(q.Name, user.seesQuery(q.Name), e.flushPersistent(ctx, q))
 			}
 		}
 		for _, t := range e.liveTransients() {
 			if t.push && snapshot.derivesFromRejects(t.sources) == ofRejects {
-				note(t.name, t.flush(ctx))
+				note(t.name, user.admin() || t.permit.who == s.who && user.reads(t.sources...), t.flush(ctx))
 			}
 		}
 	}

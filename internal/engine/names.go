@@ -32,8 +32,11 @@ func (s *Session) createView(c *call, tree *ast.CreateView) error {
 	}
 	return s.editCatalog(func(edit *catalog.Edit) {
 		r := &catalog.Relation{Relation: *planned}
-		if r.ID = edit.NewID(); old != nil {
-			edit.DeleteRelation(old)
+		// A replacement keeps the id, and so the grants.
+		if old != nil {
+			r.ID = old.ID
+		} else {
+			r.ID = edit.NewID()
 		}
 		edit.PutRelation(r)
 	})

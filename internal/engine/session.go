@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"strings"
 
@@ -21,6 +20,7 @@ import (
 
 // SessionOptions configures a Session.
 type SessionOptions struct {
+	// User is whose rights the session has, by default FirstUser's. The caller has authenticated them.
 	User, Database string
 	// Notify takes notices, on the goroutine that is calling the session or one of
 	// its results. Those with the code Success are for information, and the rest are warnings.
@@ -33,6 +33,7 @@ type SessionOptions struct {
 type Session struct {
 	e           *Engine
 	options     SessionOptions
+	who         identity
 	settings    map[string]string
 	cursors     map[string]*cursor
 	transaction *transaction
@@ -44,7 +45,7 @@ type Session struct {
 
 // NewSession returns a session, which must be closed before the engine is.
 func (e *Engine) NewSession(options SessionOptions) *Session {
-	return &Session{e: e, options: options, settings: map[string]string{}, initial: map[string]string{}, cursors: map[string]*cursor{}}
+	return &Session{e: e, options: options, who: e.identify(options.User), settings: map[string]string{}, initial: map[string]string{}, cursors: map[string]*cursor{}}
 }
 
 // Close closes the session's cursors and rolls back its transaction.
@@ -84,14 +85,16 @@ func (s *Statement) textFrom(pos sqlerr.Pos) string {
 type call struct {
 	*Statement
 	snapshot *catalog.Snapshot
+	rights   rights
 	planner  *planner.Planner
 }
 
 func (s *Session) newCall(statement *Statement, params []types.Value) *call {
 	snapshot := s.e.catalog.Load().Snapshot
-	return &call{Statement: statement, snapshot: snapshot, planner: &planner.Planner{
+	rights := s.who.rights(snapshot)
+	return &call{Statement: statement, snapshot: snapshot, rights: rights, planner: &planner.Planner{
 		Catalog: snapshot, Now: s.e.config.Now(), Params: params, UpperCase: s.upperCase(), Formats: s.formatDefaults(),
-		Version: fmt.Sprintf("PostgreSQL %s (Chronos %s)", serverVersion, s.e.config.Version), User: s.options.User, Database: s.options.Database,
+		Version: fmt.Sprintf("PostgreSQL %s (Chronos %s)", serverVersion, s.e.config.Version), User: rights.name(), Guard: rights, Database: s.options.Database,
 	}}
 }
 
@@ -103,6 +106,9 @@ func (s *Session) Describe(statement *Statement, given []types.Type) (params []t
 		values[i] = types.NullOf(t)
 	}
 	c := s.newCall(statement, values)
+	if err := c.authorize(); err != nil {
+		return nil, nil, err
+	}
 	switch tree := statement.AST.(type) {
 	case *ast.Select:
 		var q *planner.Query
@@ -163,6 +169,7 @@ func changesCatalog(statement ast.Statement) bool {
 	switch statement.(type) {
 	case *ast.CreateStream, *ast.CreateAs, *ast.InsertQuery, *ast.Drop, *ast.ControlQuery, *ast.ResetQuery,
 		*ast.SkipRecord, *ast.AcceptDuplicates, *ast.AdvanceWatermark, *ast.DropBackupSchedule,
+		*ast.CreateUser, *ast.AlterUser, *ast.DropUser, *ast.Grant,
 		*ast.CreateTable, *ast.CreateView, *ast.DropView, *ast.CreateType, *ast.DropType:
 		return true
 	}
@@ -170,6 +177,9 @@ func changesCatalog(statement ast.Statement) bool {
 }
 
 func (s *Session) dispatch(ctx context.Context, c *call) (*Result, error) {
+	if err := c.authorize(); err != nil {
+		return nil, err
+	}
 	switch tree := c.AST.(type) {
 	case *ast.Select:
 		return s.selectRows(ctx, c, tree, "SELECT")
@@ -223,6 +233,17 @@ func (s *Session) dispatch(ctx context.Context, c *call) (*Result, error) {
 	case *ast.DropBackupSchedule:
 		return s.dropBackupSchedule()
 
+	case *ast.CreateUser:
+		return done("CREATE ROLE"), s.createUser(c, tree)
+	case *ast.AlterUser:
+		return done("ALTER ROLE"), s.alterUser(c, tree)
+	case *ast.DropUser:
+		return done("DROP ROLE"), s.dropUser(c, tree)
+	case *ast.Grant:
+		return s.grant(c, tree)
+	case *ast.SetRole:
+		return s.setRole(c, tree.Name)
+
 	case *ast.Show:
 		return s.show(ctx, c, tree)
 	case *ast.Describe:
@@ -247,6 +268,7 @@ func (s *Session) dispatch(ctx context.Context, c *call) (*Result, error) {
 	case *ast.DiscardAll:
 		s.Close()
 		s.resetAll()
+		s.who.role = nil
 		return done("DISCARD ALL"), nil
 	default:
 		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "COPY FROM STDIN needs a client that sends the rows").WithHint(`Use psql's \copy.`)
@@ -280,11 +302,14 @@ func (s *Session) ExecuteOnce(ctx context.Context, statement *Statement, occurre
 		s.unmarked = nil
 		defer func() { s.unmarked = waiting }()
 	}
-	digest := sha256.Sum256(fmt.Appendf(nil, "%d %s", occurrence, strings.Join(strings.Fields(statement.source.Text), " ")))
-	if ran, err := catalog.HasRun(s.e.db, digest[:]); ran || err != nil {
+	digest, err := onceDigest(statement.AST, fmt.Appendf(nil, "%d %s", occurrence, strings.Join(strings.Fields(statement.source.Text), " ")))
+	if err != nil {
+		return nil, err
+	}
+	if ran, err := catalog.HasRun(s.e.db, digest); ran || err != nil {
 		return done("SKIPPED"), err
 	}
-	s.unmarked = append(s.unmarked, digest[:])
+	s.unmarked = append(s.unmarked, digest)
 	r, err := s.Execute(ctx, statement, nil)
 	if err != nil {
 		s.unmarked = nil

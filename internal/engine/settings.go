@@ -65,6 +65,7 @@ var settings = []setting{
 	formatSetting(keyFormatSetting, "The KEY_FORMAT of a topic that neither names nor inherits one.", plan.KafkaFormat),
 	formatSetting(valueFormatSetting, "The VALUE_FORMAT of a topic that neither names nor inherits one.", plan.JSON),
 	choice(wrapSetting, "The default of WRAP_SINGLE_VALUE.", "true", "false"),
+	choice("password_encryption", "How passwords are stored.", "scram-sha-256"),
 	choice("psql_streaming", "Whether psql gets endless results in a form that it prints as they come.", "on", "off"),
 	{name: "search_path", initial: "public", summary: "There is one schema, public.", accept: anything},
 	reported(setting{name: "server_encoding", initial: "UTF8", summary: "The character set of stored text."}),

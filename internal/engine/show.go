@@ -37,6 +37,8 @@ var (
 		ast.Views:     textColumns("name", "definition"),
 		ast.Types:     textColumns("name", "type"),
 		ast.Backups:   backupColumns,
+		ast.Users:     userColumns,
+		ast.Grants:    grantColumns,
 	}
 )
 
@@ -74,9 +76,14 @@ func (s *Session) show(ctx context.Context, c *call, tree *ast.Show) (_ *Result,
 		listFunctions(rows)
 	case ast.Settings:
 		s.listSettings(rows)
+	case ast.Users:
+		listUsers(rows, c.rights)
+	case ast.Grants:
+		listGrants(rows, c.rights)
 	case ast.Backups:
 		err = s.listBackups(ctx, rows)
 	}
+	c.rights.hideListed(rows, tree.What)
 	return rowsResult("SHOW", rows), err
 }
 

@@ -26,6 +26,7 @@ type transient struct {
 	name    string
 	sources []string
 	push    bool
+	permit  permit
 	run     *exec.Query
 	results *exec.Results
 	// live is true if a source has no end.
@@ -45,7 +46,7 @@ func outputColumns(q *planner.Query) []types.Column {
 // startTransient starts a query. Without a name, it is numbered.
 func (s *Session) startTransient(ctx context.Context, snapshot *catalog.Snapshot, q *planner.Query, name string) (*transient, error) {
 	e := s.e
-	t := &transient{e: e, name: name, sources: q.Root.Relations(), push: q.Push, results: exec.NewResults()}
+	t := &transient{e: e, name: name, sources: q.Root.Relations(), push: q.Push, permit: permit{s.who, q.Named}, results: exec.NewResults()}
 	from, err := s.startingPoint(ctx, snapshot, q)
 	if err != nil {
 		return nil, err
@@ -70,6 +71,7 @@ func (s *Session) startTransient(ctx context.Context, snapshot *catalog.Snapshot
 		return nil, err
 	}
 	config.From, config.Output, config.Notify = from, exec.Output{Results: t.results}, t.results.Notify
+	s.confine(&config)
 	for _, input := range config.Inputs {
 		t.live = t.live || q.Push && !input.Source.Bounded()
 	}
@@ -116,6 +118,9 @@ func (t *transient) close() {
 
 // poll returns the next rows if any are ready, and passes notices on.
 func (t *transient) poll(notify func(*sqlerr.Error)) (*batch.Batch, error) {
+	if err := t.checkPermit(); err != nil {
+		return nil, err
+	}
 	b, notices, err := t.results.Poll()
 	for _, notice := range notices {
 		notify(notice)
