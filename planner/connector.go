@@ -85,6 +85,7 @@ func (q *selection) configureSink(r *plan.Relation, w *properties) error {
 		if c.Kafka = q.kafkaOptions(r, w, topic, inherited); slices.ContainsFunc(q.sources, func(s source) bool { return sameTopic(r, s.stored) }) {
 			w.fail(feedsItself(topic.ValuePos))
 		}
+		c.Kafka.PassesNullKeys = r.Kind == plan.Stream && q.partition == nil && !q.aggregates()
 	case plan.File:
 		c.File = fileSinkOptions(r, w)
 	case plan.Postgres:

@@ -79,6 +79,8 @@ func (d *declaration) inferValue(e plan.Encoding) error {
 		return sqlerr.New(sqlerr.DatatypeMismatch, `the schema of subject "%s" is a bare %s, and has no columns`, e.Subject, t).At(d.pos).
 			WithHint("Add WRAP_SINGLE_VALUE=false to read it as the column ROWVAL.")
 	}
+	// The schema has settled what the session's default would only guess.
+	d.Formats.Unwrap = false
 	for _, c := range d.columnsFrom(t, e, e.Unwrapped, rowValueName) {
 		switch {
 		case !d.has(c.Name.Text):

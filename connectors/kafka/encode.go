@@ -39,14 +39,15 @@ type rowEncoder struct {
 	// key is nil if there are no key columns.
 	key, value         format.Encoder
 	keyFrom, valueFrom []*batch.Vector
-	bareValue          bool
+	// alwaysKeyed is true if even a key that is all NULL is written.
+	alwaysKeyed, bareValue bool
 }
 
 // newRowEncoder may register schemas. The registry is nil if there is none.
 func newRowEncoder(ctx context.Context, r *plan.Relation, schemas *registry.Client) (e *rowEncoder, err error) {
 	e = &rowEncoder{layout: layoutOf(r)}
 	value := e.layout.valuePart()
-	e.bareValue = value.Bare(len(value.Columns))
+	e.alwaysKeyed, e.bareValue = len(e.layout.key) > 1 && !r.Connector.Kafka.PassesNullKeys, value.Bare(len(value.Columns))
 	if e.value, err = value.NewEncoder(ctx, schemas, !r.Derived); err == nil && len(e.layout.key) > 0 {
 		e.key, err = e.layout.keyPart().NewEncoder(ctx, schemas, !r.Derived)
 	}
@@ -81,8 +82,7 @@ func (e *rowEncoder) encode(out *outgoing, b *batch.Batch, limits *limits) error
 func (e *rowEncoder) encodeRow(out *outgoing, r *outgoingRecord, b *batch.Batch, row int32) (err error) {
 	r.keySize, r.valueSize = nullSize, nullSize
 	start := len(out.data)
-	table := e.layout.relation.Kind == plan.Table
-	keyed := table && len(e.keyFrom) > 1 || slices.ContainsFunc(e.keyFrom, func(v *batch.Vector) bool { return !v.Nulls.Has(row) })
+	keyed := e.alwaysKeyed || slices.ContainsFunc(e.keyFrom, func(v *batch.Vector) bool { return !v.Nulls.Has(row) })
 	if keyed {
 		if out.data, err = e.key.Append(out.data, e.keyFrom, row); err != nil {
 			return err
@@ -90,7 +90,7 @@ func (e *rowEncoder) encodeRow(out *outgoing, r *outgoingRecord, b *batch.Batch,
 		if string(out.data[start:]) == e.layout.nullKey {
 			return sqlerr.New(sqlerr.DataException, "the Kafka key %q is reserved for NULL", e.layout.nullKey)
 		}
-	} else if table {
+	} else if e.layout.relation.Kind == plan.Table {
 		out.data, keyed = append(out.data, e.layout.nullKey...), true
 	}
 	if keyed {

@@ -15,7 +15,8 @@ import (
 // releases depend on it, so it never changes. It is ksqlDB's:
 //
 //   - The key is a stream's KEY columns or a table's group columns, in the key
-//     format. A stream with none, or whose every one is NULL, has a null key.
+//     format. A stream with none, or whose only one is NULL, has a null key,
+//     as does a row that came with one and keeps it.
 //   - A window's start follows, as big-endian 64-bit epoch milliseconds. For a
 //     session, the time of its last row comes before that in the same form.
 //   - The value is every other visible column but those of headers, and is null

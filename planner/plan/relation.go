@@ -150,6 +150,8 @@ type KafkaOptions struct {
 	ValueFormat  Format
 	KeyOptions   FormatOptions `json:",omitzero"`
 	ValueOptions FormatOptions `json:",omitzero"`
+	// PassesNullKeys writes a null key for one of several columns that are all NULL, as the source's was.
+	PassesNullKeys bool `json:",omitempty"`
 	// Partitions and Replicas are for creating the topic. Zero means not given.
 	Partitions int32 `json:",omitempty"`
 	Replicas   int16 `json:",omitempty"`
