@@ -13,6 +13,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	client "github.com/chronos-sql/chronos/connectors/registry"
 	"github.com/chronos-sql/chronos/internal/engine"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql"
@@ -57,9 +58,13 @@ func runCase(ctx context.Context, c *testCase, brokers []string) (err error) {
 	if err := t.prepareTopics(ctx); err != nil {
 		return err
 	}
+	schemas, err := client.New(client.Options{URL: t.registry.URL()})
+	if err != nil {
+		return err
+	}
 	t.engine, err = engine.Open(engine.Config{
 		DataDir: "data", FS: vfs.NewMem(), MemoryLimit: memoryLimit, Log: slog.New(slog.DiscardHandler), Notify: t.notice,
-		Kafka: t.broker.seeds,
+		Kafka: t.broker.seeds, Registry: schemas,
 	})
 	if err != nil {
 		return err

@@ -154,7 +154,8 @@ func newOutput(f field, column int, t types.Type) (o output, err error) {
 	return o, err
 }
 
-func repeatedWriter(f field, t types.Type) (write bind.Writer, err error) {
+func repeatedWriter(f field, t types.Type) (_ bind.Writer, err error) {
+	var write bind.Writer
 	members := bind.Row(batch.TypesOf(t.Fields())...)
 	switch key, value := entryOf(f); {
 	case t.Kind == types.Array:
