@@ -135,8 +135,11 @@ func (b *Batch) Append(src *Batch, rows []int32) {
 		c.Append(src.Cols[i], rows)
 	}
 	b.Time = gather(b.Time, src.Time, rows)
+	// The arms of a union may differ in whether their rows have watermarks.
 	if len(src.Watermarks) > 0 {
-		b.Watermarks = gather(b.Watermarks, src.Watermarks, rows)
+		b.Watermarks = gather(padTimes(b.Watermarks, b.Len), src.Watermarks, rows)
+	} else if len(b.Watermarks) > 0 {
+		b.Watermarks = padTimes(b.Watermarks, b.Len+len(rows))
 	}
 	if len(src.Ops) > 0 || len(b.Ops) > 0 {
 		for len(b.Ops) < b.Len {
@@ -149,6 +152,13 @@ func (b *Batch) Append(src *Batch, rows []int32) {
 	b.Valueless.gather(b.Len, src.Valueless, rows)
 	b.Len += len(rows)
 	b.Sel = All(b.Len)
+}
+
+func padTimes(times []int64, n int) []int64 {
+	for len(times) < n {
+		times = append(times, NoTime)
+	}
+	return times
 }
 
 // AppendValues adds one row with no event time to the end of b, all of whose rows are live Puts.

@@ -127,3 +127,16 @@ func TestArenaKeepsStringsAsItGrows(t *testing.T) {
 		}
 	}
 }
+
+func TestAppendMixesRowsWithAndWithoutWatermarks(t *testing.T) {
+	var all, plain, stamped Batch
+	plain.AppendValues()
+	stamped.AppendValues()
+	stamped.Watermarks = []int64{7}
+	for _, b := range []*Batch{&plain, &stamped, &plain} {
+		all.Append(b, b.Sel)
+	}
+	if want := []int64{NoTime, 7, NoTime}; !slices.Equal(all.Watermarks, want) {
+		t.Errorf("got watermarks %v, want %v", all.Watermarks, want)
+	}
+}
