@@ -93,9 +93,12 @@ func (p *parser) copyOptions() ast.CopyOptions {
 		case "csv":
 			options, ambiguous = ast.CopyOptions{CSV: true, Delimiter: ','}, `"`
 		case "binary":
-			p.fail(notSupported("binary COPY", o.ValuePos).WithHint("Use FORMAT text or csv."))
+			if len(given) > 1 {
+				invalid(o, "binary takes no other option")
+			}
+			return ast.CopyOptions{Binary: true}
 		default:
-			invalid(o, "must be text or csv")
+			invalid(o, "must be text, csv or binary")
 		}
 	}
 	if o, ok := given["header"]; ok {

@@ -184,7 +184,7 @@ var statementCases = [][2]string{
 	{"copy s (a) from stdin with csv header delimiter as ';' null 'x'",
 		"CopyFrom{Target:{s},Columns:[{a}],Options:{CSV:true,Header:true,Delimiter:59,Null:x}}"},
 	{"copy s to stdout (format csv, header off)", "CopyTo{Query:{Items:[{}],From:{Relation:{s}}},Options:{CSV:true,Delimiter:44}}"},
-	{"start transaction isolation level read committed, read only", "Begin{}"},
+	{"start transaction isolation level read committed, read only", "Begin{ReadOnly:on}"},
 	{"abort work", "Rollback{}"},
 	{"deallocate prepare all", "Deallocate{}"},
 }

@@ -39,6 +39,8 @@ var statementRules = map[string]func(*parser) ast.Statement{
 	"end":        (*parser).commit,
 	"rollback":   (*parser).rollback,
 	"abort":      (*parser).rollback,
+	"savepoint":  func(p *parser) ast.Statement { return &ast.Savepoint{Name: p.name()} },
+	"release":    func(p *parser) ast.Statement { return &ast.Release{Name: p.savepointName()} },
 	"deallocate": (*parser).deallocate,
 	"discard":    (*parser).discard,
 }
@@ -47,9 +49,6 @@ var refusedStatements = []refusal{
 	{"truncate", "TRUNCATE"},
 	{"prepare", "PREPARE as a statement"},
 	{"execute", "EXECUTE as a statement"},
-	{"savepoint", "SAVEPOINT"},
-	{"release", "SAVEPOINT"},
-	{"rollback to", "SAVEPOINT"},
 	{"print", "PRINT"},
 	{"alter table", "ALTER TABLE"},
 	{"explain analyze", "EXPLAIN ANALYZE"},
@@ -301,45 +300,6 @@ func (p *parser) fetchTimeout(s *ast.Fetch) {
 	}
 }
 
-var (
-	// keptModes ask for no more isolation than there is.
-	keptModes = []string{
-		"isolation level read committed", "isolation level read uncommitted", "read only", "read write", "deferrable", "not deferrable",
-	}
-	strongModes = []string{"isolation level serializable", "isolation level repeatable read"}
-)
-
-// transactionModes reads a list of modes, and refuses one that asks for more than READ COMMITTED.
-func (p *parser) transactionModes(required bool) {
-	for {
-		if pos := p.here(); p.accept(strongModes...) {
-			p.fail(notSupported("this isolation level", pos).WithHint("Each statement runs at READ COMMITTED."))
-		} else if !p.accept(keptModes...) {
-			if required {
-				p.expected("a transaction mode")
-			}
-			return
-		}
-		required = p.accept(",")
-	}
-}
-
-func (p *parser) begin() ast.Statement {
-	p.accept("work", "transaction")
-	p.transactionModes(false)
-	return &ast.Begin{}
-}
-
-func (p *parser) commit() ast.Statement {
-	p.accept("work", "transaction")
-	return &ast.Commit{}
-}
-
-func (p *parser) rollback() ast.Statement {
-	p.accept("work", "transaction")
-	return &ast.Rollback{}
-}
-
 func (p *parser) deallocate() ast.Statement {
 	p.accept("prepare")
 	return &ast.Deallocate{Name: p.nameOrAll()}
@@ -382,26 +342,30 @@ func (p *parser) settingName() ast.Name {
 }
 
 func (p *parser) set() ast.Statement {
-	p.refuse([]refusal{{"local", "SET LOCAL"}})
-	if pos := p.here(); p.accept("transaction", "session characteristics as transaction") {
-		p.transactionModes(true)
-		return &ast.Set{Name: ast.Name{Text: "transaction_isolation", Pos: pos}, Value: "read committed", ValuePos: pos}
+	if p.accept("transaction") {
+		return p.setTransaction("transaction_read_only", true)
 	}
-	p.accept("session")
+	if p.accept("session characteristics as transaction") {
+		return p.setTransaction("default_transaction_read_only", false)
+	}
+	local := !p.accept("session") && p.accept("local")
+	if name := p.here(); p.peek().kind == stringToken && p.accept("names") {
+		return &ast.Set{Local: local, Name: ast.Name{Text: "client_encoding", Pos: name}, ValuePos: p.here(), Value: p.stringValue()}
+	}
 	zone := p.sees("time zone")
 	name := p.settingName()
 	if !zone && !p.accept("=", "to") {
 		p.expected(`"=" or TO`)
 	}
 	if p.accept("default") || zone && p.accept("local") {
-		return &ast.Reset{Name: name}
+		return &ast.Reset{Local: local, Name: name}
 	}
 	pos := p.here()
 	var values []string
 	for more := true; more; more = p.accept(",") {
 		values = append(values, p.optionValue())
 	}
-	return &ast.Set{Name: name, Value: strings.Join(values, ", "), ValuePos: pos}
+	return &ast.Set{Local: local, Name: name, Value: strings.Join(values, ", "), ValuePos: pos}
 }
 
 func (p *parser) reset() ast.Statement {

@@ -115,7 +115,8 @@ func forEveryone(statement ast.Statement, user string) bool {
 	switch tree := statement.(type) {
 	case *ast.Select, *ast.CopyTo, *ast.Declare, *ast.Fetch, *ast.Close, *ast.Describe,
 		*ast.InsertValues, *ast.CopyFrom, *ast.Update, *ast.Delete, *ast.Flush,
-		*ast.Set, *ast.Reset, *ast.ShowSetting, *ast.Begin, *ast.Commit, *ast.Rollback, *ast.Deallocate, *ast.DiscardAll:
+		*ast.Set, *ast.Reset, *ast.ShowSetting, *ast.Begin, *ast.Commit, *ast.Rollback, *ast.Savepoint, *ast.Release,
+		*ast.Deallocate, *ast.DiscardAll:
 		return true
 	case *ast.Explain:
 		_, selects := tree.Statement.(*ast.Select)

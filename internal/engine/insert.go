@@ -23,6 +23,8 @@ const insertMemory = 8 << 20
 // writes is rows that have been inserted but not committed.
 type writes struct {
 	streams []*streamWrites
+	// sealed is how many of streams came before the last savepoint, and so take no more rows.
+	sealed int
 	// topicBytes is the size of the rows for topics, which wait in memory.
 	topicBytes int64
 	// locked is true if the statement holds Engine.tableWrites already.
@@ -33,25 +35,45 @@ type streamWrites struct {
 	relation *plan.Relation
 	spool    *native.Spool
 	batches  []*batch.Batch
+	// batchBytes is its part of topicBytes.
+	batchBytes int64
 	// readAt is how many changes a table had had when an UPDATE or DELETE read it, or -1.
 	readAt int64
 }
 
-func (w *writes) discard() {
-	for _, stream := range w.streams {
-		if stream.spool != nil {
+func (w *writes) discard() { w.keep(0) }
+
+// seal returns a mark after the rows so far, for keep.
+func (w *writes) seal() int {
+	w.sealed = len(w.streams)
+	return w.sealed
+}
+
+// keep drops the rows after a mark.
+func (w *writes) keep(mark int) {
+	for _, stream := range w.streams[mark:] {
+		if w.topicBytes -= stream.batchBytes; stream.spool != nil {
 			stream.spool.Discard()
 		}
 	}
-	*w = writes{}
+	w.streams, w.sealed = slices.Delete(w.streams, mark, len(w.streams)), mark
 }
 
 func (w *writes) to(r *plan.Relation) *streamWrites {
-	at := slices.IndexFunc(w.streams, func(stream *streamWrites) bool { return stream.relation.ID == r.ID })
-	if at < 0 {
-		at, w.streams = len(w.streams), append(w.streams, &streamWrites{relation: r, readAt: -1})
+	for _, stream := range slices.Backward(w.streams[w.sealed:]) {
+		if stream.relation.ID == r.ID {
+			return stream
+		}
 	}
-	return w.streams[at]
+	w.streams = append(w.streams, &streamWrites{relation: r, readAt: -1})
+	return w.streams[len(w.streams)-1]
+}
+
+// has reports whether there are rows for a relation.
+func (w *writes) has(r *plan.Relation) bool {
+	return slices.ContainsFunc(w.streams, func(stream *streamWrites) bool {
+		return stream.relation.ID == r.ID && (stream.spool != nil || stream.batches != nil)
+	})
 }
 
 func (e *Engine) addWrites(w *writes, r *plan.Relation, b *batch.Batch) error {
@@ -73,7 +95,8 @@ func (e *Engine) addWrites(w *writes, r *plan.Relation, b *batch.Batch) error {
 		return stream.spool.Add(b)
 	}
 	for _, c := range b.Cols {
-		w.topicBytes += c.Bytes(b.Sel)
+		size := c.Bytes(b.Sel)
+		w.topicBytes, stream.batchBytes = w.topicBytes+size, stream.batchBytes+size
 	}
 	if most := e.config.MemoryLimit / 16; w.topicBytes > most {
 		return sqlerr.New(sqlerr.LimitExceeded, "one statement or transaction may write at most %d MiB to Kafka", most>>20).
@@ -212,8 +235,20 @@ func (s *Session) CopyColumns(statement *Statement) (int, error) {
 	return len(positions), err
 }
 
-// CopyFrom runs an *ast.CopyFrom, storing all of its rows or none.
+// CopyFrom runs an *ast.CopyFrom of text or CSV, storing all of its rows or none.
 func (s *Session) CopyFrom(ctx context.Context, statement *Statement, data io.Reader) (rows int64, err error) {
+	options := statement.AST.(*ast.CopyFrom).Options
+	if options.Binary {
+		return 0, sqlerr.New(sqlerr.FeatureNotSupported, "binary COPY needs a driver that sends the rows").WithHint("Use FORMAT text or csv.")
+	}
+	layout := format.TextOptions{CSV: options.CSV, Delimiter: options.Delimiter, Null: options.Null, Header: options.Header}
+	return s.CopyRows(ctx, statement, data, func(data io.Reader, columns []types.Column) iter.Seq2[*batch.Batch, error] {
+		return format.ReadText(data, layout, columns)
+	})
+}
+
+// CopyRows is CopyFrom with a reader of the data's format.
+func (s *Session) CopyRows(ctx context.Context, statement *Statement, data io.Reader, read func(io.Reader, []types.Column) iter.Seq2[*batch.Batch, error]) (rows int64, err error) {
 	r, positions, err := s.copyTarget(statement)
 	if err != nil {
 		return 0, err
@@ -222,11 +257,9 @@ func (s *Session) CopyFrom(ctx context.Context, statement *Statement, data io.Re
 	for i, position := range positions {
 		given[i] = r.Columns[position].Column
 	}
-	options := statement.AST.(*ast.CopyFrom).Options
-	layout := format.TextOptions{CSV: options.CSV, Delimiter: options.Delimiter, Null: options.Null, Header: options.Header}
 	absent := batch.New(r.Types()).Cols
 	return s.insert(ctx, s.openWrites(), r, func(yield func(*batch.Batch, error) bool) {
-		for b, err := range format.ReadText(data, layout, given) {
+		for b, err := range read(data, given) {
 			if err == nil {
 				b = widen(b, positions, absent)
 			}

@@ -4,14 +4,17 @@ import (
 	"context"
 
 	"github.com/chronos-sql/chronos/connectors"
+	"github.com/chronos-sql/chronos/exec"
+	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/internal/catalog"
 	"github.com/chronos-sql/chronos/planner"
 	"github.com/chronos-sql/chronos/planner/plan"
+	"github.com/chronos-sql/chronos/sql/ast"
 )
 
 // isLookup reports whether a scan reads only some keys of a table in the data directory, or no relation at all.
-func (e *Engine) isLookup(snapshot *catalog.Snapshot, scan *plan.Scan) bool {
-	return scan.Relation == "" || len(scan.Keys) > 0 && e.isStoredTable(&snapshot.Find(scan.Relation).Relation)
+func (e *Engine) isLookup(snapshot *catalog.Snapshot, relation string, keys []plan.KeyRange) bool {
+	return relation == "" || len(keys) > 0 && e.isStoredTable(&snapshot.Find(relation).Relation)
 }
 
 // neverWaits is the Result.arrived of rows that polling itself computes.
@@ -21,9 +24,11 @@ var neverWaits = func() <-chan struct{} {
 	return c
 }()
 
-// lookUp runs a query whose one scan is a look-up, on the caller's goroutine.
-func (e *Engine) lookUp(ctx context.Context, snapshot *catalog.Snapshot, q *planner.Query, scan *plan.Scan) (*Result, error) {
-	source, err := e.openIfPresent(snapshot.Find(scan.Relation), scan)
+// lookUp runs a query that reads only some keys, or no relation, on the caller's goroutine.
+func (s *Session) lookUp(ctx context.Context, snapshot *catalog.Snapshot, q *planner.Query, keys []plan.KeyRange) (*Result, error) {
+	e, scan := s.e, *exec.InlineScan(q.Root)
+	scan.Keys = keys
+	source, err := e.openIfPresent(snapshot.Find(scan.Relation), &scan)
 	if err != nil {
 		return nil, err
 	}
@@ -31,7 +36,44 @@ func (e *Engine) lookUp(ctx context.Context, snapshot *catalog.Snapshot, q *plan
 	if err != nil {
 		return nil, err
 	}
-	return &Result{Columns: q.Root.Columns, command: "SELECT", counted: true, poll: run.Poll, arrived: neverWaits, close: run.Close}, nil
+	allowed := permit{s.who, q.Named}
+	poll := func() (*batch.Batch, error) {
+		if err := allowed.check(e.catalog.Load()); err != nil {
+			return nil, err
+		}
+		return run.Poll()
+	}
+	return &Result{Columns: q.Root.Columns, command: "SELECT", counted: true, poll: poll, arrived: neverWaits, close: run.Close}, nil
+}
+
+// reuse spares a prepared look-up its planning, for as long as the catalog and the user stay the same.
+type reuse struct {
+	// checked is the rights with which the statement last planned without error.
+	checked rights
+	tried   bool
+	lookup  *planner.Lookup
+}
+
+// planSelect plans a query. If keys is not nil, the plan is one for lookUp.
+func (e *Engine) planSelect(c *call, tree *ast.Select) (q *planner.Query, keys []plan.KeyRange, err error) {
+	r := &c.reuse
+	if r.checked != c.rights || len(c.planner.Params) == 0 {
+		if q, err = c.planner.Query(tree); err == nil {
+			*r = reuse{checked: c.rights}
+		}
+		return q, nil, err
+	}
+	if !r.tried {
+		r.tried, r.lookup = true, c.planner.Lookup(tree)
+	}
+	if r.lookup != nil {
+		q, keys = r.lookup.Query, r.lookup.Keys(c.planner.Params)
+		if scan := exec.InlineScan(q.Root); scan != nil && e.isLookup(c.snapshot, scan.Relation, keys) {
+			return q, keys, nil
+		}
+	}
+	q, err = c.planner.Query(tree)
+	return q, nil, err
 }
 
 // openIfPresent opens a relation, which may be nil, unless it has been dropped since the scan was planned.

@@ -61,10 +61,11 @@ func (s *Session) notify(notice *sqlerr.Error) {
 	}
 }
 
-// Statement is a parsed statement. It may be executed many times.
+// Statement is a parsed statement. Its session may execute it many times.
 type Statement struct {
 	AST    ast.Statement
 	source sql.Statement
+	reuse  reuse
 }
 
 // Parse parses a statement under the session's settings.
@@ -146,7 +147,7 @@ func (s *Session) Describe(statement *Statement, given []types.Type) (params []t
 
 // Execute runs a statement. ctx covers this call only, and not the rows of its result.
 func (s *Session) Execute(ctx context.Context, statement *Statement, params []types.Value) (*Result, error) {
-	if err := s.checkTransaction(statement.AST); err != nil {
+	if err := s.enterTransaction(ctx, statement.AST); err != nil {
 		return nil, err
 	}
 	if changesCatalog(statement.AST) {
@@ -155,7 +156,7 @@ func (s *Session) Execute(ctx context.Context, statement *Statement, params []ty
 		}
 		defer s.e.ddl.release()
 		if s.transaction != nil {
-			s.transaction.changedCatalog = true
+			s.transaction.definitions++
 		}
 	}
 	r, err := s.dispatch(ctx, s.newCall(statement, params))
@@ -255,14 +256,18 @@ func (s *Session) dispatch(ctx context.Context, c *call) (*Result, error) {
 	case *ast.Set:
 		return s.set(tree)
 	case *ast.Reset:
-		return s.reset(tree.Name)
+		return s.reset(tree)
 
 	case *ast.Begin:
-		return s.begin(), nil
+		return s.begin(tree), nil
 	case *ast.Commit:
 		return s.commitTransaction(ctx)
 	case *ast.Rollback:
-		return s.rollBack(), nil
+		return s.rollBack(tree)
+	case *ast.Savepoint:
+		return s.savepoint(tree)
+	case *ast.Release:
+		return s.release(tree)
 	case *ast.Deallocate:
 		return done("DEALLOCATE"), nil
 	case *ast.DiscardAll:
@@ -276,9 +281,15 @@ func (s *Session) dispatch(ctx context.Context, c *call) (*Result, error) {
 }
 
 func (s *Session) selectRows(ctx context.Context, c *call, tree *ast.Select, command string) (*Result, error) {
-	q, err := c.planner.Query(tree)
+	q, keys, err := s.e.planSelect(c, tree)
+	if err == nil {
+		err = s.beforeReading(ctx, q.Sources)
+	}
 	if err != nil {
 		return nil, err
+	}
+	if keys != nil {
+		return s.lookUp(ctx, c.snapshot, q, keys)
 	}
 	r, err := s.query(ctx, c.snapshot, q)
 	if err == nil {

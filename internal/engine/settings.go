@@ -11,12 +11,15 @@ import (
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/ast"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
+	"github.com/chronos-sql/chronos/sql/types"
 )
 
 const (
-	offsetResetSetting    = "auto.offset.reset"
-	identifierCaseSetting = "identifier_case"
-	timeZoneSetting       = "TimeZone"
+	offsetResetSetting     = "auto.offset.reset"
+	identifierCaseSetting  = "identifier_case"
+	readOnlySetting        = "transaction_read_only"
+	defaultReadOnlySetting = "default_transaction_read_only"
+	timeZoneSetting        = "TimeZone"
 	// serverVersion is the PostgreSQL release whose behaviour clients may count on. An older psql would warn of it.
 	serverVersion = "14.0"
 )
@@ -41,6 +44,14 @@ func choice(name, summary string, values ...string) setting {
 	}}
 }
 
+// toggle returns a setting that is on or off.
+func toggle(name, initial, summary string) setting {
+	return setting{name: name, initial: initial, summary: summary, allowed: "on, off", accept: func(value string) (string, bool) {
+		on, err := types.Parse(types.Of(types.Bool), value)
+		return [...]string{"off", "on"}[on.Int], err == nil
+	}}
+}
+
 func reported(s setting) setting {
 	s.reported = true
 	return s
@@ -54,26 +65,34 @@ var settings = []setting{
 		// Neither of these asks for any conversion.
 		return "UTF8", slices.Contains([]string{"utf8", "utf-8", "'utf-8'", "unicode", "sql_ascii"}, strings.ToLower(value))
 	}}),
-	choice("client_min_messages", "The least severe notices to send.", "notice", "warning", "error"),
+	choice("client_min_messages", "The least severe notices to send.", "notice", "warning", "error", "log", "info", "debug", "debug1"),
 	reported(setting{name: "DateStyle", initial: "ISO, MDY", summary: "The text form of dates.", allowed: "ISO", accept: func(value string) (string, bool) {
 		return "ISO, MDY", strings.HasPrefix(strings.ToUpper(value), "ISO")
 	}}),
-	choice("extra_float_digits", "Doubles are always written in their shortest exact form.", "1", "2", "3"),
+	choice("default_transaction_isolation", "Every transaction is read committed.", "read committed"),
+	reported(toggle(defaultReadOnlySetting, "off", "Whether statements may only read, unless their transaction says otherwise.")),
+	choice("extra_float_digits", "Doubles are always written in their shortest exact form.", "1", "2", "3", "0"),
 	choice(identifierCaseSetting, "The case to which unquoted names fold.", "lower", "upper"),
+	timeout(idleInTransactionSetting, "How long a client may be silent in a transaction before it is disconnected."),
+	timeout(idleSessionSetting, "How long a client may be silent outside a transaction before it is disconnected."),
 	reported(setting{name: "integer_datetimes", initial: "on", summary: "Times are whole microseconds."}),
 	reported(choice("IntervalStyle", "The text form of intervals.", "postgres")),
 	formatSetting(keyFormatSetting, "The KEY_FORMAT of a topic that neither names nor inherits one.", plan.KafkaFormat),
 	formatSetting(valueFormatSetting, "The VALUE_FORMAT of a topic that neither names nor inherits one.", plan.JSON),
 	choice(wrapSetting, "The default of WRAP_SINGLE_VALUE.", "true", "false"),
 	choice("password_encryption", "How passwords are stored.", "scram-sha-256"),
+	choice("lock_timeout", "Only statement_timeout limits a wait.", "0"),
 	choice("psql_streaming", "Whether psql gets endless results in a form that it prints as they come.", "on", "off"),
 	{name: "search_path", initial: "public", summary: "There is one schema, public.", accept: anything},
 	reported(setting{name: "server_encoding", initial: "UTF8", summary: "The character set of stored text."}),
 	reported(setting{name: "server_version", initial: serverVersion, summary: "The PostgreSQL release that clients should assume."}),
 	reported(choice("standard_conforming_strings", "A backslash in a string is an ordinary character.", "on")),
+	timeout(statementTimeoutSetting, "How long a statement may run, push queries included."),
+	choice("synchronous_commit", "A write is on disk before it is acknowledged.", "on"),
 	// Drivers send their machine's zone unasked. Timestamps carry their offset, so UTC is right for any.
 	reported(setting{name: timeZoneSetting, initial: "UTC", summary: "Timestamps are read and written in UTC.", accept: func(string) (string, bool) { return "UTC", true }}),
 	choice("transaction_isolation", "Each statement sees what was committed when it began.", "read committed"),
+	toggle(readOnlySetting, "", "Whether this transaction may only read."),
 }
 
 func findSetting(name ast.Name) (*setting, error) {
@@ -113,8 +132,20 @@ func (s *Session) change(tree *ast.Set) (*setting, error) {
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "invalid value for parameter %q: %q", known.name, tree.Value).
 			At(tree.ValuePos).WithHint("Available values: %s.", known.allowed)
 	}
-	s.settings[known.name] = value
+	s.assign(known.name, value, tree.Local || known.name == readOnlySetting)
 	return known, nil
+}
+
+// assign gives a setting a value, which if local lasts only as long as the transaction.
+func (s *Session) assign(name, value string, local bool) {
+	inTransaction := s.Transaction() != Idle
+	if local && !inTransaction {
+		s.notify(sqlerr.New(sqlerr.NoActiveTransaction, "this has no effect outside a transaction block"))
+		return
+	}
+	if s.settings[name] = value; inTransaction && !local {
+		s.transaction.lasting[name] = value
+	}
 }
 
 func (s *Session) set(tree *ast.Set) (*Result, error) {
@@ -125,19 +156,28 @@ func (s *Session) set(tree *ast.Set) (*Result, error) {
 	return done("SET"), err
 }
 
-func (s *Session) reset(name ast.Name) (*Result, error) {
-	if name.Text == "" {
+func (s *Session) reset(tree *ast.Reset) (*Result, error) {
+	if tree.Name.Text == "" {
 		s.resetAll()
 		return done("RESET"), nil
 	}
-	known, err := findSetting(name)
+	known, err := findSetting(tree.Name)
 	if err == nil {
-		s.settings[known.name] = s.initial[known.name]
+		s.assign(known.name, s.initial[known.name], tree.Local)
 	}
 	return done("RESET"), err
 }
 
-func (s *Session) resetAll() { s.settings = maps.Clone(s.initial) }
+func (s *Session) resetAll() {
+	if s.settings = maps.Clone(s.initial); s.Transaction() != Idle {
+		s.transaction.lasting = maps.Clone(s.initial)
+	}
+}
+
+// readOnly returns "on" if statements may only read.
+func (s *Session) readOnly() string {
+	return cmp.Or(s.settings[readOnlySetting], s.settings[defaultReadOnlySetting], "off")
+}
 
 // Setting returns a setting's value, or "" if there is no such setting.
 func (s *Session) Setting(name string) string {
@@ -148,6 +188,9 @@ func (s *Session) Setting(name string) string {
 }
 
 func (s *Session) valueOf(known *setting) string {
+	if known.name == readOnlySetting {
+		return s.readOnly()
+	}
 	return cmp.Or(s.settings[known.name], known.initial)
 }
 

@@ -153,8 +153,8 @@ func (t *transient) endWhenCaughtUp(ctx context.Context) {
 
 // query runs a SELECT.
 func (s *Session) query(ctx context.Context, snapshot *catalog.Snapshot, q *planner.Query) (*Result, error) {
-	if scan := exec.InlineScan(q.Root); scan != nil && s.e.isLookup(snapshot, scan) {
-		return s.e.lookUp(ctx, snapshot, q, scan)
+	if scan := exec.InlineScan(q.Root); scan != nil && s.e.isLookup(snapshot, scan.Relation, scan.Keys) {
+		return s.lookUp(ctx, snapshot, q, scan.Keys)
 	}
 	t, err := s.startTransient(ctx, snapshot, q, "")
 	if err != nil {

@@ -26,7 +26,7 @@ func (s *Session) rewrite(ctx context.Context, c *call, command string, op batch
 		defer s.e.tableWrites.release()
 	}
 	table := w.to(r)
-	if table.spool != nil {
+	if w.has(r) {
 		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "%s cannot see the rows that this transaction has written to %q", command, r.Name).
 			WithHint("COMMIT first.")
 	}

@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 	"strings"
 	"sync/atomic"
+	"time"
 	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -49,6 +50,8 @@ type conn struct {
 	portals    map[string]*portal
 	// codecs is made when the first binary parameter arrives.
 	codecs *pgtype.Map
+	// idle ends the connection if the client stays silent for longer than it has said.
+	idle *time.Timer
 	// skipping is true from an error in the extended protocol until the next Sync.
 	skipping bool
 }
@@ -132,6 +135,10 @@ func (c *conn) converse() error {
 // next handles one message. It returns only those errors that end the connection.
 func (c *conn) next() error {
 	message, err := c.receive(c.ctx)
+	if c.idle != nil {
+		c.idle.Stop()
+		c.idle = nil
+	}
 	if err != nil {
 		return err
 	}
@@ -140,7 +147,6 @@ func (c *conn) next() error {
 		return errDone
 	case *pgproto3.Sync:
 		c.skipping = false
-		return c.ready()
 	case *pgproto3.CopyData, *pgproto3.CopyDone, *pgproto3.CopyFail:
 		// The rest of a COPY that has failed.
 		return nil
@@ -157,7 +163,7 @@ func (c *conn) next() error {
 		c.send(c.response("ERROR", sqlerr.From(err)))
 	}
 	switch message.(type) {
-	case *pgproto3.Query, *pgproto3.FunctionCall:
+	case *pgproto3.Query, *pgproto3.FunctionCall, *pgproto3.Sync:
 		return c.ready()
 	}
 	if c.skipping = err != nil; c.skipping {
@@ -192,6 +198,8 @@ func (c *conn) handle(ctx context.Context, message pgproto3.FrontendMessage) err
 		return c.execute(ctx, m.Portal, int64(int32(m.MaxRows)))
 	case *pgproto3.Close:
 		return c.close(m)
+	case *pgproto3.Sync:
+		return c.session.Settle(ctx)
 	case *pgproto3.Flush:
 		return c.flush(c.ctx)
 	case *pgproto3.FunctionCall:
@@ -228,6 +236,9 @@ func (c *conn) ready() error {
 	}
 	c.send(&pgproto3.ReadyForQuery{TxStatus: status})
 	err := c.flush(c.ctx)
+	if limit, reason := c.session.IdleTimeout(); limit > 0 {
+		c.idle = time.AfterFunc(limit, func() { c.hangUp(reason) })
+	}
 	if c.text = ""; err == nil && cap(c.out) > keptOutputSize {
 		c.out = nil
 	}

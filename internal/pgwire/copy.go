@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"strconv"
 
 	"github.com/jackc/pgx/v5/pgproto3"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/chronos-sql/chronos/connectors/format"
 	"github.com/chronos-sql/chronos/internal/engine"
@@ -18,7 +20,13 @@ import (
 func (c *conn) copyOut(ctx context.Context, p *portal, o ast.CopyOptions) error {
 	options := format.TextOptions{CSV: o.CSV, Delimiter: o.Delimiter, Null: o.Null, Header: o.Header}
 	encoder, columns := format.NewTextEncoder(options), p.result.Columns
-	c.send(&pgproto3.CopyOutResponse{ColumnFormatCodes: make([]uint16, len(columns))})
+	overall, each := copyFormats(o, len(columns))
+	c.send(&pgproto3.CopyOutResponse{OverallFormat: overall, ColumnFormatCodes: each})
+	// As in PostgreSQL, binary COPY's header shares a message with what follows it.
+	before, after := "", "\n"
+	if o.Binary {
+		encoder, before, after = binaryEncoder{}, copyHeader, ""
+	}
 	if o.Header {
 		c.send(&pgproto3.CopyData{Data: append(format.AppendTextHeader(nil, options, columns), '\n')})
 	}
@@ -28,6 +36,9 @@ func (c *conn) copyOut(ctx context.Context, p *portal, o ast.CopyOptions) error 
 			b, err = c.await(ctx, p.result)
 		}
 		if errors.Is(err, io.EOF) {
+			if o.Binary {
+				c.send(&pgproto3.CopyData{Data: []byte(before + copyTrailer)})
+			}
 			c.send(&pgproto3.CopyDone{})
 			c.finish(p, sent)
 			return nil
@@ -37,10 +48,10 @@ func (c *conn) copyOut(ctx context.Context, p *portal, o ast.CopyOptions) error 
 		}
 		for _, row := range b.Sel {
 			out, length := beginMessage(c.out, 'd')
-			if out, err = encoder.Append(out, b.Cols[:len(columns)], row); err != nil {
+			if out, err = encoder.Append(append(out, before...), b.Cols[:len(columns)], row); err != nil {
 				return err
 			}
-			c.out = endMessage(append(out, '\n'), length)
+			c.out, before = endMessage(append(out, after...), length), ""
 		}
 		sent += int64(len(b.Sel))
 		if err := c.flushIfFull(ctx); err != nil {
@@ -49,17 +60,32 @@ func (c *conn) copyOut(ctx context.Context, p *portal, o ast.CopyOptions) error 
 	}
 }
 
+// copyFormats returns the format code of a COPY, and of each of its columns.
+func copyFormats(o ast.CopyOptions, columns int) (overall byte, each []uint16) {
+	if o.Binary {
+		overall = pgtype.BinaryFormatCode
+	}
+	return overall, slices.Repeat([]uint16{uint16(overall)}, columns)
+}
+
 // copyIn answers COPY FROM STDIN.
 func (c *conn) copyIn(ctx context.Context, s *engine.Statement) error {
 	columns, err := c.session.CopyColumns(s)
 	if err != nil {
 		return err
 	}
-	c.send(&pgproto3.CopyInResponse{ColumnFormatCodes: make([]uint16, columns)})
+	options := s.AST.(*ast.CopyFrom).Options
+	overall, each := copyFormats(options, columns)
+	c.send(&pgproto3.CopyInResponse{OverallFormat: overall, ColumnFormatCodes: each})
 	if err := c.flush(ctx); err != nil {
 		return err
 	}
-	rows, err := c.session.CopyFrom(ctx, s, &copyReader{conn: c, ctx: ctx})
+	var rows int64
+	if data := (&copyReader{conn: c, ctx: ctx}); options.Binary {
+		rows, err = c.session.CopyRows(ctx, s, data, c.readBinary)
+	} else {
+		rows, err = c.session.CopyFrom(ctx, s, data)
+	}
 	if err != nil {
 		return err
 	}

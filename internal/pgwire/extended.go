@@ -136,11 +136,14 @@ func (c *conn) execute(ctx context.Context, name string, limit int64) error {
 		return noSuchPortal(name)
 	}
 	c.text = p.text
+	ctx, cancel := c.session.WithStatementTimeout(ctx)
+	defer cancel()
 	switch {
 	case p.statement == nil:
 		c.send(&pgproto3.EmptyQueryResponse{})
 		return nil
 	case !p.started:
+		c.session.Group(p.statement)
 		if err := c.start(ctx, p); err != nil || p.result == nil {
 			return err
 		}

@@ -86,32 +86,8 @@ func (c *conn) decodeParameter(p parameter, format int16, data []byte) (types.Va
 		return types.NullOf(p.stated), nil
 	}
 	if format == pgtype.BinaryFormatCode {
-		var err error
-		if data, err = c.binaryToText(p.oid, data); err != nil {
-			return types.Value{}, sqlerr.New(sqlerr.InvalidBinary, "incorrect binary data format: %v", err)
-		}
+		// The value outlasts the message.
+		return c.decodeBinary(p.oid, p.stated, bytes.Clone(data))
 	}
 	return types.Parse(p.stated, string(data))
-}
-
-// binaryToText lets a value be checked by one set of rules, whichever way it was sent.
-func (c *conn) binaryToText(oid uint32, data []byte) ([]byte, error) {
-	switch element, isArray := elementOID(oid); {
-	case isArray:
-		return c.binaryArrayToText(element, data)
-	case oid == pgtype.JSONOID:
-		return data, nil
-	case oid == pgtype.JSONBOID:
-		const version = "\x01"
-		return bytes.TrimPrefix(data, []byte(version)), nil
-	}
-	if c.codecs == nil {
-		c.codecs = pgtype.NewMap()
-	}
-	t, _ := c.codecs.TypeForOID(oid)
-	value, err := t.Codec.DecodeValue(c.codecs, oid, pgtype.BinaryFormatCode, data)
-	if err != nil {
-		return nil, err
-	}
-	return c.codecs.Encode(oid, pgtype.TextFormatCode, value, nil)
 }

@@ -80,7 +80,9 @@ func (c *conn) start(ctx context.Context, p *portal) (err error) {
 		clear(c.statements)
 		c.closePortals()
 	case *ast.Commit, *ast.Rollback:
-		c.closePortals()
+		if c.session.Transaction() == engine.Idle {
+			c.closePortals()
+		}
 	}
 	c.complete(tag)
 	return nil

@@ -88,11 +88,16 @@ func appendDataRows(dst []byte, columns []*batch.Vector, rows []int32, f formats
 	for _, row := range rows {
 		var length int
 		dst, length = beginMessage(dst, 'D')
-		dst = binary.BigEndian.AppendUint16(dst, uint16(len(columns)))
-		for i, v := range columns {
-			dst = appendField(dst, v.Get(row), f.of(i))
-		}
-		dst = endMessage(dst, length)
+		dst = endMessage(appendFields(dst, columns, row, f), length)
+	}
+	return dst
+}
+
+// appendFields appends the number of a row's values and then each of them.
+func appendFields(dst []byte, columns []*batch.Vector, row int32, f formats) []byte {
+	dst = binary.BigEndian.AppendUint16(dst, uint16(len(columns)))
+	for i, v := range columns {
+		dst = appendField(dst, v.Get(row), f.of(i))
 	}
 	return dst
 }

@@ -1,8 +1,8 @@
 // Package pgwire serves the PostgreSQL wire protocol, versions 3.0 and 3.2, over engine sessions.
 //
 // A Server is safe for concurrent use. Each connection has one goroutine that runs its
-// statements and writes to it, and one that only reads ahead, so that a client's leaving
-// is noticed while a query waits. Three nested contexts end work: the server's, the
+// statements and writes to it, and during a long statement one that only reads ahead, so that
+// a client's leaving is noticed. Three nested contexts end work: the server's, the
 // connection's and the current request's, which is what a CancelRequest cancels.
 package pgwire
 
@@ -26,7 +26,7 @@ import (
 
 const (
 	// maxSessions bounds the clients that are logged in.
-	maxSessions = 500
+	maxSessions = 5000
 	// maxLogins bounds the connections that are not. They are counted apart, so that
 	// a full server can still say that it is full, and still hear a CancelRequest.
 	maxLogins = 500

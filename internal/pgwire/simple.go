@@ -32,18 +32,23 @@ func (c *conn) query(ctx context.Context, text string) error {
 		if err := c.flushIfFull(ctx); err != nil {
 			return err
 		}
-		if err := c.queryOne(ctx, s); err != nil {
+		if err := c.queryOne(ctx, s, len(statements) > 1); err != nil {
 			return err
 		}
 	}
-	return nil
+	return c.session.Settle(ctx)
 }
 
-func (c *conn) queryOne(ctx context.Context, s sql.Statement) error {
+func (c *conn) queryOne(ctx context.Context, s sql.Statement, grouped bool) error {
 	statement, err := c.session.Parse(s)
 	if err != nil {
 		return err
 	}
+	if grouped {
+		c.session.Group(statement)
+	}
+	ctx, cancel := c.session.WithStatementTimeout(ctx)
+	defer cancel()
 	p := &portal{prepared: &prepared{statement: statement}}
 	defer p.close()
 	if err := c.start(ctx, p); err != nil || p.result == nil {

@@ -70,6 +70,14 @@ func checkIsInclude(s *step) error {
 	}
 }
 
+// executeToPrint runs a statement whose rows, if it has any, are to be printed.
+func executeToPrint(ctx context.Context, session *engine.Session, statement *engine.Statement) (*engine.Result, error) {
+	if to, copies := statement.AST.(*ast.CopyTo); copies && to.Options.Binary {
+		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "binary COPY needs a driver that takes the rows").WithHint("Use FORMAT text or csv.")
+	}
+	return session.Execute(ctx, statement, nil)
+}
+
 func isCopyFrom(statement *engine.Statement) bool {
 	_, is := statement.AST.(*ast.CopyFrom)
 	return is

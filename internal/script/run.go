@@ -51,7 +51,7 @@ func (r *runner) execute(ctx context.Context, s *step, statement *engine.Stateme
 		rows, err := copyFrom(ctx, r.session, s, statement)
 		return fmt.Sprint("COPY ", rows), err
 	}
-	result, err := r.session.Execute(ctx, statement, nil)
+	result, err := executeToPrint(ctx, r.session, statement)
 	if err != nil {
 		return "", err
 	}

@@ -159,7 +159,7 @@ func (t *transcript) execute(ctx context.Context, s *step) error {
 		hurried.Timeout = &ast.Duration{}
 		statement.AST = &hurried
 	}
-	result, err := t.session.Execute(ctx, statement, nil)
+	result, err := executeToPrint(ctx, t.session, statement)
 	if err != nil {
 		return err
 	}

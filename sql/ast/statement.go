@@ -193,6 +193,8 @@ type ShowSetting struct {
 // Set changes a setting. A list of values is joined by ", ". SET … TO DEFAULT is a Reset.
 type Set struct {
 	statement
+	// Local makes the change last until the transaction ends.
+	Local    bool
 	Name     Name
 	Value    string
 	ValuePos sqlerr.Pos
@@ -201,7 +203,8 @@ type Set struct {
 // Reset is RESET or UNSET. With no Name it is RESET ALL.
 type Reset struct {
 	statement
-	Name Name
+	Local bool
+	Name  Name
 }
 
 // Describe lists a relation's columns.
@@ -320,11 +323,11 @@ type Close struct {
 
 // CopyOptions is the layout of COPY data, with PostgreSQL's defaults filled in.
 type CopyOptions struct {
-	// CSV is false for the text format.
-	CSV       bool
-	Header    bool
-	Delimiter byte
-	Null      string
+	// CSV and Binary are both false for the text format.
+	CSV, Binary bool
+	Header      bool
+	Delimiter   byte
+	Null        string
 }
 
 // CopyTo is COPY … TO STDOUT. Copying a relation is copying a SELECT of its columns.
@@ -342,14 +345,33 @@ type CopyFrom struct {
 	Options CopyOptions
 }
 
-// Begin is BEGIN or START TRANSACTION. Its modes are checked and dropped.
-type Begin struct{ statement }
+// Begin is BEGIN or START TRANSACTION.
+type Begin struct {
+	statement
+	// ReadOnly is "on", "off", or empty if it is not said.
+	ReadOnly string
+}
+
+// Savepoint is SAVEPOINT.
+type Savepoint struct {
+	statement
+	Name Name
+}
+
+// Release forgets a savepoint.
+type Release struct {
+	statement
+	Name Name
+}
 
 // Commit is COMMIT or END.
 type Commit struct{ statement }
 
-// Rollback is ROLLBACK or ABORT.
-type Rollback struct{ statement }
+// Rollback is ROLLBACK or ABORT: of the whole transaction, or To a savepoint.
+type Rollback struct {
+	statement
+	To Name
+}
 
 // Deallocate forgets a prepared statement or, with no name, all of them.
 type Deallocate struct {
