@@ -117,6 +117,11 @@ func (p *Planner) InsertQuery(s *ast.InsertQuery) (*plan.Relation, *Query, error
 	for i, c := range r.Columns {
 		outputs[i] = output{name: ast.Name{Text: c.Name}, expr: expr.Const(types.NullOf(c.Type))}
 	}
+	if r.Window != nil && q.keptKeyWindow() != nil {
+		for i, position := range r.Key[len(r.GroupKey()):] {
+			outputs[position].expr = q.bounds[i]
+		}
+	}
 	for i, o := range q.outputs {
 		c := r.Columns[positions[i]]
 		if outputs[positions[i]].expr, err = p.assign(o.expr, c.Type); err != nil {

@@ -93,7 +93,7 @@ func (d *objectDecoder) field(parser *jx.Decoder, key []byte) error {
 	return err
 }
 
-// bareDecoder reads a key of one column from a JSON value.
+// bareDecoder reads one column from a JSON value.
 type bareDecoder struct {
 	name   string
 	parser jx.Decoder
@@ -105,7 +105,7 @@ func (d *bareDecoder) Decode(record []byte, into []*batch.Vector, row int32) err
 		d.parser.ResetBytes(record)
 		raw, err := nextValue(&d.parser)
 		if err != nil {
-			return syntaxError(err).WithHint("For keys that are plain text, use KEY_FORMAT='KAFKA'.")
+			return syntaxError(err).WithHint("For plain text, use the format KAFKA.")
 		}
 		if err := expectEnd(&d.parser); err != nil {
 			return err

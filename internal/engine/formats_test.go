@@ -29,6 +29,16 @@ func TestSingleValues(t *testing.T) {
 	c.expectRecords("bare", null, "1", null, null)
 }
 
+func TestNullKeysOfSeveralColumns(t *testing.T) {
+	c := newFormatCase(t)
+	c.run(`CREATE STREAM s (a INT KEY, b INT KEY, v INT) WITH (KAFKA_TOPIC='t', FORMAT='JSON')`)
+	c.run(`CREATE STREAM passed AS SELECT * FROM s`)
+	c.run(`CREATE STREAM made AS SELECT * FROM s PARTITION BY b, a`)
+	c.send("t", null, `{"v":1}`)
+	c.expectRecords("passed", null, `{"v":1}`)
+	c.expectRecords("made", `{"b":null,"a":null}`, `{"v":1}`)
+}
+
 // windowed returns a key followed by times in milliseconds.
 func windowed(key string, times ...uint64) string {
 	data := []byte(key)
@@ -45,9 +55,12 @@ func TestWindowedStreams(t *testing.T) {
 	c.run(`CREATE STREAM kept AS SELECT * FROM l WHERE WINDOWEND > 5`)
 	c.run(`CREATE STREAM rekeyed AS SELECT a, WINDOWSTART AS s FROM l PARTITION BY a`)
 	c.run(`CREATE STREAM joined AS SELECT l.k, a, b FROM l JOIN r WITHIN 1 HOUR ON l.k = r.k`)
+	c.run(`CREATE STREAM merged (k VARCHAR KEY, a INT) WITH (KAFKA_TOPIC='merged', PARTITIONS=1, WINDOW_TYPE='Session')`)
+	c.run(`INSERT INTO merged SELECT * FROM kept`)
 	c.send("t", windowed("x", 5, 2), `{"a":1}`, windowed("x", 7, 2), `{"a":2}`)
 	c.send("u", windowed("x", 7, 2), `{"b":3}`, "short", `{}`)
 	c.expectRecords("kept", windowed("x", 7, 2), `{"a":2}`)
+	c.expectRecords("merged", windowed("x", 7, 2), `{"a":2}`)
 	c.expectRecords("rekeyed", "\x00\x00\x00\x01", `{"s":2}`, "\x00\x00\x00\x02", `{"s":2}`)
 	c.expectRecords("joined", windowed("x", 7, 2), `{"a":2,"b":3}`)
 	c.expect(`SELECT * FROM kept`, "x|2|2|7")
@@ -91,5 +104,6 @@ func TestDebeziumJSON(t *testing.T) {
 		"2", null, "3", `{"name":"b"}`, "4", `{"name":null}`, "4", null, "1", null)
 	c.expectRejects("truncate", "not a Debezium change event", `left column "name" out`, "row to delete")
 	c.expect(`SELECT * FROM people`, "3|b")
+	c.expect(`SELECT count(*) FROM people`, "1")
 	c.refuses(`INSERT INTO people VALUES (1, 'a')`, "cannot be written")
 }
