@@ -36,7 +36,8 @@ func (p *parser) access() ast.Statement {
 
 // userName folds to lower case however other names do, since clients log in by it.
 func (p *parser) userName() ast.Name {
-	quoted, name := p.token.kind == quotedToken, p.name()
+	quoted := p.token.kind == quotedToken
+	name := p.name()
 	if !quoted {
 		name.Text = foldCase(name.Text, false)
 	}

@@ -37,9 +37,12 @@ func (*demoCommand) Run() error {
 	if err != nil {
 		return err
 	}
-	err = whileServing(ctx, e, listener, dataDir, log, func(ctx context.Context, psql string) error {
-		return demo.Run(ctx, e, psql, os.Stdout)
-	})
+	entry, err := new(accessFlags).openAccess(ctx, e, dataDir, "", log)
+	if err == nil {
+		err = whileServing(ctx, e, listener, entry, log, func(ctx context.Context, psql string) error {
+			return demo.Run(ctx, e, psql, os.Stdout)
+		})
+	}
 	if ctx.Err() != nil || errors.Is(err, syscall.EPIPE) {
 		err = nil
 	}

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/chronos-sql/chronos/connectors"
@@ -121,58 +122,106 @@ func contains(dir, path string) bool {
 	return err == nil && filepath.IsLocal(relative)
 }
 
-// enter opens a folder that holds path, and returns path's name within it. Going
-// through an os.Root keeps a link that changes after the check from leading outside.
-func (r Root) enter(path string) (*os.Root, string, error) {
-	target, err := r.admit(path)
-	if err != nil {
-		return nil, "", err
-	}
-	dir := r.dir
+// enter opens the folder at target, which admit has returned, and creates it durably if it should.
+// It goes down one name at a time and follows no link, so one that appears after the check leads nowhere.
+func (r Root) enter(target string, create bool) (*os.Root, error) {
+	start := r.dir
 	if r.anywhere {
-		for dir = target; !isDir(dir) && dir != filepath.Dir(dir); {
-			dir = filepath.Dir(dir)
+		for start = target; !isDir(start) && start != filepath.Dir(start); {
+			start = filepath.Dir(start)
 		}
 	}
-	name, err := filepath.Rel(dir, target)
+	below, err := filepath.Rel(start, target)
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
-	opened, err := os.OpenRoot(dir)
-	return opened, name, err
+	dir, err := os.OpenRoot(start)
+	for name := range strings.SplitSeq(below, string(filepath.Separator)) {
+		if err != nil {
+			break
+		}
+		parent := dir
+		dir, err = descend(parent, name, create)
+		parent.Close()
+	}
+	return dir, err
+}
+
+func descend(parent *os.Root, name string, create bool) (*os.Root, error) {
+	named, err := parent.Lstat(name)
+	if create && errors.Is(err, fs.ErrNotExist) {
+		if err := parent.Mkdir(name, folderMode); err != nil && !errors.Is(err, fs.ErrExist) {
+			return nil, err
+		}
+		if err := (diskFolder{parent}).SyncDir("."); err != nil {
+			return nil, err
+		}
+		named, err = parent.Lstat(name)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case named.Mode().Type() == fs.ModeSymlink:
+		return nil, unchecked(parent, name)
+	case !named.IsDir():
+		return nil, syscall.ENOTDIR
+	}
+	dir, err := parent.OpenRoot(name)
+	if err != nil {
+		return nil, err
+	}
+	if opened, err := dir.Stat("."); err != nil || !os.SameFile(named, opened) {
+		dir.Close()
+		return nil, unchecked(parent, name)
+	}
+	return dir, nil
+}
+
+// unchecked refuses a name that admit did not follow.
+func unchecked(dir *os.Root, name string) error {
+	return sqlerr.New(sqlerr.InsufficientPrivilege, "path %q is a link to nothing, or was replaced as it was opened", filepath.Join(dir.Name(), name))
 }
 
 func (r Root) openFile(path string) (*os.File, error) {
-	dir, name, err := r.enter(path)
+	target, err := r.admit(path)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := r.enter(filepath.Dir(target), false)
 	if err != nil {
 		return nil, err
 	}
 	defer dir.Close()
-	return dir.Open(name)
+	name := filepath.Base(target)
+	named, err := dir.Lstat(name)
+	if err != nil {
+		return nil, err
+	}
+	if !named.Mode().IsRegular() {
+		return nil, unchecked(dir, name)
+	}
+	f, err := dir.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	if opened, err := f.Stat(); err != nil || !os.SameFile(named, opened) {
+		f.Close()
+		return nil, unchecked(dir, name)
+	}
+	return f, nil
 }
 
 // openFolder creates a folder durably if it is missing, and opens it.
 func (r Root) openFolder(path string) (folder, error) {
-	dir, name, err := r.enter(path)
+	target, err := r.admit(path)
 	if err != nil {
 		return nil, err
 	}
-	defer dir.Close()
-	if _, err := dir.Stat(name); errors.Is(err, fs.ErrNotExist) {
-		if err := dir.MkdirAll(name, folderMode); err != nil {
-			return nil, err
-		}
-		for made := name; made != "."; made = filepath.Dir(made) {
-			if err := (diskFolder{dir}).SyncDir(filepath.Dir(made)); err != nil {
-				return nil, err
-			}
-		}
-	}
-	opened, err := dir.OpenRoot(name)
+	dir, err := r.enter(target, true)
 	if err != nil {
 		return nil, err
 	}
-	return diskFolder{opened}, nil
+	return diskFolder{dir}, nil
 }
 
 func isDir(path string) bool {

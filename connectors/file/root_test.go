@@ -84,3 +84,30 @@ func TestLinksMadeAfterTheCheckLeadNowhere(t *testing.T) {
 	_, err = root.openFile(top + "/root/later/a")
 	wantCode(t, "reading", err, sqlerr.InsufficientPrivilege)
 }
+
+// A link that points at nothing yet cannot be followed by the check, and the data directory may be inside the root.
+func TestLinksDoNotLeadIntoTheDataDirectory(t *testing.T) {
+	top := tree(t, map[string]string{"data/pgpass": "secret", "in/a": "{}"})
+	root, err := Within(top)
+	must(t, err)
+	root = root.Excluding(top + "/data")
+	must(t, os.Symlink("data/new", top+"/dangling"))
+	must(t, os.Symlink("../data/pgpass", top+"/in/b"))
+
+	for _, path := range []string{"/dangling", "/dangling/below"} {
+		_, err = root.openFolder(top + path)
+		wantCode(t, path, err, sqlerr.InsufficientPrivilege)
+	}
+	if _, err := os.Stat(top + "/data/new"); err == nil {
+		t.Error("a folder was made in the data directory")
+	}
+	_, err = root.openFile(top + "/in/b")
+	wantCode(t, "a link to a file", err, sqlerr.InsufficientPrivilege)
+
+	checked, err := root.admit(top + "/in")
+	must(t, err)
+	must(t, os.Rename(top+"/in", top+"/old"))
+	must(t, os.Symlink("data", top+"/in"))
+	_, err = root.enter(checked, false)
+	wantCode(t, "a folder that became a link just after the check", err, sqlerr.InsufficientPrivilege)
+}

@@ -13,12 +13,12 @@ import (
 
 const (
 	// The pause after a failure starts at firstPause, and doubles with each further one up to longestPause.
-	firstPause   = 100 * time.Millisecond
-	longestPause = 3 * time.Second
+	firstPause   = 250 * time.Millisecond
+	longestPause = time.Second
 	// forgetAfter is how long a client must go without failing to start afresh.
 	forgetAfter = time.Minute
 	// maxWaiting bounds the attempts that wait out one pause, and maxRecords the clients and names remembered.
-	maxWaiting = 16
+	maxWaiting = 20
 	maxRecords = 50_000
 )
 

@@ -27,16 +27,22 @@ func addBackup(rows *fixed.Rows, info backup.Info, place string) {
 	rows.Add(text(info.ID), timestamp(info.Time.UnixMicro()), bigint(info.Bytes), text(backup.Redact(place)))
 }
 
+// createBackup checks a folder each time, since a link may have appeared since it was scheduled.
+func (e *Engine) createBackup(ctx context.Context, address string, now time.Time) (backup.Info, error) {
+	if place, err := url.Parse(address); err == nil && place.Scheme == "file" {
+		// The host is "." for a relative folder.
+		if _, err := file.Anywhere().Excluding(e.config.DataDir).Resolve(place.Host + place.Path); err != nil {
+			return backup.Info{}, err
+		}
+	}
+	return backup.Create(ctx, e.db, address, now)
+}
+
 // backUp makes a backup now and, if asked, schedules more. So a bad place is found at once.
 func (s *Session) backUp(ctx context.Context, tree *ast.Backup) (*Result, error) {
 	e := s.e
-	if place, err := url.Parse(tree.URL); err == nil && place.Scheme == "file" {
-		if _, err := file.Anywhere().Excluding(e.config.DataDir).Resolve(place.Path); err != nil {
-			return nil, err
-		}
-	}
 	now := e.config.Now()
-	info, err := backup.Create(ctx, e.db, tree.URL, now)
+	info, err := e.createBackup(ctx, tree.URL, now)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +82,7 @@ func (e *Engine) backUpIfDue(ctx context.Context) {
 	if schedule.Every == 0 || now.UnixMicro() < schedule.Last+schedule.Every {
 		return
 	}
-	_, err := backup.Create(ctx, e.db, schedule.ScheduleURL, now)
+	_, err := e.createBackup(ctx, schedule.ScheduleURL, now)
 	if err == nil && schedule.Keep > 0 {
 		err = backup.Prune(ctx, schedule.ScheduleURL, e.db.ID(), schedule.Keep)
 	}

@@ -31,6 +31,8 @@ type conn struct {
 	decoder *pgproto3.Backend
 	out     []byte
 	key     pgproto3.BackendKeyData
+	// binding ties a login to the TLS connection, if there is one.
+	binding []byte
 
 	// ctx lasts as long as the connection. A cause that is a *sqlerr.Error is told to the client.
 	ctx    context.Context
@@ -78,7 +80,7 @@ func newConn(s *Server, socket net.Conn) *conn {
 // serve runs the connection from start to end.
 func (c *conn) serve() {
 	defer c.in.close()
-	defer c.socket.Close()
+	defer func() { c.socket.Close() }() // Logging in may put TLS on it.
 
 	err := c.guard(c.login)
 	<-c.server.logins

@@ -24,7 +24,8 @@ type replay struct {
 
 func (r *replay) Read(p []byte) (int, error)     { return r.input.Read(p) }
 func (r *replay) Write(p []byte) (int, error)    { return r.output.Write(p) }
-func (*replay) RemoteAddr() net.Addr             { return &net.TCPAddr{} }
+func (*replay) RemoteAddr() net.Addr             { return &net.TCPAddr{IP: net.IPv6loopback} }
+func (*replay) Close() error                     { return nil }
 func (*replay) SetReadDeadline(time.Time) error  { return nil }
 func (*replay) SetWriteDeadline(time.Time) error { return nil }
 
@@ -78,7 +79,8 @@ func FuzzMessages(f *testing.F) {
 // FuzzLogin checks that no recording logs in or panics.
 func FuzzLogin(f *testing.F) {
 	seed(f, &pgproto3.CancelRequest{ProcessID: 1, SecretKey: []byte("four")})
-	seed(f, &pgproto3.SSLRequest{}, startupMessage(pgproto3.ProtocolVersion32),
+	seed(f, &pgproto3.SSLRequest{})
+	seed(f, &pgproto3.GSSEncRequest{}, startupMessage(pgproto3.ProtocolVersion32),
 		&pgproto3.SASLInitialResponse{AuthMechanism: scramMechanism, Data: []byte("n,,n=,r=abc")},
 		&pgproto3.SASLResponse{Data: []byte("c=biws,r=abc,p=AAAA")})
 	server := newFixture(f).server

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/chronos-sql/chronos/internal/auth"
 	"github.com/chronos-sql/chronos/internal/engine"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
@@ -35,12 +37,20 @@ type fixture struct {
 
 func newFixture(t testing.TB) *fixture {
 	t.Helper()
-	e, err := engine.Open(engine.Config{DataDir: t.TempDir(), MemoryLimit: 256 << 20})
-	must(t, err)
-	server, err := NewServer(e, Options{User: testUser, Password: testPassword})
-	must(t, err)
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
+	return newFixtureOn(t, l)
+}
+
+func newFixtureOn(t testing.TB, l net.Listener) *fixture {
+	t.Helper()
+	dir := t.TempDir()
+	e, err := engine.Open(engine.Config{DataDir: dir, MemoryLimit: 256 << 20})
+	must(t, err)
+	must(t, e.SetFirstPassword(t.Context(), testPassword, true))
+	certificate, err := auth.OwnCertificate(dir, "", slog.Default())
+	must(t, err)
+	server := NewServer(e, Options{Gate: auth.NewGate(e, nil), Certificate: certificate})
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(l) }()
 	ctx, cancel := context.WithTimeout(context.Background(), 2*patience)

@@ -1,6 +1,7 @@
 package pgwire
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/chronos-sql/chronos/internal/auth"
 	"github.com/chronos-sql/chronos/internal/engine"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
@@ -30,13 +32,17 @@ var errLoginTimeout = sqlerr.New(sqlerr.QueryCanceled, "canceling authentication
 // login takes the client from its first byte to having a session.
 func (c *conn) login() error {
 	defer time.AfterFunc(loginTimeout, func() { c.hangUp(errLoginTimeout) }).Stop()
+	plain := c.socket
 	defer context.AfterFunc(c.ctx, func() {
-		_ = c.socket.SetReadDeadline(time.Now()) // It fails only once reads do too.
+		_ = plain.SetReadDeadline(time.Now()) // It fails only once reads do too.
 	})()
 	c.decoder.SetMaxBodyLen(maxLoginMessage)
 
 	startup, err := c.startup()
 	if err != nil {
+		return err
+	}
+	if err := auth.CheckTransport(c.client(), c.encrypted()); err != nil {
 		return err
 	}
 	user := startup.Parameters["user"]
@@ -57,6 +63,9 @@ func (c *conn) login() error {
 	c.session = c.server.engine.NewSession(engine.SessionOptions{
 		User: user, Database: cmp.Or(startup.Parameters["database"], user), Notify: c.notify,
 	})
+	login := c.session.Login()
+	stop := context.AfterFunc(login, func() { c.hangUp(context.Cause(login)) })
+	context.AfterFunc(c.ctx, func() { stop() })
 	if err := c.configure(startup.Parameters); err != nil {
 		return sqlerr.From(err)
 	}
@@ -68,21 +77,40 @@ func (c *conn) login() error {
 // startup returns the start-up message, having answered the requests that can come in its place.
 // It frames them itself because pgproto3 refuses the versions that should be negotiated down.
 func (c *conn) startup() (*pgproto3.StartupMessage, error) {
-	declined := map[uint32]bool{}
-	for {
-		packet, err := readStartupPacket(c.socket)
+	first := make([]byte, 1)
+	if _, err := io.ReadFull(c.socket, first); err != nil {
+		return nil, err
+	}
+	if first[0] == handshakeRecord {
+		// Without ALPN, this could be another protocol's client that was misdirected here.
+		if negotiated, err := c.secure(first); err != nil || negotiated != alpnProtocol {
+			return nil, cmp.Or[error](err, violation("a direct TLS connection must ask for the ALPN protocol %q", alpnProtocol))
+		}
+		first = nil
+	}
+	for declined := false; ; first = nil {
+		packet, err := readStartupPacket(io.MultiReader(bytes.NewReader(first), c.socket))
 		if err != nil {
 			return nil, err
 		}
 		switch code := binary.BigEndian.Uint32(packet); {
 		case code == cancelRequestCode:
+			// This is taken without TLS from anywhere, since many clients send it no other way.
 			var request pgproto3.CancelRequest
 			if request.Decode(packet) == nil {
 				c.server.cancel(&request)
 			}
 			return nil, errDone
-		case (code == sslRequestCode || code == gssRequestCode) && !declined[code]:
-			declined[code] = true
+		case code == sslRequestCode && !c.encrypted():
+			c.out = append(c.out, 'S')
+			if err := c.flush(c.ctx); err != nil {
+				return nil, err
+			}
+			if _, err := c.secure(nil); err != nil {
+				return nil, err
+			}
+		case code == gssRequestCode && !c.encrypted() && !declined:
+			declined = true
 			c.out = append(c.out, 'N')
 			if err := c.flush(c.ctx); err != nil {
 				return nil, err

@@ -2,9 +2,6 @@ package pgwire
 
 import (
 	"encoding/binary"
-	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -27,6 +24,8 @@ func TestUnknownUserFailsAsAWrongPasswordDoes(t *testing.T) {
 	}
 }
 
+const scramMechanism = "SCRAM-SHA-256"
+
 func startupMessage(version uint32) *pgproto3.StartupMessage {
 	return &pgproto3.StartupMessage{ProtocolVersion: version, Parameters: map[string]string{"user": testUser}}
 }
@@ -44,12 +43,7 @@ func TestNothingIsServedBeforeLogin(t *testing.T) {
 func TestNegotiation(t *testing.T) {
 	f := newFixture(t)
 	w := f.dial()
-	for _, request := range []pgproto3.FrontendMessage{&pgproto3.GSSEncRequest{}, &pgproto3.SSLRequest{}} {
-		answer := []byte{0}
-		if _, err := io.ReadFull(w.send(request).socket, answer); err != nil || answer[0] != 'N' {
-			t.Fatalf("%T: got %q, %v", request, answer, err)
-		}
-	}
+	w.send(&pgproto3.GSSEncRequest{}).expectByte('N')
 	future := startupMessage(3<<16 | 9999)
 	future.Parameters["_pq_.new"] = "on"
 	w.send(future).expect("3.2 without [_pq_.new]", "AuthenticationSASL")
@@ -111,27 +105,4 @@ func TestMessageLimit(t *testing.T) {
 	_, err := w.socket.Write(binary.BigEndian.AppendUint32([]byte{'Q'}, maxMessage+5))
 	must(t, err)
 	w.expect("FATAL 54000", "closed")
-}
-
-func TestPasswordFile(t *testing.T) {
-	dir := t.TempDir()
-	path := filepath.Join(dir, "pgpass")
-	created, err := LoadOrCreatePassword(dir, "a:b")
-	must(t, err)
-	loaded, err := LoadOrCreatePassword(dir, "a:b")
-	must(t, err)
-	info, err := os.Stat(path)
-	must(t, err)
-	files, err := os.ReadDir(dir)
-	must(t, err)
-	if len(created) < 20 || loaded != created || info.Mode().Perm() != 0o600 || len(files) != 1 {
-		t.Errorf("created %q, loaded %q, mode %v, files %v", created, loaded, info.Mode(), files)
-	}
-	config, err := pgx.ParseConfig("host=127.0.0.1 user=a:b passfile=" + path)
-	if err != nil || config.Password != created {
-		t.Errorf("a client does not find the password: %v", err)
-	}
-	if _, err := LoadOrCreatePassword(dir, "other"); err == nil {
-		t.Error("another user was given a password")
-	}
 }

@@ -225,7 +225,7 @@ func TestCloseTellsClients(t *testing.T) {
 
 func TestAPanicEndsOnlyItsStatement(t *testing.T) {
 	f := newFixture(t)
-	client, socket := net.Pipe()
+	client, socket := localPipe()
 	c := newConn(f.server, socket)
 	// Binding this looks for the codec of a type that has none.
 	c.statements["broken"] = &prepared{params: []parameter{{}}}
@@ -239,7 +239,7 @@ func TestAPanicEndsOnlyItsStatement(t *testing.T) {
 
 // loginOverPipe returns a client to which the server can write nothing until it reads.
 func (f *fixture) loginOverPipe() *wire {
-	client, socket := net.Pipe()
+	client, socket := localPipe()
 	if err := f.server.Serve(&pipeListener{conn: socket}); !errors.Is(err, net.ErrClosed) {
 		f.Fatalf("serving a closed listener gave %v", err)
 	}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/chronos-sql/chronos/internal/auth"
 	"github.com/chronos-sql/chronos/internal/engine"
 	"github.com/chronos-sql/chronos/sql"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
@@ -45,17 +46,19 @@ var errShutdown = sqlerr.New(sqlerr.AdminShutdown, "terminating connection becau
 
 // Options configure a Server.
 type Options struct {
-	// User and Password are those of the one account. Neither may be empty.
-	User, Password string
-	// Log is where failed logins and faults are reported. Nil discards them.
+	// Gate checks logins, and Certificate secures connections. Both are required.
+	Gate        *auth.Gate
+	Certificate *auth.Certificate
+	// Log is where faults are reported. Nil discards them.
 	Log *slog.Logger
 }
 
 // Server accepts PostgreSQL clients.
 type Server struct {
-	engine  *engine.Engine
-	account *account
-	log     *slog.Logger
+	engine      *engine.Engine
+	gate        *auth.Gate
+	certificate *auth.Certificate
+	log         *slog.Logger
 
 	ctx     context.Context
 	stop    context.CancelCauseFunc
@@ -70,20 +73,17 @@ type Server struct {
 }
 
 // NewServer returns a server for e. Close the server before the engine.
-func NewServer(e *engine.Engine, o Options) (*Server, error) {
-	account, err := newAccount(o.User, o.Password)
-	if err != nil {
-		return nil, err
-	}
+func NewServer(e *engine.Engine, o Options) *Server {
 	s := &Server{
-		engine:   e,
-		account:  account,
-		log:      cmp.Or(o.Log, slog.New(slog.DiscardHandler)),
-		logins:   make(chan struct{}, maxLogins),
-		sessions: map[uint32]*conn{},
+		engine:      e,
+		gate:        o.Gate,
+		certificate: o.Certificate,
+		log:         cmp.Or(o.Log, slog.New(slog.DiscardHandler)),
+		logins:      make(chan struct{}, maxLogins),
+		sessions:    map[uint32]*conn{},
 	}
 	s.ctx, s.stop = context.WithCancelCause(context.Background())
-	return s, nil
+	return s
 }
 
 // Serve accepts clients until the server is closed, and then returns nil. It closes l.

@@ -19,7 +19,7 @@ const (
 )
 
 // User is the name of the first user, as whom scripts run.
-const User = "chronos"
+const User = engine.FirstUser
 
 func sessionOptions(notify func(query string, notice *sqlerr.Error), endWhenCaughtUp bool) engine.SessionOptions {
 	return engine.SessionOptions{

@@ -3,6 +3,7 @@ package script
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -28,7 +29,7 @@ func (e *Error) Error() string {
 	before := e.step.source.Text[:offset]
 	line := strings.Count(before, "\n") + 1
 	column := utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:]) + 1
-	return fmt.Sprintf("%s:%d:%d: %s", e.step.source.Name, line, column, describe(e.cause, excerpt(e.step.source.Text, offset)))
+	return fmt.Sprintf("%s:%d:%d: %s", e.step.source.Name, line, column, describe(e.cause, e.excerpt(offset)))
 }
 
 func (e *Error) Unwrap() error { return e.cause }
@@ -36,9 +37,22 @@ func (e *Error) Unwrap() error { return e.cause }
 // unplaced words the error for a reader who has the statement before them.
 func (e *Error) unplaced() string {
 	if offset, exact := e.offset(); exact {
-		return describe(e.cause, excerpt(e.step.source.Text, offset))
+		return describe(e.cause, e.excerpt(offset))
 	}
 	return describe(e.cause, "")
+}
+
+// nearPassword matches text that may hold a password, however badly it was written.
+var nearPassword = regexp.MustCompile(`(?i)password|identified\s+by|(create|alter)\s+(user|role)\b`)
+
+// excerpt shows the line that holds offset, unless it or the statement before it could give a password away.
+func (e *Error) excerpt(offset int) string {
+	text := e.step.source.Text
+	rest, _, _ := strings.Cut(text[offset:], "\n")
+	if nearPassword.MatchString(text[strings.LastIndexByte(text[:e.step.Offset], '\n')+1 : offset+len(rest)]) {
+		return ""
+	}
+	return excerpt(text, offset)
 }
 
 // offset returns where the error points, or else where its statement starts.
