@@ -97,8 +97,14 @@ func reportUsage(parser *kong.Kong, err error) {
 	fmt.Fprintf(parser.Stderr, "Run \"%s --help\" for usage.\n", command)
 }
 
-// version is the module's version, which the go command derives from the commit, or "devel" where it has none.
+// release is set by the linker in a release's build.
+var release string
+
+// version is the release, or else the module's version, which the go command derives from the commit, or else "devel".
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		return info.Main.Version
 	}
