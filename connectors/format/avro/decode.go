@@ -22,9 +22,8 @@ const (
 )
 
 var (
-	errShort    = sqlerr.New(sqlerr.InvalidBinary, "invalid Avro: the record ends too soon")
+	errShort    = sqlerr.New(sqlerr.InvalidBinary, "invalid Avro: the record ends too soon, or has a number that is too long")
 	errLong     = sqlerr.New(sqlerr.InvalidBinary, "invalid Avro: more follows the end of the record")
-	errNumber   = sqlerr.New(sqlerr.InvalidBinary, "invalid Avro: a number is cut short or too long")
 	errChoice   = sqlerr.New(sqlerr.InvalidBinary, "invalid Avro: no such branch, symbol or boolean")
 	errTooDeep  = sqlerr.New(sqlerr.LimitExceeded, "an Avro record cannot be nested more than %d levels deep", maxDepth)
 	errTooDense = sqlerr.New(sqlerr.LimitExceeded, "the Avro record has too many values for its size")
@@ -105,22 +104,19 @@ func (d *decoder) Decode(record []byte, into []*batch.Vector, row int32) error {
 
 // long reads a zigzag varint. Like span, it returns a negative offset if there is none.
 func long(b []byte, at int) (int64, int) {
-	var u uint64
-	for shift := uint(0); uint(at) < uint(len(b)) && shift < 64; shift += 7 {
-		c := b[at]
-		at++
-		if u |= uint64(c&0x7f) << shift; c < 0x80 {
-			return int64(u>>1) ^ -int64(u&1), at
-		}
-	}
-	return 0, -1
+	u, at := bind.Varint(b, at)
+	return zigzag(u), at
 }
+
+func zigzag(u uint64) int64 { return int64(u>>1) ^ -int64(u&1) }
 
 // span returns the offsets of bytes of the given size, which may be variable.
 func span(b []byte, at, size int) (start, end int) {
 	n := int64(size)
 	if size == variable {
-		n, at = long(b, at)
+		var u uint64
+		u, at = bind.Varint(b, at)
+		n = zigzag(u)
 	}
 	if at < 0 || uint64(n) > uint64(len(b)-at) {
 		return 0, -1
@@ -153,7 +149,7 @@ func (d *decoder) run(p *program, at int, into []*batch.Vector, row int32) (int,
 		var start int
 		switch s.op {
 		case skipLong:
-			_, at = long(b, at)
+			_, at = bind.Varint(b, at)
 		case skipBytes:
 			_, at = span(b, at, variable)
 		case skipFixed:
@@ -162,9 +158,9 @@ func (d *decoder) run(p *program, at int, into []*batch.Vector, row int32) (int,
 			}
 			at += s.size
 		case readCount:
-			var n int64
-			n, at = long(b, at)
-			into[s.column].Ints[row], err = s.count.Value(n)
+			var u uint64
+			u, at = bind.Varint(b, at)
+			into[s.column].Ints[row], err = s.count.Value(zigzag(u))
 		case readString:
 			if start, at = span(b, at, variable); at >= 0 {
 				if into[s.column].Strings[row] = batch.View(b[start:at]); !utf8.Valid(b[start:at]) {
@@ -205,7 +201,7 @@ func (d *decoder) descend(p *program, at int, into []*batch.Vector, row int32) (
 func (d *decoder) index(at, n int) (index, next int, err error) {
 	i, at := long(d.record, at)
 	if at < 0 {
-		return 0, 0, errNumber
+		return 0, 0, errShort
 	}
 	if uint64(i) >= uint64(n) {
 		return 0, 0, errChoice
@@ -312,7 +308,7 @@ func (d *decoder) blocks(s *step, at int) (_ int, err error) {
 	for {
 		var count int64
 		if count, at = long(d.record, at); at < 0 || count == math.MinInt64 {
-			return 0, errNumber
+			return 0, errShort
 		} else if count == 0 {
 			return at, nil
 		}

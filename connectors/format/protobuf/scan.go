@@ -76,24 +76,11 @@ func (s *scanner) want(number protowire.Number, wire protowire.Type, name string
 	return added
 }
 
-// varint reads a number at an offset. It returns the next offset, which is negative if there was none.
-func varint(b []byte, at int) (uint64, int) {
-	var u uint64
-	for shift := uint(0); uint(at) < uint(len(b)) && shift < 64; shift += 7 {
-		c := b[at]
-		at++
-		if u |= uint64(c&0x7f) << shift; c < 0x80 {
-			return u, at
-		}
-	}
-	return 0, -1
-}
-
-// number is varint for any wire type of numbers.
+// number is bind.Varint for any wire type of numbers.
 func number(b []byte, at int, wire protowire.Type) (uint64, int) {
 	switch {
 	case wire == protowire.VarintType:
-		return varint(b, at)
+		return bind.Varint(b, at)
 	case wire == protowire.Fixed64Type && len(b)-at >= 8:
 		return binary.LittleEndian.Uint64(b[at:]), at + 8
 	case wire == protowire.Fixed32Type && len(b)-at >= 4:
@@ -108,16 +95,16 @@ func (s *scanner) scan(b []byte) error {
 	}
 	for at := 0; at < len(b); {
 		var tag uint64
-		if tag, at = varint(b, at); tag>>3-1 >= uint64(protowire.MaxValidNumber) {
+		if tag, at = bind.Varint(b, at); tag>>3-1 >= uint64(protowire.MaxValidNumber) {
 			return errMalformed
 		}
 		var r raw
 		field, wire := protowire.Number(tag>>3), protowire.Type(tag&7)
 		switch wire {
 		case protowire.VarintType:
-			r.number, at = varint(b, at)
+			r.number, at = bind.Varint(b, at)
 		case protowire.BytesType:
-			size, start := varint(b, at)
+			size, start := bind.Varint(b, at)
 			if start < 0 || size > uint64(len(b)-start) {
 				return errMalformed
 			}
