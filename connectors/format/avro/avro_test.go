@@ -248,9 +248,10 @@ func TestMalformedAndHostileRecords(t *testing.T) {
 	}{
 		{ints, "v ARRAY<INT>", longs(-2, 2, 1, 2, 1, 3, 0), `{"v":[1,2,3]}`},
 		{ints, "", longs(-2, 2, 1, 2, 1, 3, 0), `{}`},
-		{ints, "v ARRAY<INT>", longs(1e15, 1), "error: ends too soon"},
+		{ints, "v ARRAY<INT>", longs(5, 1), "error: ends too soon"},
 		{nulls, "v ARRAY<INT>", longs(1e9, 0), "error: too many values"},
 		{nulls, "", longs(1e9, 0), "error: too many values"},
+		{nulls, "", longs(1<<63-1, 0), "error: too many values"},
 		{doubling, "", nil, "error: too many values"},
 		{list, "", bytes.Repeat(longs(0, 1), 5000), "error: nested more than"},
 		{`"string"`, "v VARCHAR", longs(-1), "error: ends too soon"},

@@ -45,9 +45,9 @@ const (
 	readCount
 	readString
 	readDouble
-	// The ops above are the commonest, and run does them itself.
 	skipRecord
 	skipBlocks
+	// The ops above are the commonest, and run does them itself.
 	choose // runs a branch on all the vectors
 	fail
 	// The ops below set one vector.
@@ -90,12 +90,12 @@ type decoder struct {
 	program *program
 	record  []byte
 	// depth and values are what is left of their limits.
-	depth, values int
+	depth, values int64
 }
 
 func (d *decoder) Decode(record []byte, into []*batch.Vector, row int32) error {
-	d.record, d.depth, d.values = record, maxDepth, freeValues+valuesPerByte*len(record)
-	end, err := d.run(d.program, 0, into, row)
+	d.record, d.depth, d.values = record, maxDepth, freeValues+valuesPerByte*int64(len(record))
+	end, err := d.run(d.program, 0, into, row, 1)
 	if err == nil && end < len(record) {
 		return errLong
 	}
@@ -124,13 +124,17 @@ func span(b []byte, at, size int) (start, end int) {
 	return at, at + int(n)
 }
 
-func (d *decoder) run(p *program, at int, into []*batch.Vector, row int32) (int, error) {
+// run runs a program some number of times.
+func (d *decoder) run(p *program, at int, into []*batch.Vector, row int32, times int64) (int, error) {
 	for _, column := range p.absent {
 		into[column].Nulls.Add(row)
 	}
-	b := d.record
-	for i := range p.steps {
-		s := &p.steps[i]
+	b, steps := d.record, p.steps
+	for left, i := times*int64(len(steps)), 0; left > 0; left, i = left-1, i+1 {
+		if i == len(steps) {
+			i = 0
+		}
+		s := &steps[i]
 		if s.optional {
 			if at >= len(b) {
 				return 0, bind.InField(s.name, errShort)
@@ -149,8 +153,15 @@ func (d *decoder) run(p *program, at int, into []*batch.Vector, row int32) (int,
 		var start int
 		switch s.op {
 		case skipLong:
-			_, at = bind.Varint(b, at)
+			if at = bind.SkipVarint(b, at); at >= 0 {
+				continue
+			}
 		case skipBytes:
+			// Most lengths take one byte, and are even unless they are negative.
+			if at < len(b) && b[at]&0x81 == 0 && int(b[at]>>1) < len(b)-at {
+				at += 1 + int(b[at]>>1)
+				continue
+			}
 			_, at = span(b, at, variable)
 		case skipFixed:
 			if s.size > len(b)-at {
@@ -160,10 +171,12 @@ func (d *decoder) run(p *program, at int, into []*batch.Vector, row int32) (int,
 		case readCount:
 			var u uint64
 			u, at = bind.Varint(b, at)
-			into[s.column].Ints[row], err = s.count.Value(zigzag(u))
+			if into[s.column].Ints[row], err = s.count.Value(zigzag(u)); err == nil && at >= 0 {
+				continue
+			}
 		case readString:
 			if start, at = span(b, at, variable); at >= 0 {
-				if into[s.column].Strings[row] = batch.View(b[start:at]); !utf8.Valid(b[start:at]) {
+				if into[s.column].Strings[row] = batch.View(b[start:at]); !bind.IsASCII(b[start:at]) && !utf8.Valid(b[start:at]) {
 					err = bind.ErrNotUTF8
 				}
 			}
@@ -171,6 +184,10 @@ func (d *decoder) run(p *program, at int, into []*batch.Vector, row int32) (int,
 			if start, at = span(b, at, 8); at >= 0 {
 				into[s.column].Floats[row] = math.Float64frombits(binary.LittleEndian.Uint64(b[start:]))
 			}
+		case skipRecord:
+			at, err = d.descend(s.members, at, nil, 0, 1)
+		case skipBlocks:
+			at, err = d.blocks(s, at)
 		default:
 			at, err = d.other(s, at, into, row)
 		}
@@ -185,14 +202,14 @@ func (d *decoder) run(p *program, at int, into []*batch.Vector, row int32) (int,
 }
 
 // descend runs a program within another.
-func (d *decoder) descend(p *program, at int, into []*batch.Vector, row int32) (int, error) {
+func (d *decoder) descend(p *program, at int, into []*batch.Vector, row int32, times int64) (int, error) {
 	if d.depth--; d.depth < 0 {
 		return 0, errTooDeep
 	}
-	if d.values -= 1 + len(p.steps); d.values < 0 {
+	if d.values -= min(times, d.values+1) * int64(1+len(p.steps)); d.values < 0 {
 		return 0, errTooDense
 	}
-	at, err := d.run(p, at, into, row)
+	at, err := d.run(p, at, into, row, times)
 	d.depth++
 	return at, err
 }
@@ -213,10 +230,6 @@ func (d *decoder) other(s *step, at int, into []*batch.Vector, row int32) (int, 
 	switch s.op {
 	case fail:
 		return 0, s.err
-	case skipRecord:
-		return d.descend(s.members, at, nil, 0)
-	case skipBlocks:
-		return d.blocks(s, at)
 	case choose, readUnion:
 		branch, at, err := d.index(at, len(s.branches))
 		if err != nil {
@@ -225,7 +238,7 @@ func (d *decoder) other(s *step, at int, into []*batch.Vector, row int32) (int, 
 		if s.op == readUnion {
 			into = into[s.column:]
 		}
-		return d.descend(s.branches[branch], at, into, row)
+		return d.descend(s.branches[branch], at, into, row, 1)
 	}
 	return d.set(s, at, into[s.column], row)
 }
@@ -257,7 +270,7 @@ func (d *decoder) set(s *step, at int, v *batch.Vector, row int32) (next int, er
 	case readStruct, readBlocks:
 		s.builder.Start()
 		if s.op == readStruct {
-			next, err = d.members(s, at)
+			next, err = d.members(s, at, 1)
 		} else {
 			next, err = d.blocks(s, at)
 		}
@@ -267,7 +280,7 @@ func (d *decoder) set(s *step, at int, v *batch.Vector, row int32) (next int, er
 		return next, err
 	case convert:
 		s.unconverted[0].Reset(1)
-		if next, err = d.run(s.members, at, s.unconverted, 0); err != nil {
+		if next, err = d.run(s.members, at, s.unconverted, 0, 1); err != nil {
 			return 0, err
 		}
 		return next, s.conversion(s.unconverted[0].Get(0), v, row)
@@ -290,16 +303,17 @@ func (d *decoder) set(s *step, at int, v *batch.Vector, row int32) (next int, er
 	return next, err
 }
 
-// members reads or skips an array's item, a map's entry or a record's fields.
-func (d *decoder) members(s *step, at int) (int, error) {
+// members reads or skips some of an array's items, a map's entries, or one record's fields.
+func (d *decoder) members(s *step, at int, count int64) (_ int, err error) {
 	if s.builder == nil {
-		return d.descend(s.members, at, nil, 0)
+		return d.descend(s.members, at, nil, 0, count)
 	}
-	at, err := d.descend(s.members, at, s.builder.Members, 0)
-	if err != nil {
-		return 0, err
+	for ; count > 0 && err == nil; count-- {
+		if at, err = d.descend(s.members, at, s.builder.Members, 0, 1); err == nil {
+			err = s.builder.Add()
+		}
 	}
-	return at, s.builder.Add()
+	return at, err
 }
 
 // blocks reads or skips an array or map: counts of members, until one is zero.
@@ -321,10 +335,8 @@ func (d *decoder) blocks(s *step, at int) (_ int, err error) {
 				at, count = end, 0
 			}
 		}
-		for range count {
-			if at, err = d.members(s, at); err != nil {
-				return 0, err
-			}
+		if at, err = d.members(s, at, count); err != nil {
+			return 0, err
 		}
 	}
 }

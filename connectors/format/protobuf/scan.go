@@ -39,41 +39,32 @@ type slot struct {
 // scanner finds some fields of a message. Their values can come in any order
 // and more than once, so none is known until the whole message is scanned.
 type scanner struct {
-	slots []*slot
-	low   []*slot
-	high  map[protowire.Number]*slot
+	slots    []*slot
+	byNumber map[protowire.Number]*slot
+	// low repeats the start of byNumber, to spare most messages the hashing.
+	low [32]*slot
 }
-
-// lowNumbers is how many field numbers are looked up by index.
-const lowNumbers = 1 << 10
 
 func (s *scanner) lookup(number protowire.Number) *slot {
 	if int(number) < len(s.low) {
 		return s.low[number]
 	}
-	if s.high == nil {
-		return nil
-	}
-	return s.high[number]
+	return s.byNumber[number]
 }
 
 // want returns the slot of a field, adding it if need be.
 func (s *scanner) want(number protowire.Number, wire protowire.Type, name string) *slot {
-	if found := s.lookup(number); found != nil {
-		return found
-	}
-	added := &slot{wire: wire, name: name}
-	s.slots = append(s.slots, added)
-	if number < lowNumbers {
-		s.low = append(s.low, make([]*slot, max(0, int(number)+1-len(s.low)))...)
-		s.low[number] = added
-	} else {
-		if s.high == nil {
-			s.high = map[protowire.Number]*slot{}
+	if s.byNumber[number] == nil {
+		if s.byNumber == nil {
+			s.byNumber = map[protowire.Number]*slot{}
 		}
-		s.high[number] = added
+		s.byNumber[number] = &slot{wire: wire, name: name}
+		s.slots = append(s.slots, s.byNumber[number])
+		if int(number) < len(s.low) {
+			s.low[number] = s.byNumber[number]
+		}
 	}
-	return added
+	return s.byNumber[number]
 }
 
 // number is bind.Varint for any wire type of numbers.
@@ -89,50 +80,58 @@ func number(b []byte, at int, wire protowire.Type) (uint64, int) {
 	return 0, -1
 }
 
-func (s *scanner) scan(b []byte) error {
+func (s *scanner) reset() {
 	for _, slot := range s.slots {
-		slot.seen, slot.all = false, slot.all[:0]
+		slot.seen = false
 	}
-	for at := 0; at < len(b); {
-		var tag uint64
-		if tag, at = bind.Varint(b, at); tag>>3-1 >= uint64(protowire.MaxValidNumber) {
-			return errMalformed
+}
+
+func (s *scanner) scan(b []byte) (err error) {
+	s.reset()
+	for at := 0; at < len(b) && err == nil; {
+		at, err = s.next(b, at)
+	}
+	return err
+}
+
+// next collects or skips the field at an offset, and returns the offset after it.
+func (s *scanner) next(b []byte, at int) (int, error) {
+	tag, at := bind.Varint(b, at)
+	if tag>>3-1 >= uint64(protowire.MaxValidNumber) {
+		return 0, errMalformed
+	}
+	var r raw
+	field, wire := protowire.Number(tag>>3), protowire.Type(tag&7)
+	switch wire {
+	case protowire.BytesType:
+		r.bytes, at = span(b, at)
+	case protowire.StartGroupType:
+		var size int
+		if r.bytes, size = protowire.ConsumeGroup(field, b[at:]); size < 0 {
+			return 0, errMalformed
 		}
-		var r raw
-		field, wire := protowire.Number(tag>>3), protowire.Type(tag&7)
-		switch wire {
-		case protowire.VarintType:
-			r.number, at = bind.Varint(b, at)
-		case protowire.BytesType:
-			size, start := bind.Varint(b, at)
-			if start < 0 || size > uint64(len(b)-start) {
-				return errMalformed
-			}
-			at = start + int(size)
-			r.bytes = b[start:at]
-		case protowire.StartGroupType:
-			var size int
-			if r.bytes, size = protowire.ConsumeGroup(field, b[at:]); size < 0 {
-				return errMalformed
-			}
-			at += size
-		default:
-			r.number, at = number(b, at, wire)
-		}
-		if at < 0 {
-			return errMalformed
-		}
-		switch slot := s.lookup(field); {
-		case slot == nil:
-		case slot.wire == wire && !slot.seen && !slot.repeated && slot.rivals == nil:
-			slot.seen, slot.merged, slot.last = true, false, r
-		default:
-			if err := slot.add(r, wire); err != nil {
-				return bind.InField(slot.name, err)
-			}
+		at += size
+	default:
+		r.number, at = number(b, at, wire)
+	}
+	if at < 0 {
+		return 0, errMalformed
+	}
+	if slot := s.lookup(field); slot != nil {
+		if err := slot.add(r, wire); err != nil {
+			return 0, bind.InField(slot.name, err)
 		}
 	}
-	return nil
+	return at, nil
+}
+
+// span is bind.Varint for bytes that follow their length.
+func span(b []byte, at int) ([]byte, int) {
+	size, at := bind.Varint(b, at)
+	if at < 0 || size > uint64(len(b)-at) {
+		return nil, -1
+	}
+	return b[at : at+int(size)], at + int(size)
 }
 
 // packs reports whether the field's values may come many to a run of bytes.
@@ -145,7 +144,7 @@ func (s *slot) add(r raw, wire protowire.Type) error {
 	case wire != s.wire && (wire != protowire.BytesType || !s.packs()):
 		return errWireType
 	case s.repeated:
-		s.all = append(s.all, r)
+		s.all = append(s.values(), r)
 	case s.seen && s.merges:
 		if !s.merged {
 			s.merged, s.last.bytes = true, slices.Clone(s.last.bytes)
@@ -161,6 +160,14 @@ func (s *slot) add(r raw, wire protowire.Type) error {
 	}
 	s.seen = true
 	return nil
+}
+
+// values returns those of a repeated field.
+func (s *slot) values() []raw {
+	if !s.seen {
+		return s.all[:0]
+	}
+	return s.all
 }
 
 // value returns the last value of a field that is not repeated, or zero.

@@ -141,7 +141,7 @@ func payloads(b []byte, number protowire.Number) (found [][]byte) {
 	if s.scan(b) != nil {
 		return nil
 	}
-	for _, r := range slot.all {
+	for _, r := range slot.values() {
 		found = append(found, r.bytes)
 	}
 	return found

@@ -16,6 +16,19 @@ type parts [4]int64
 
 const nanosPerMicro, nanosPerSecond = 1000, 1_000_000_000
 
+// read sets the parts that a message has, and reports whether it has nothing else.
+func (p *parts) read(b []byte) bool {
+	for at := 0; at < len(b); {
+		var n uint64
+		tag := b[at]
+		if n, at = bind.Varint(b, at+1); at < 0 || protowire.Type(tag&7) != protowire.VarintType || int(tag>>3-1) >= len(p) {
+			return false
+		}
+		p[tag>>3-1] = int64(n)
+	}
+	return true
+}
+
 func split(kind types.Kind, value int64) parts {
 	switch kind {
 	case types.Timestamp:
@@ -50,8 +63,8 @@ const decimalDigits, decimalPrecision, decimalScale = 1, 2, 3
 
 // wellKnownReader returns the reader of the message that stands for a kind.
 func wellKnownReader(kind types.Kind) reader {
-	var s scanner
 	if kind == types.Decimal {
+		var s scanner
 		digits, scale := s.want(decimalDigits, protowire.BytesType, "value"), s.want(decimalScale, protowire.VarintType, "scale")
 		return func(r raw, v *batch.Vector, row int32) (err error) {
 			if err = s.scan(r.bytes); err == nil {
@@ -60,16 +73,10 @@ func wellKnownReader(kind types.Kind) reader {
 			return err
 		}
 	}
-	for i := range map[types.Kind]protowire.Number{types.Timestamp: 2, types.Date: 3, types.Time: 4}[kind] {
-		s.want(i+1, protowire.VarintType, "")
-	}
 	return func(r raw, v *batch.Vector, row int32) error {
-		if err := s.scan(r.bytes); err != nil {
-			return err
-		}
 		var p parts
-		for i, slot := range s.slots {
-			p[i] = int64(slot.value().number)
+		if !p.read(r.bytes) {
+			return errMalformed
 		}
 		var ok bool
 		if v.Ints[row], ok = p.join(kind); !ok {
