@@ -78,7 +78,7 @@ func TestDebeziumKeys(t *testing.T) {
 	columns := []types.Column{column("id", types.Int)}
 	d := NewDebeziumKeyDecoder(columns, plan.FormatOptions{})
 	for record, want := range map[string]string{
-		`{"id":1}`: "1", ` 2`: "2", `{"schema":{},"payload":{"id":3}}`: "3", `{"schema":null,"payload":4}`: "4", `{}`: "NULL", ``: "error: not a JSON object",
+		`{"id":1}`: "1", "\t2\n": "2", `{"schema":{},"payload":{"id":3}}`: "3", `{"schema":null,"payload":4}`: "4", `{}`: "NULL", ``: "error: not a JSON object",
 	} {
 		if got := outcome(d.Decode, columns, []byte(record)); !matches(got, want) {
 			t.Errorf("%s: got %s, want %s", record, got, want)

@@ -29,7 +29,7 @@ func TestDelimitedForms(t *testing.T) {
 		t.Errorf("%v allocations a row", n)
 	}
 	pair := []types.Column{column("a", types.String), column("b", types.String)}
-	for text, want := range map[string]string{"x": `x,x`, "-1": `"-1",-1`, "": `"",`, "#": `"#","#"`, "a ": `"a ","a "`, "a,b": `"a,b","a,b"`} {
+	for text, want := range map[string]string{"x": `x,x`, "-1": `"-1",-1`, "": `"",`, "#": `"#","#"`, "a\t": "\"a\t\",\"a\t\"", "a,b": `"a,b","a,b"`} {
 		if got := encoded(t, e, parseRow(t, pair, text, text)); string(got) != want {
 			t.Errorf("%q: got %s, want %s", text, got, want)
 		}

@@ -29,9 +29,9 @@ func TestHeadersFillTheirColumns(t *testing.T) {
 	check(t, err)
 	d.start("0", 4)
 	for records, next := (recordBatch{data: data}), new(record); records.next(next); {
-		d.add(next)
+		_ = d.add(next)
 	}
-	d.add(&record{value: []byte(`{}`), headers: []byte{2, 20}})
+	_ = d.add(&record{value: []byte(`{}`), headers: []byte{2, 20}})
 	b, bad := d.finish()
 	if len(bad) != 1 || len(b.Sel) != 3 {
 		t.Fatalf("got rows %v and bad records %v", b.Sel, bad)
