@@ -24,6 +24,9 @@ func (q *selection) finish() (*Query, error) {
 	if err := q.build(); err != nil {
 		return nil, err
 	}
+	if q.stamp != nil {
+		q.retime(q.stamp)
+	}
 	// With no key, a client can tell which row has been replaced only by seeing it withdrawn.
 	if (!q.isUnique() || q.hidesOrdinality()) && replacesRows(q.root) && q.root.Changes != plan.Retracts {
 		needOldRows(q.root)

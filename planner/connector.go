@@ -64,23 +64,31 @@ func configureTime(r *plan.Relation, w *properties) {
 	default:
 		r.ProcessingTime = true
 	}
+	configureTimeFormat(r, w)
 	r.IdleTimeout, _ = w.positive("IDLE_TIMEOUT", ParseDuration, 0)
 	r.AdvanceWhenIdle = choice(w, "WHEN_IDLE", "hold", "advance") == "advance"
 }
 
-// configureSink applies the WITH clause of the relation that q writes.
-func (q *selection) configureSink(r *plan.Relation, w *properties) error {
-	usual, inherited := plan.Native, plan.KafkaOptions{}
-	if source := q.sources[0].stored.Connector.Kafka; source != nil {
-		usual, inherited = plan.Kafka, *source
+// chooseSink applies as much of the WITH clause of the relation that q writes as q's own nodes depend on.
+func (q *selection) chooseSink(r *plan.Relation, w *properties) {
+	usual := plan.Native
+	if q.sources[0].stored.Connector.Kafka != nil {
+		usual = plan.Kafka
 	}
-	c := &r.Connector
-	c.Kind = connectorKind(w, usual, plan.Native, plan.Kafka, plan.File, plan.Postgres, plan.Blackhole)
-	switch c.Kind {
+	if r.Connector.Kind = connectorKind(w, usual, plan.Native, plan.Kafka, plan.File, plan.Postgres, plan.Blackhole); r.Connector.Kind == plan.Kafka {
+		w.fail(q.omitWindowsAcrossEpoch())
+	}
+	q.configureStamp(r, w)
+}
+
+// configureSink applies the rest of that clause.
+func (q *selection) configureSink(r *plan.Relation, w *properties) error {
+	switch c := &r.Connector; c.Kind {
 	case plan.Kafka:
+		inherited := *cmp.Or(q.sources[0].stored.Connector.Kafka, &plan.KafkaOptions{})
 		topic, given := w.take("KAFKA_TOPIC")
 		if !given {
-			topic = ast.Property{Name: ast.Name{Text: "KAFKA_TOPIC"}, Value: r.Name, ValuePos: w.pos}
+			topic = ast.Property{Name: ast.Name{Text: "KAFKA_TOPIC"}, Value: q.TopicPrefix + r.Name, ValuePos: w.pos}
 		}
 		if c.Kafka = q.kafkaOptions(r, w, topic, inherited); slices.ContainsFunc(q.sources, func(s source) bool { return sameTopic(r, s.stored) }) {
 			w.fail(feedsItself(topic.ValuePos))
@@ -107,7 +115,11 @@ func connectorKind(w *properties, usual plan.ConnectorKind, allowed ...plan.Conn
 // configureExpiry reads STATE_TTL, and RETENTION from either clause that can give it.
 func (q *selection) configureExpiry(r *plan.Relation, w *properties) {
 	if r.Kind == plan.Table && r.Window == nil {
-		if a := producer(q.root).Aggregate; a != nil && !a.Retracting {
+		rows := q.root
+		if rows.Retime != nil {
+			rows = rows.Input
+		}
+		if a := producer(rows).Aggregate; a != nil && !a.Retracting {
 			a.TTL, _ = w.positive("STATE_TTL", ParseDuration, 0)
 		}
 		return

@@ -43,7 +43,8 @@ func (p *Planner) CreateAs(s *ast.CreateAs) (*plan.Relation, *Query, error) {
 			return nil, nil, err
 		}
 	}
-	r := q.result(s.Name.Text, kind)
+	r, w := q.result(s.Name.Text, kind), newProperties(s.With, s.Name.Pos)
+	q.chooseSink(r, w)
 	query, err := q.finish()
 	if err == nil && !s.Table {
 		alternative := "Write CREATE TABLE instead"
@@ -58,7 +59,7 @@ func (p *Planner) CreateAs(s *ast.CreateAs) (*plan.Relation, *Query, error) {
 	if r.Changes = query.Root.Changes; s.Table && q.firing() == ast.Discarding {
 		r.Changes = plan.Upserts
 	}
-	if err := q.configureSink(r, newProperties(s.With, s.Name.Pos)); err != nil {
+	if err := q.configureSink(r, w); err != nil {
 		return nil, nil, err
 	}
 	return r, query, nil
@@ -93,12 +94,24 @@ func (q *selection) nameOutputs() error {
 		}
 		taken[o.name.Text] = true
 	}
-	next := 0
+	// A stored column is not given the name of one that the query reads.
+	isFree := func(name string) bool {
+		return !taken[name] && (!q.persistent || q.depth > 0 || q.find(&ast.Column{Name: name}, q.parts) == nil)
+	}
+	// next holds, for each stem, the first number that may be free.
+	next := map[string]int{}
 	for i := range q.outputs {
-		for o := &q.outputs[i]; o.unnamed; next++ {
-			o.name.Text = q.fold(fmt.Sprint("ksql_col_", next))
-			o.unnamed = taken[o.name.Text]
+		o, stem := &q.outputs[i], q.fold("ksql_col")
+		if o.ofField {
+			stem = o.name.Text
 		}
+		for ; o.unnamed; next[stem]++ {
+			if o.name.Text = stem; next[stem] > 0 || !o.ofField {
+				o.name.Text = fmt.Sprint(stem, "_", next[stem])
+			}
+			o.unnamed = !isFree(o.name.Text)
+		}
+		taken[o.name.Text] = true
 	}
 	return nil
 }

@@ -50,9 +50,26 @@ func (p *Planner) kafkaOptions(r *plan.Relation, w *properties, topic ast.Proper
 	if !r.Derived {
 		configureWindowedKey(r, w)
 	}
+	configureTopicRetention(r, w, o)
 	o.ValueOptions.Unwrapped = p.unwrapsValue(w, o.ValueFormat, len(r.ValueColumns()))
 	w.fail(at(cmp.Or(checkFormat(r, o.Key(), r.GroupKey()), checkFormat(r, o.Value(), r.ValueColumns())), w.pos))
 	return o
+}
+
+// configureTopicRetention reads how long the topic keeps its records.
+func configureTopicRetention(r *plan.Relation, w *properties, o *plan.KafkaOptions) {
+	const both = "compact,delete"
+	if o.CleanupPolicy = choice(w, "CLEANUP_POLICY", "delete", "compact", both, "delete,compact"); strings.Contains(o.CleanupPolicy, ",") {
+		o.CleanupPolicy = both
+	}
+	given := w.has("RETENTION_MS")
+	switch o.RetentionMillis = w.integer("RETENTION_MS", -1, math.MaxInt64, 0); {
+	case given && o.RetentionMillis == 0:
+		w.fail(sqlerr.New(sqlerr.InvalidParameterValue, "RETENTION_MS must be more than zero, or -1 to keep records for ever").At(w.pos))
+	case o.RetentionMillis > 0 && r.Kind == plan.Table && o.CleanupPolicy == "" && r.Window == nil:
+		w.fail(sqlerr.New(sqlerr.InvalidDefinition, "RETENTION_MS does not apply to a table with no window, whose topic is compacted").At(w.pos).
+			WithHint("To have Kafka delete its old rows all the same, add CLEANUP_POLICY='%s'.", both))
+	}
 }
 
 func (p *Planner) chooseFormats(r *plan.Relation, w *properties, inherited plan.KafkaOptions) (key, value plan.Format) {

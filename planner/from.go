@@ -102,7 +102,7 @@ func (q *selection) bindRelation(from *ast.From, stored *plan.Relation) (input, 
 	}
 	scan := &plan.Scan{Relation: r.Name, Delay: r.Delay, ProcessingTime: r.ProcessingTime, Follow: q.push}
 	if i := slices.Index(columnNames(stored), stored.TimeColumn); i >= 0 {
-		if scan.EventTime, err = asTimestamp(expr.Column(i, r.Columns[i].Type)); err != nil {
+		if scan.EventTime, err = eventTime(stored, expr.Column(i, r.Columns[i].Type)); err != nil {
 			return input{}, err
 		}
 	}

@@ -36,6 +36,8 @@ type identity struct {
 	keyWindow *window.Spec
 	// same pairs expressions that can stand for each other in a key.
 	same [][2]*plan.Expr
+	// alike adds to those the pairs that are equal unless an outer join has padded one.
+	alike [][2]*plan.Expr
 	// unordered is true if the changes to one key can come out of order.
 	unordered bool
 	// versioned is true of a stored table whose rows change, and of a projection or filter of one.

@@ -18,6 +18,8 @@ type joining struct {
 	conditions []*plan.Expr
 	// comparisons are all the conjuncts that compare one side with the other.
 	comparisons []comparison
+	// keysOfOn counts the keys that ON gives, which come first.
+	keysOfOn int
 	// keyBounds are the positions of the keys that equate the windows of two windowed keys.
 	keyBounds []int
 }
@@ -97,11 +99,14 @@ func (j *joining) buildSides(filters []*plan.Expr) (above []*plan.Expr, err erro
 			above = append(above, e)
 		}
 	}
-	for _, e := range on {
+	for i, e := range on {
 		if side := j.sideOf(e); side >= 0 && !j.sides[side].Preserved {
 			pushed[side] = append(pushed[side], e)
 		} else if err := j.addCondition(e); err != nil {
 			return nil, err
+		}
+		if i < len(t.on) {
+			j.keysOfOn = len(j.sides[left].equated)
 		}
 	}
 	for i, s := range j.sides {

@@ -38,22 +38,35 @@ func (j *joining) eitherKeys(except []int) (list []*plan.Expr, err error) {
 }
 
 // sameKeys pairs what is equal in every row. For a stream's KEY, as in ksqlDB, either side of an outer join will do.
-func (j *joining) sameKeys(unique bool) (pairs [][2]*plan.Expr) {
+func (j *joining) sameKeys(unique bool) (same, alike [][2]*plan.Expr) {
 	for _, s := range j.sides {
-		if s.unique || !unique {
-			pairs = append(pairs, mapped(s.same, func(p [2]*plan.Expr) [2]*plan.Expr { return [2]*plan.Expr(shiftAll(p[:], s.offset)) })...)
+		shifted := func(p [2]*plan.Expr) [2]*plan.Expr { return [2]*plan.Expr(shiftAll(p[:], s.offset)) }
+		if alike = append(alike, mapped(s.alike, shifted)...); s.unique || !unique {
+			same = append(same, mapped(s.same, shifted)...)
 		}
 	}
-	for i := 0; i < len(j.sides[left].equated) && (!unique || !j.isOuter()); i++ {
-		pairs = append(pairs, [2]*plan.Expr{j.sides[left].keyAt(i), j.sides[right].keyAt(i)})
+	for i := range j.sides[left].equated {
+		pair := [2]*plan.Expr{j.sides[left].keyAt(i), j.sides[right].keyAt(i)}
+		if alike = append(alike, pair); !unique || !j.isOuter() {
+			same = append(same, pair)
+		}
 	}
-	return pairs
+	return same, alike
+}
+
+// keysOfWhere returns the positions of the keys that WHERE has added to those of ON. They are not in a stream's KEY.
+func (j *joining) keysOfWhere() (positions []int) {
+	for i := j.keysOfOn; i > 0 && i < len(j.sides[left].equated); i++ {
+		positions = append(positions, i)
+	}
+	return positions
 }
 
 // lookupKeys identifies the rows of a stream that has been joined to a table.
 func (j *joining) lookupKeys(stream *joinSide) identity {
-	id := identity{unique: stream.unique, keyNotNull: stream.keyNotNull, same: j.sameKeys(stream.unique)}
-	if id.key = shiftAll(stream.equated, stream.offset); stream.unique {
+	id := identity{unique: stream.unique, keyNotNull: stream.keyNotNull}
+	id.same, id.alike = j.sameKeys(stream.unique)
+	if id.key = shiftAll(stream.equated[:len(stream.equated)-len(j.keysOfWhere())], stream.offset); stream.unique {
 		id.key, id.bounds = shiftAll(stream.key, stream.offset), shiftAll(stream.bounds, stream.offset)
 	}
 	return id
@@ -63,7 +76,8 @@ func (j *joining) lookupKeys(stream *joinSide) identity {
 func (j *joining) pairedKeys(out *input) (id identity, err error) {
 	first, second := j.sides[left], j.sides[right]
 	id.unique = first.unique && second.unique
-	id.same, id.unordered = j.sameKeys(id.unique), id.unique && out.changing()
+	id.same, id.alike = j.sameKeys(id.unique)
+	id.unordered = id.unique && out.changing()
 	bounds := j.keyBounds
 	if out.windows != nil {
 		bounds = j.sharedBounds()
@@ -73,7 +87,7 @@ func (j *joining) pairedKeys(out *input) (id identity, err error) {
 		}
 	}
 	if !id.unique {
-		id.key, err = j.eitherKeys(bounds)
+		id.key, err = j.eitherKeys(append(j.keysOfWhere(), bounds...))
 		return id, err
 	}
 	switch {

@@ -102,7 +102,7 @@ func (q *selection) bindOutput(item ast.SelectItem) error {
 				o.name.Text = q.prefixed(written.Relation, written.Name)
 			}
 		case *ast.Field:
-			o.unnamed = q.hasOutput(o.name.Text)
+			o.unnamed, o.ofField = true, true
 		default:
 			o.unnamed = true
 		}

@@ -59,9 +59,10 @@ func (q *selection) selectKey() {
 	for i, key := range slices.Backward(q.partition) {
 		if q.outputOf(key) < 0 {
 			item := q.syntax.PartitionBy[i]
-			_, isCall := item.(*ast.Call)
+			_, isColumn := item.(*ast.Column)
+			_, isField := item.(*ast.Field)
 			name := ast.Name{Text: impliedName(item), Pos: item.Position()}
-			q.outputs = slices.Insert(q.outputs, 0, output{name: name, expr: key, unnamed: isCall || name.Text == "" || q.hasOutput(name.Text)})
+			q.outputs = slices.Insert(q.outputs, 0, output{name: name, expr: key, unnamed: !isColumn || q.hasOutput(name.Text), ofField: isField})
 		}
 	}
 	star, isStar := q.syntax.Items[0].Expr.(*ast.Star)
@@ -70,7 +71,7 @@ func (q *selection) selectKey() {
 	}
 	if q.partition == nil {
 		if star.Relation == "" && q.joins && q.passesRows() && len(q.key) == 1 && q.key[0].Kind == plan.Call && q.keyOutput(q.key[0]) < 0 {
-			q.outputs = slices.Insert(q.outputs, 0, output{name: ast.Name{Text: q.freeName(q.fold(rowKeyName))}, expr: q.key[0]})
+			q.outputs = slices.Insert(q.outputs, 0, output{name: ast.Name{Text: q.freeName(q.fold(q.joinKeyName()))}, expr: q.key[0]})
 		}
 		return
 	}

@@ -50,6 +50,8 @@ type Planner struct {
 	// Guard, if set, is asked of each relation that the statement names.
 	Guard   Guard
 	Formats FormatDefaults
+	// TopicPrefix comes before a relation's name in that of the topic which a query makes for it.
+	TopicPrefix string
 	// SchemaType is needed only to declare a stream or table.
 	SchemaType SchemaTypes
 

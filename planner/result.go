@@ -76,7 +76,7 @@ func (q *selection) result(name string, kind plan.RelationKind) *plan.Relation {
 		r.RowWindow = q.resultRowWindow()
 	}
 	for _, o := range q.outputs {
-		c := plan.Column{Column: types.Column{Name: o.name.Text, Type: o.expr.Type}, Hidden: o.hidden}
+		c := plan.Column{Column: types.Column{Name: o.name.Text, Type: o.expr.Type}, Hidden: o.hidden, InKey: o.inKey}
 		if timed {
 			c.Role = q.role(o.expr)
 		}
@@ -140,13 +140,16 @@ func (q *selection) withoutBounds(key []*plan.Expr) []*plan.Expr {
 }
 
 // keyOutput returns the output that is a part of the key or can stand for it, or -1.
-func (q *selection) keyOutput(e *plan.Expr) int {
+func (q *selection) keyOutput(e *plan.Expr) int { return q.outputAmong(e, q.same) }
+
+// outputAmong returns the output that is e or is linked to it by some pairs, or -1.
+func (q *selection) outputAmong(e *plan.Expr, pairs [][2]*plan.Expr) int {
 	equals := []*plan.Expr{e}
 	for next := 0; next < len(equals); next++ {
 		if i := q.outputOf(equals[next]); i >= 0 {
 			return i
 		}
-		for _, pair := range q.same {
+		for _, pair := range pairs {
 			if i := indexOfExpr(pair[:], equals[next]); i >= 0 && !q.aggregates() && indexOfExpr(equals, pair[1-i]) < 0 {
 				equals = append(equals, pair[1-i])
 			}
@@ -171,8 +174,12 @@ func (q *selection) tableKey() (positions []int, spec *window.Spec) {
 	include := func(e *plan.Expr, name string, hidden bool) int {
 		i := q.keyOutput(e)
 		if i < 0 {
+			// To ksqlDB, the other side of an outer join's condition is the key too.
+			if other := q.outputAmong(e, q.alike); other >= 0 {
+				q.outputs[other].inKey = true
+			}
 			i = len(q.outputs)
-			q.outputs = append(q.outputs, output{name: ast.Name{Text: q.freeName(name)}, expr: e, hidden: hidden})
+			q.outputs = append(q.outputs, output{name: ast.Name{Text: q.freeName(name)}, expr: e, hidden: hidden, inKey: !hidden})
 		}
 		return i
 	}
@@ -194,7 +201,7 @@ func (q *selection) tableKey() (positions []int, spec *window.Spec) {
 // keyName names a hidden column. What a full join has computed for its key is ROWKEY, as in ksqlDB.
 func (q *selection) keyName(e *plan.Expr) string {
 	if e.Kind == plan.Call && indexOfExpr(q.key, e) >= 0 {
-		return q.fold(rowKeyName)
+		return q.fold(q.joinKeyName())
 	}
 	return q.describe(e)
 }

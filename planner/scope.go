@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -153,10 +154,19 @@ func (b binder) resolve(c *ast.Column) (*plan.Expr, error) {
 		return expr.Column(b.kindSlot(), emitKindColumn.Type), nil
 	case isWindowColumn(pseudo) && b.window != nil:
 		return b.windowColumn(pseudo, c.Pos)
-	case pseudo == rowKeyName && len(parts) > 1 && len(b.key) == 1:
+	case len(parts) > 1 && len(b.key) == 1 && pseudo == b.joinKeyName():
 		return b.placed(b.key[0], c.Pos), nil
 	}
 	return nil, b.undefined(c, parts)
+}
+
+// joinKeyName is what ksqlDB calls the key of a join: the first of rowkey, rowkey_1 and so on that is no column.
+func (s *scope) joinKeyName() string {
+	name := rowKeyName
+	for n := 1; slices.ContainsFunc(s.star, func(c starColumn) bool { return strings.EqualFold(c.name, name) }); n++ {
+		name = fmt.Sprint(rowKeyName, "_", n)
+	}
+	return name
 }
 
 // pseudoColumns returns those that a name could mean. The ROWTIME of a join is its own.

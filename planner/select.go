@@ -43,6 +43,8 @@ type selection struct {
 	applied []ast.Expr
 
 	outputs []output
+	// stamp, if set, is over the outputs, and is the time that their rows are written with.
+	stamp *plan.Expr
 	// where holds conjuncts, and having at most one condition.
 	where, having []*plan.Expr
 	keys          []*plan.Expr
@@ -69,7 +71,10 @@ type output struct {
 	expr *plan.Expr
 	// unnamed is true if the name comes from neither an alias nor a column.
 	unnamed bool
-	hidden  bool
+	// ofField is true if it comes from a struct's field.
+	ofField bool
+	// hidden and inKey are as in plan.Column.
+	hidden, inKey bool
 }
 
 // bindSelect binds an outermost query. It is persistent if it writes a kind of relation.

@@ -101,7 +101,7 @@ func (c *Cluster) EnsureTopic(ctx context.Context, r, like *plan.Relation) error
 		return sqlerr.New(sqlerr.DuplicateObject, "Kafka topic %q already exists with %d replicas, not %d", t.name, n, options.Replicas).
 			WithHint("Leave REPLICAS out to use the topic as it is.")
 	}
-	return nil
+	return c.checkRetention(ctx, options)
 }
 
 func (c *Cluster) createFor(ctx context.Context, r, like *plan.Relation) (*topic, error) {
@@ -118,9 +118,11 @@ func (c *Cluster) createFor(ctx context.Context, r, like *plan.Relation) (*topic
 		}
 		partitions = int32(len(model.partitions))
 	}
-	settings := map[string]*string{}
-	if r.Kind == plan.Table {
-		settings[cleanupPolicy] = new("compact")
+	settings := retentionAsked(options)
+	if r.Kind == plan.Table && options.CleanupPolicy == "" {
+		if settings[cleanupPolicy] = new("compact"); options.RetentionMillis > 0 {
+			settings[cleanupPolicy] = new("compact,delete")
+		}
 	}
 	return c.create(ctx, options.Topic, max(partitions, 1), cmp.Or(options.Replicas, brokerDefault), settings)
 }

@@ -193,6 +193,15 @@ func (c *Client) resolve(ctx context.Context, id int32, found sr.Schema) (*Schem
 }
 
 // hasCode goes by the registry's own code, since a proxy or a wrong path can give any HTTP status.
+// DeleteSubject hides a subject, if it is there. Its schemas can still be found by id.
+func (c *Client) DeleteSubject(ctx context.Context, subject string) error {
+	_, err := c.api.DeleteSubject(ctx, subject, sr.SoftDelete)
+	if err == nil || hasCode(err, sr.ErrSubjectNotFound) || hasCode(err, sr.ErrSubjectSoftDeleted) {
+		return nil
+	}
+	return c.outage(err)
+}
+
 func hasCode(err error, code *sr.Error) bool {
 	refusal, answered := errors.AsType[*sr.ResponseError](err)
 	return answered && refusal.ErrorCode == code.Code

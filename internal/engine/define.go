@@ -113,7 +113,7 @@ func (s *Session) createAs(ctx context.Context, c *call, tree *ast.CreateAs) (*R
 	if err := s.e.connect(ctx, r, like); err != nil {
 		return nil, err
 	}
-	definition := &catalog.Query{Name: r.Name, SQL: c.textFrom(tree.Query.Pos), Owns: true, Carries: r.Changes == plan.Appends}
+	definition := &catalog.Query{Name: r.Name, SQL: c.textFrom(tree.Query.Pos), Owns: true, Carries: r.Changes == plan.Appends && !r.Restamped}
 	return result, s.startPersistent(ctx, c, definition, q, r)
 }
 

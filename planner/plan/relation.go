@@ -40,6 +40,10 @@ type Relation struct {
 	// TimeColumn names the event-time column: a TIMESTAMP, epoch milliseconds
 	// or ISO 8601 text. If it is empty, the record's own time is used.
 	TimeColumn string `json:",omitempty"`
+	// TimeFormat is the Java pattern of that text, if it is not ISO 8601.
+	TimeFormat string `json:",omitempty"`
+	// Restamped is true if the query that made the relation gives rows a time to which its watermark does not apply.
+	Restamped bool `json:",omitempty"`
 	// ProcessingTime gives rows the wall clock's time instead.
 	ProcessingTime bool `json:",omitempty"`
 	// ClockColumn names the column declared AS PROCTIME(). It is computed, and so is not among Columns.
@@ -61,6 +65,8 @@ type Relation struct {
 	Retention int64 `json:",omitempty"`
 	// FailOnError stops a reader at a bad or late record instead of setting it aside.
 	FailOnError bool `json:",omitempty"`
+	// ReadOnly is true of what CREATE SOURCE declares.
+	ReadOnly bool `json:",omitempty"`
 	// Derived is true if a CREATE … AS SELECT made the relation.
 	Derived bool `json:",omitempty"`
 	// Definition is a saved query's text, in which unquoted names fold to upper case if
@@ -78,6 +84,8 @@ type Column struct {
 	// Hidden columns complete a table's key. SELECT * leaves them out.
 	Hidden bool `json:",omitempty"`
 	Role   Role `json:",omitempty"`
+	// InKey marks a column of a table that a Kafka record's key tells already, and its value leaves out.
+	InKey bool `json:",omitempty"`
 	// Headers marks a column filled from a Kafka record's headers: with HeaderName, the BYTES of
 	// the last of that name, and otherwise all, as ARRAY<STRUCT<key VARCHAR, value BYTES>>.
 	Headers    bool   `json:",omitempty"`
@@ -114,7 +122,7 @@ func (r *Relation) GroupKey() []int {
 // ValueColumns returns the positions of the columns that a Kafka record has in its value.
 func (r *Relation) ValueColumns() (positions []int) {
 	for i, c := range r.Columns {
-		if !c.Hidden && !c.Headers && !slices.Contains(r.GroupKey(), i) {
+		if !c.Hidden && !c.InKey && !c.Headers && !slices.Contains(r.GroupKey(), i) {
 			positions = append(positions, i)
 		}
 	}
@@ -155,6 +163,9 @@ type KafkaOptions struct {
 	// Partitions and Replicas are for creating the topic. Zero means not given.
 	Partitions int32 `json:",omitempty"`
 	Replicas   int16 `json:",omitempty"`
+	// So are RetentionMillis, where -1 is for ever, and CleanupPolicy.
+	RetentionMillis int64  `json:",omitempty"`
+	CleanupPolicy   string `json:",omitempty"`
 }
 
 // FileOptions describes files to read, or a folder to write.

@@ -100,14 +100,14 @@ func (c comparer) datum(want, got datum) bool {
 	}
 }
 
-// object tries each expected name as it is written, and then in upper case.
+// object tries each expected name as it is written, and then in upper case. As in ksqlDB, one that is missing counts as null.
 func (c comparer) object(want, got map[string]datum) bool {
 	for name, member := range want {
 		other, found := got[name]
 		if !found {
-			other, found = got[strings.ToUpper(name)]
+			other = got[strings.ToUpper(name)]
 		}
-		if !found || !c.datum(member, other) {
+		if !c.datum(member, other) {
 			return false
 		}
 	}

@@ -80,10 +80,8 @@ func (t *trial) partsOf(r relation) (key, value *part) {
 	for _, i := range r.GroupKey() {
 		key.columns = append(key.columns, r.Columns[i].Column)
 	}
-	for i, c := range r.Columns {
-		if !c.Hidden && !c.Headers && !slices.Contains(r.GroupKey(), i) {
-			value.columns = append(value.columns, c.Column)
-		}
+	for _, i := range r.ValueColumns() {
+		value.columns = append(value.columns, r.Columns[i].Column)
 	}
 	wrap := cmp.Or(r.with["WRAP_SINGLE_VALUE"], textOf(t.Properties["ksql.persistence.wrap.single.values"]))
 	key.bare, value.bare = len(key.columns) == 1, len(value.columns) == 1 && strings.EqualFold(wrap, "false")
