@@ -227,6 +227,13 @@ func TestReferencesAndBareValues(t *testing.T) {
 	ft.Expect(t, "recursive", fmt.Sprint("error: ", err), "error: List contains itself")
 }
 
+func TestASchemaWithAnInvalidDefaultIsRead(t *testing.T) {
+	s := ft.Must(Parse(holding(`"string","default":null`), nil))
+	ft.Expect(t, "record", ft.Decode(s, ft.Columns("v VARCHAR"), false, recordOf(`"string"`, "x")), `{"v":"x"}`)
+	_, err := Parse(holding(`"text","default":null`), nil)
+	ft.Expect(t, "unknown type", fmt.Sprint("error: ", err), "error: invalid Avro schema")
+}
+
 func longs(numbers ...int64) (b []byte) {
 	for _, n := range numbers {
 		b = binary.AppendVarint(b, n)
