@@ -214,7 +214,7 @@ func TestReferencesAndBareValues(t *testing.T) {
 	ft.Expect(t, "type", ft.Must(s.Type()).String(), types.StructOf(ft.Columns("a STRUCT<X INT>, b STRUCT<X INT>")).String())
 	columns := ft.Columns("a STRUCT<x INT>, b STRUCT<x INT>")
 	record := ft.Must(ft.Encode(s, columns, false, `{"a":{"x":1},"b":{"x":2}}`))
-	ft.Expect(t, "bytes", fmt.Sprint(record), "[2 2 4]")
+	ft.Expect(t, "bytes", fmt.Sprintf("%d", record), "[2 2 4]")
 	ft.Expect(t, "wrapped", ft.Decode(s, columns[1:], false, record), `{"b":{"x":2}}`)
 	ft.Expect(t, "null", ft.Decode(s, columns[1:], false, []byte{0}), `{"b":null}`)
 	ft.Expect(t, "unwrapped", ft.Decode(s, ft.Columns("k STRUCT<a VARCHAR>"), true, record), `{"k":{"a":"{\"X\":1}"}}`)

@@ -31,10 +31,7 @@ func (e encoder) Append(dst []byte, from []*batch.Vector, row int32) (_ []byte, 
 	for i := range e {
 		switch o := &e[i]; {
 		case o.column != bind.None && !from[o.column].Nulls.Has(row):
-			for _, b := range o.prefix {
-				dst = append(dst, b)
-			}
-			if dst, err = o.write(dst, from[o.column], row); err != nil {
+			if dst, err = o.write(append(dst, o.prefix...), from[o.column], row); err != nil {
 				return dst, bind.InField(o.name, err)
 			}
 		case o.null == nil:

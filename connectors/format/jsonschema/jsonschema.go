@@ -76,8 +76,8 @@ func Parse(text string, references []format.Reference) (format.Schema, error) {
 	var n *node
 	if err == nil {
 		n = r.resolve(root)
-		for i := 0; i < len(r.pending); i++ {
-			r.pending[i]()
+		for ; len(r.pending) > 0; r.pending = r.pending[1:] {
+			r.pending[0]()
 		}
 		err = r.err
 	}

@@ -53,10 +53,7 @@ func (e encoder) Append(dst []byte, from []*batch.Vector, row int32) (_ []byte, 
 			}
 		}
 		start := len(dst)
-		for _, b := range o.tag {
-			dst = append(dst, b)
-		}
-		if dst, err = o.write(dst, v, row); err != nil {
+		if dst, err = o.write(append(dst, o.tag...), v, row); err != nil {
 			return dst, bind.InField(o.name, err)
 		}
 		if o.implicit && isZero(dst[start+len(o.tag):]) {

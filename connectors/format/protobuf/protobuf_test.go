@@ -213,7 +213,7 @@ func TestTypes(t *testing.T) {
 		ft.Expect(t, "skipping "+c.fields, ft.Decode(s, nil, false, record), "{}")
 		if c.inferred {
 			ft.Expect(t, "type of "+c.fields, ft.Must(s.Type()).String(), types.StructOf(columns).String())
-			ft.Expect(t, "writing "+c.fields, fmt.Sprint(ft.Must(ft.Encode(s, columns, false, c.want))), fmt.Sprint(record))
+			ft.Expect(t, "writing "+c.fields, fmt.Sprintf("%d", ft.Must(ft.Encode(s, columns, false, c.want))), fmt.Sprintf("%d", record))
 		}
 	}
 }
@@ -241,7 +241,7 @@ func TestIndexesAndReferences(t *testing.T) {
 	first, columns := ft.Must(Parse(text, references, "")), ft.Columns("n INT")
 	for name, want := range map[string]string{"": "[0 8 7]", "B": "[2 2 24 7]", "p.B.C": "[4 2 0 16 7]"} {
 		record := ft.Must(ft.Encode(ft.Must(Parse(text, references, name)), columns, false, `{"n":7}`))
-		ft.Expect(t, name, fmt.Sprint(record), want)
+		ft.Expect(t, name, fmt.Sprintf("%d", record), want)
 		ft.Expect(t, name, ft.Decode(first, columns, false, record), `{"n":7}`)
 	}
 	ft.Expect(t, "long form", ft.Decode(first, ft.Columns("k STRUCT<n INT>"), true, []byte{2, 0, 8, 7}), `{"k":{"n":7}}`)
