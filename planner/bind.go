@@ -129,7 +129,10 @@ func (b binder) column(c *ast.Column) (*plan.Expr, error) {
 	e, err := b.resolve(c)
 	switch {
 	case err != nil:
-		return b.outerColumn(c, err)
+		if e, err = b.outerColumn(c, err); err != nil {
+			return b.orBareFunction(c, err)
+		}
+		return e, nil
 	case b.grouped:
 	case b.usesAggregate(e):
 		return nil, sqlerr.New(sqlerr.GroupingError, "%s is not allowed in %s", c.Name, b.clause).
@@ -174,6 +177,11 @@ func (b binder) operator(o *ast.Operator) (*plan.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
+	for i := 0; o.Name == "||" && i < len(args); i++ {
+		if args[i], err = b.spell(args[i]); err != nil {
+			return nil, err
+		}
+	}
 	return b.apply(o.Name, args...)
 }
 
@@ -216,6 +224,9 @@ func (b binder) call(c *ast.Call) (*plan.Expr, error) {
 	args, err := b.bindAll(c.Args)
 	if err != nil {
 		return nil, err
+	}
+	if routine := b.routine(c); routine != nil {
+		return b.bindRoutine(c.Name, routine, args)
 	}
 	if len(args) == 0 && (c.Name == epochMillisFunc || c.Name == "unix_date") {
 		args = append(args, b.now())

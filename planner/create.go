@@ -12,7 +12,7 @@ import (
 
 func checkNewName(name ast.Name) error {
 	switch schema, _, qualified := strings.Cut(name.Text, "."); {
-	case strings.HasPrefix(name.Text, systemPrefix):
+	case isSystemName(name.Text):
 		return sqlerr.New(sqlerr.InsufficientPrivilege, `schema "%s" belongs to the system`, schema).At(name.Pos)
 	case qualified:
 		return notSupported(name.Pos, "a schema other than public").WithHint("Choose a name without a dot.")

@@ -30,7 +30,7 @@ func (p *Planner) target(name ast.Name, columns []ast.Name) (*plan.Relation, []i
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := checkWritable(r); err != nil {
+	if err := CheckWritable(r); err != nil {
 		return nil, nil, at(err, name.Pos)
 	}
 	var positions []int
@@ -61,9 +61,10 @@ func (p *Planner) target(name ast.Name, columns []ast.Name) (*plan.Relation, []i
 	return r, positions, nil
 }
 
-func checkWritable(r *plan.Relation) error {
+// CheckWritable fails unless INSERT can add rows to a relation.
+func CheckWritable(r *plan.Relation) error {
 	switch kind := r.Connector.Kind; {
-	case strings.HasPrefix(r.Name, systemPrefix):
+	case isSystemName(r.Name):
 		return sqlerr.New(sqlerr.InsufficientPrivilege, `"%s" belongs to the system, and cannot be written`, r.Name)
 	case r.Kind != plan.Stream && !isDeclaredTable(r):
 		return sqlerr.New(sqlerr.WrongObjectType, `cannot insert into %s "%s"`, r.Kind, r.Name).

@@ -70,6 +70,9 @@ func (p *Planner) apply(name string, args ...*plan.Expr) (*plan.Expr, error) {
 }
 
 func (p *Planner) cast(e *plan.Expr, to types.Type) (*plan.Expr, error) {
+	if named, err := p.castByName(e, to); named != nil || err != nil {
+		return named, err
+	}
 	p.coerced(e, to)
 	return expr.Cast(e, to)
 }

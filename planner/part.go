@@ -22,11 +22,14 @@ type part struct {
 }
 
 func (p *part) isSystem() bool {
-	return p.scan != nil && strings.HasPrefix(p.relation.Name, systemPrefix)
+	return p.scan != nil && isSystemName(p.relation.Name)
 }
 
+// isCalled takes the name of a system relation that has no alias with or without its schema.
 func (p *part) isCalled(name string) bool {
-	return name == p.alias || p.isSystem() && p.alias == systemPrefix+strings.ToLower(name)
+	_, bare, _ := strings.Cut(p.relation.Name, ".")
+	namesIt := func(name string) bool { return name == p.relation.Name || strings.EqualFold(name, bare) }
+	return name == p.alias || p.isSystem() && namesIt(p.alias) && namesIt(name)
 }
 
 func (p *part) columnAt(i int) *plan.Expr { return expr.Column(p.first+i, p.relation.Columns[i].Type) }

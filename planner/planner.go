@@ -11,7 +11,6 @@ import (
 
 	"github.com/chronos-sql/chronos/exec/expr"
 	"github.com/chronos-sql/chronos/planner/plan"
-	"github.com/chronos-sql/chronos/sql"
 	"github.com/chronos-sql/chronos/sql/ast"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/sql/types"
@@ -39,6 +38,8 @@ type Catalog interface {
 // Planner plans one statement.
 type Planner struct {
 	Catalog Catalog
+	// System may be nil.
+	System System
 	// Now is the time of the statement.
 	Now time.Time
 	// Params holds $1, $2 and so on. One that is missing or Unknown acts as an untyped literal.
@@ -55,6 +56,8 @@ type Planner struct {
 	// SchemaType is needed only to declare a stream or table.
 	SchemaType SchemaTypes
 
+	// stored is true while a persistent query is planned.
+	stored     bool
 	paramTypes []types.Type
 	// untyped holds the index of each parameter that is still to be coerced.
 	untyped       map[*plan.Expr]int
@@ -90,6 +93,7 @@ func (q *Query) source(name string) *plan.Relation {
 
 // Query plans a SELECT: a push query if it has EMIT, and otherwise a pull query.
 func (p *Planner) Query(s *ast.Select) (*Query, error) {
+	p.UpperCase = p.UpperCase && !s.LowerCase
 	q, err := p.bindSelect(s, "")
 	if err != nil {
 		return nil, err
@@ -102,12 +106,12 @@ func (p *Planner) findRelation(name ast.Name) (*plan.Relation, error) {
 	if r, found := p.Catalog.Relation(name.Text); found {
 		return r, nil
 	}
+	if r, found := p.Catalog.Relation(catalogPrefix + strings.ToLower(name.Text)); found {
+		return r, nil
+	}
 	err := sqlerr.New(sqlerr.UndefinedTable, `relation "%s" does not exist`, name.Text).At(name.Pos)
 	if _, found := p.Catalog.Relation(systemPrefix + name.Text); found {
 		return nil, err.WithHint("Perhaps you meant %s%s.", systemPrefix, name.Text)
-	}
-	if strings.HasPrefix(name.Text, p.fold("pg_")) {
-		return nil, err.WithHint(sql.CatalogHint)
 	}
 	return nil, suggesting(err, name.Text, p.readableNames())
 }

@@ -83,7 +83,11 @@ func (p *Planner) bindSelect(s *ast.Select, writes plan.RelationKind) (*selectio
 	if q.persistent && s.Emit == ast.NoEmit {
 		q.emit = ast.EmitChanges
 	}
-	return q, q.bind()
+	p.stored = q.persistent
+	if err := q.bind(); err != nil {
+		return nil, err
+	}
+	return q, q.spellOutputs()
 }
 
 func (q *selection) bind() error {

@@ -88,8 +88,8 @@ func (b binder) subscripts(args []*plan.Expr) (*plan.Expr, error) {
 	if err := checkArray(subscriptsFunc, args[0]); err != nil {
 		return nil, err
 	}
-	first := integer(1)
-	last, err := b.apply("array_length", args[:2]...)
+	first := integer(args[0].Type.FirstSubscript())
+	last, err := b.apply("array_upper", args[:2]...)
 	if err != nil {
 		return nil, err
 	}

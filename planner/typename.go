@@ -1,6 +1,9 @@
 package planner
 
 import (
+	"cmp"
+	"strings"
+
 	"github.com/chronos-sql/chronos/sql/ast"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/sql/types"
@@ -11,7 +14,11 @@ func (p *Planner) ResolveType(t ast.Type) (types.Type, error) {
 	if t.Scalar.Kind == types.Decimal && t.Scalar.Precision == 0 {
 		return types.Type{}, needsPrecision("this DECIMAL")
 	}
-	return p.resolveType(t)
+	resolved, err := p.resolveType(t)
+	if err == nil && resolved.HasDomain() {
+		err = notSupported(cmp.Or(t.Elem, &t).Name.Pos, "keeping values of a type of PostgreSQL's catalogs").WithHint("Use VARCHAR for a name, and BIGINT for a number.")
+	}
+	return resolved, err
 }
 
 func needsPrecision(what string) *sqlerr.Error {
@@ -25,6 +32,9 @@ func (p *Planner) resolveType(t ast.Type) (types.Type, error) {
 	case t.Name.Text != "":
 		named, found := p.Catalog.Type(t.Name.Text)
 		if !found {
+			named, found = types.CatalogType(strings.ToLower(t.Name.Text))
+		}
+		if !found {
 			return named, sqlerr.New(sqlerr.UndefinedObject, `type "%s" does not exist`, t.Name.Text).At(t.Name.Pos).
 				WithHint("The types are BOOLEAN, INTEGER, BIGINT, DOUBLE, DECIMAL, VARCHAR, BYTES, DATE, TIME, TIMESTAMP, " +
 					"ARRAY, MAP, STRUCT and those in SHOW TYPES.")
@@ -35,7 +45,11 @@ func (p *Planner) resolveType(t ast.Type) (types.Type, error) {
 	case t.Elem == nil:
 		return t.Scalar, nil
 	}
-	elem, err := p.ResolveType(*t.Elem)
+	resolveElem := p.ResolveType
+	if t.Key == nil && t.Elem.Name.Text != "" {
+		resolveElem = p.resolveType
+	}
+	elem, err := resolveElem(*t.Elem)
 	if err != nil {
 		return elem, err
 	}

@@ -54,6 +54,12 @@ type infix struct {
 var infixes = func() map[string][]infix {
 	list := []infix{
 		{phrase: "||", carrier: concatCarrier, name: "||"},
+		{phrase: "&", carrier: concatCarrier, name: "&"},
+		{phrase: "|", carrier: concatCarrier, name: "|"},
+		{phrase: "~~", carrier: concatCarrier, name: "like"},
+		{phrase: "~~*", carrier: concatCarrier, name: "ilike"},
+		{phrase: "!~~", carrier: concatCarrier, name: "like", negated: true},
+		{phrase: "!~~*", carrier: concatCarrier, name: "ilike", negated: true},
 		{phrase: "~", carrier: concatCarrier, name: "~"},
 		{phrase: "~*", carrier: concatCarrier, name: "~*"},
 		{phrase: "!~", carrier: concatCarrier, name: "~", negated: true},
@@ -95,7 +101,6 @@ var refusedOperands = []refusal{
 var refusedInfixes = []refusal{
 	{"=>", "a named argument"},
 	{"ignore nulls", "IGNORE NULLS"},
-	{"collate", "COLLATE"},
 	{"similar to", "SIMILAR TO"},
 	{"not similar to", "SIMILAR TO"},
 	{"between symmetric", "BETWEEN SYMMETRIC"},
@@ -273,18 +278,18 @@ func (d *desugarer) reference() bool {
 		d.fail(err)
 		return false
 	}
-	var relation, name string
+	const mostQualifiers = 3 // database.schema.relation
+	var qualifier, relation, name string
 	for parts := 0; ; parts++ {
-		if parts == 2 {
-			relation = qualify(relation, name)
-		} else {
-			relation = name
+		if relation = name; parts >= 2 {
+			relation = qualify(qualifier, name)
 		}
+		qualifier = name
 		if d.accept("*") {
 			d.emit(piece{carrier: leafCarrier, source: source, expr: &ast.Star{At: at, Relation: relation}})
 			return false
 		}
-		if name = d.label().Text; parts == 2 || !d.accept(".") {
+		if name = d.label().Text; parts == mostQualifiers || !d.accept(".") {
 			break
 		}
 	}
@@ -328,6 +333,8 @@ func (d *desugarer) operators() bool {
 			d.expect("as")
 			cast.Type = d.typeName()
 			d.closeParenthesis()
+		case d.accept("collate"):
+			d.collation()
 		case d.sees(") filter ("):
 			d.startFilter()
 			return true
@@ -402,6 +409,8 @@ func (d *desugarer) infix() (infix, bool) {
 		}
 	}
 	switch {
+	case d.accept("operator ("):
+		return d.qualifiedOperator(), true
 	case d.sees("over ("):
 		d.fail(d.syntaxError(d.token).WithHint("OVER follows a call of row_number, lag or an aggregate function."))
 	case d.sees("=="):

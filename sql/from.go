@@ -106,7 +106,7 @@ func (p *parser) input() *ast.From {
 	case from.Lateral:
 		from.Query = p.subquery()
 	case p.seesTableFunction():
-		from.Unnest = p.tableFunction()
+		p.callOrCatalog(from)
 	case p.accept("table ("):
 		p.windowFunction(from)
 		p.expect(")")
@@ -178,15 +178,9 @@ func (p *parser) relationOrSubquery(from *ast.From) {
 		from.Query = p.subquery()
 		return
 	}
-	// What psql sends for \d goes on in syntax that we lack, so the true cause is given first.
-	if p.sees("pg_catalog .") || p.sees("information_schema .") {
-		p.fail(sqlerr.New(sqlerr.UndefinedTable, `schema "%s" has no relations here`, p.token.key).At(p.here()).WithHint(CatalogHint))
-	}
 	from.Relation = p.relationName()
+	p.noteRead(from.Relation)
 }
-
-// CatalogHint is for those who look for PostgreSQL's system catalogs.
-const CatalogHint = `Use SHOW STREAMS, SHOW TABLES and DESCRIBE in place of PostgreSQL's catalogs and psql's \d.`
 
 // windowFunctions gives each function's parameters in order. Only an offset may be left out.
 var windowFunctions = map[string]struct {

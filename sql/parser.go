@@ -30,6 +30,8 @@ type parser struct {
 	token   token
 	// nesting counts the subqueries and joins around the token, and embedding the expressions that are parsed apart.
 	nesting, embedding int
+	// readsCatalog and readsOthers say which kinds of relation FROM has named, by Options.InCatalog.
+	readsCatalog, readsOthers bool
 	// secret is true if any token may be a password, so that errors must not quote it.
 	secret bool
 	// existsAt is where the query of the latest EXISTS starts. It needs no select list.
@@ -173,25 +175,6 @@ func (p *parser) nameOrAll() ast.Name {
 		return ast.Name{}
 	}
 	return p.name()
-}
-
-func (p *parser) relationName() ast.Name {
-	name := p.name()
-	if p.accept(".") {
-		name.Text = qualify(name.Text, p.label().Text)
-	}
-	return name
-}
-
-// qualify names a relation in a schema. Those of the system are in lower case however names fold.
-func qualify(schema, relation string) string {
-	switch foldCase(schema, false) {
-	case "public":
-		return relation
-	case "chronos":
-		return "chronos." + foldCase(relation, false)
-	}
-	return schema + "." + relation
 }
 
 // list reads comma-separated items in parentheses.

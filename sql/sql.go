@@ -44,6 +44,9 @@ type Statement struct {
 type Options struct {
 	// UpperCase folds unquoted names to upper case instead of lower.
 	UpperCase bool
+	// InCatalog, if set, tells the relations of PostgreSQL's catalogs. A query that reads
+	// only those folds to lower case regardless, as the tools that send such queries assume.
+	InCatalog func(relation string) bool
 }
 
 // Split cuts a script at its semicolons, dropping empty statements. On a
@@ -99,7 +102,18 @@ func Parse(s Statement, options Options) (ast.Statement, error) {
 	if p.err != nil {
 		return nil, p.err
 	}
+	if _, isQuery := statement.(*ast.Select); isQuery && options.UpperCase && p.readsCatalog && !p.readsOthers {
+		return parseInLowerCase(s)
+	}
 	return statement, nil
+}
+
+func parseInLowerCase(s Statement) (ast.Statement, error) {
+	statement, err := Parse(s, Options{})
+	if err == nil {
+		statement.(*ast.Select).LowerCase = true
+	}
+	return statement, err
 }
 
 func checkText(s Statement) error {

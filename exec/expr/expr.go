@@ -68,11 +68,14 @@ func identical(a, b types.Value) bool {
 // folded returns a call, or its value if that is known already. A call that
 // fails is kept, as it may be in a branch that no row reaches.
 func folded(name string, result types.Type, args ...*plan.Expr) *plan.Expr {
-	call := &plan.Expr{Kind: plan.Call, Type: result, Func: name, Args: args}
-	if fn := functionsByName[name]; fn != nil && fn.volatile {
+	return fold(&plan.Expr{Kind: plan.Call, Type: result, Func: name, Args: args})
+}
+
+func fold(call *plan.Expr) *plan.Expr {
+	if fn := functionsByName[call.Func]; fn != nil && fn.volatile {
 		return call
 	}
-	if slices.ContainsFunc(args, func(arg *plan.Expr) bool { return arg.Kind != plan.Constant }) {
+	if slices.ContainsFunc(call.Args, func(arg *plan.Expr) bool { return arg.Kind != plan.Constant }) {
 		return call
 	}
 	if v, err := Evaluate(call); err == nil {

@@ -40,6 +40,7 @@ var functions = slices.Concat(
 	inCategory("Dates and times", timeFunctions),
 	inCategory("Formatting and parsing", timeTextFunctions),
 	inCategory("Arrays, maps and structs", nestedFunctions),
+	inCategory("Used by PostgreSQL's tools", postgresFunctions),
 )
 
 func inCategory(category string, rows []function) []function {

@@ -103,7 +103,11 @@ func resolveMap(args []*plan.Expr) (types.Type, error) {
 func resolveSubscript(args []*plan.Expr) (types.Type, error) {
 	switch t := args[0].Type; t.Kind {
 	case types.Array:
-		return t.Elem(), expect(args[1:], types.BigInt)
+		err := expect(args[1:], types.BigInt)
+		if err == nil && t.FirstSubscript() == 0 {
+			args[1], err = Bind("+", []*plan.Expr{args[1], Const(types.IntValue(types.Int, 1))})
+		}
+		return t.Elem(), err
 	case types.Map:
 		key, err := commonType(t.Key(), args[1].Type)
 		if err != nil {

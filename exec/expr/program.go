@@ -135,6 +135,9 @@ func builderOf(call *plan.Expr) builder {
 	if call.Func == castFunc {
 		return buildCast
 	}
+	if call.Routine != nil {
+		return buildRoutine
+	}
 	fn := functionsByName[call.Func]
 	if fn == nil {
 		return nil

@@ -96,6 +96,9 @@ type Backups struct {
 
 // Snapshot is the catalog at one moment.
 type Snapshot struct {
+	// Unlisted, if set, finds the system relations that Names leaves out.
+	Unlisted func(name string) *Relation
+
 	access
 	relations map[string]*Relation
 	queries   map[string]*Query
@@ -151,11 +154,16 @@ func (s *Snapshot) replay(tag byte, name, value []byte) (err error) {
 }
 
 // Find returns a relation, or nil.
-func (s *Snapshot) Find(name string) *Relation { return s.relations[name] }
+func (s *Snapshot) Find(name string) *Relation {
+	if r := s.relations[name]; r != nil || s.Unlisted == nil {
+		return r
+	}
+	return s.Unlisted(name)
+}
 
 // Relation finds a relation for the planner.
 func (s *Snapshot) Relation(name string) (*plan.Relation, bool) {
-	if r := s.relations[name]; r != nil {
+	if r := s.Find(name); r != nil {
 		return &r.Relation, true
 	}
 	return nil, false

@@ -13,6 +13,7 @@ import (
 	"github.com/chronos-sql/chronos/exec"
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/internal/catalog"
+	"github.com/chronos-sql/chronos/internal/pgcatalog"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/sql/types"
@@ -144,13 +145,22 @@ func (e *Engine) openSink(r *plan.Relation, writer string) (connectors.Sink, err
 }
 
 // reading returns the part of a run's configuration that concerns its sources, which it opens.
-// A transient query has only a name and a plan. The caller holds Engine.opening.
-func (e *Engine) reading(snapshot *catalog.Snapshot, q *catalog.Query) (exec.Config, error) {
+// A transient query has only a name and a plan, and only it has a client, who may read PostgreSQL's catalogs.
+// The caller holds Engine.opening.
+func (e *Engine) reading(snapshot *catalog.Snapshot, q *catalog.Query, client *Session) (exec.Config, error) {
 	config := exec.Config{ID: q.ID, Name: q.Name, Root: q.Root, Inputs: map[int]exec.Input{}}
 	sources := q.Root.Relations()
 	config.ReadsRejects = func() bool { return e.catalog.Load().derivesFromRejects(sources) }
+	var described *pgcatalog.Catalog
 	for n := range q.Root.All {
 		if n.Scan == nil {
+			continue
+		}
+		if pgcatalog.Relation(n.Scan.Relation) != nil {
+			if described == nil {
+				described = client.pgCatalog(snapshot, nil)
+			}
+			config.Inputs[n.ID] = exec.Input{Source: described.Rows(n.Scan.Relation).Source(), Relation: &snapshot.Find(n.Scan.Relation).Relation, FailOnReject: true}
 			continue
 		}
 		input, err := e.input(snapshot, q, n)

@@ -24,6 +24,7 @@ import (
 	"github.com/chronos-sql/chronos/exec"
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/internal/catalog"
+	"github.com/chronos-sql/chronos/internal/pgcatalog"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/state"
 	"github.com/chronos-sql/chronos/storage"
@@ -157,6 +158,7 @@ func (e *Engine) load() (err error) {
 	}
 	snapshot, err := catalog.Load(e.db, systemRelations()...)
 	if err == nil {
+		snapshot.Unlisted = pgcatalog.Relation
 		e.setCatalog(snapshot)
 	}
 	return err

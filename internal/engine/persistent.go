@@ -207,7 +207,7 @@ func (p *persistent) launch(definition *catalog.Query) (*exec.Query, error) {
 	if err != nil {
 		return nil, err
 	}
-	config, err := e.reading(snapshot.Snapshot, definition)
+	config, err := e.reading(snapshot.Snapshot, definition, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -70,7 +71,7 @@ type Statement struct {
 
 // Parse parses a statement under the session's settings.
 func (s *Session) Parse(source sql.Statement) (*Statement, error) {
-	tree, err := sql.Parse(source, sql.Options{UpperCase: s.upperCase()})
+	tree, err := sql.Parse(source, sql.Options{UpperCase: s.upperCase(), InCatalog: s.inPGCatalog})
 	if err != nil {
 		return nil, err
 	}
@@ -85,18 +86,21 @@ func (s *Statement) textFrom(pos sqlerr.Pos) string {
 // call is one execution of a statement, against one snapshot of the catalog.
 type call struct {
 	*Statement
-	snapshot *catalog.Snapshot
-	rights   rights
-	planner  *planner.Planner
+	snapshot  *catalog.Snapshot
+	rights    rights
+	planner   *planner.Planner
+	functions catalogFunctions
 }
 
 func (s *Session) newCall(statement *Statement, params []types.Value) *call {
 	snapshot := s.e.catalog.Load().Snapshot
 	rights := s.who.rights(snapshot)
-	return &call{Statement: statement, snapshot: snapshot, rights: rights, planner: &planner.Planner{
+	c := &call{Statement: statement, snapshot: snapshot, rights: rights, planner: &planner.Planner{
 		Catalog: snapshot, Now: s.e.config.Now(), Params: params, UpperCase: s.upperCase(), Formats: s.formatDefaults(),
 		Version: fmt.Sprintf("PostgreSQL %s (Chronos %s)", serverVersion, s.e.config.Version), User: rights.name(), Guard: rights, Database: s.options.Database,
 	}}
+	c.functions, c.planner.System = catalogFunctions{session: s, snapshot: snapshot}, &c.functions
+	return c
 }
 
 // Describe returns the types of a statement's parameters, and its columns if it
@@ -283,7 +287,7 @@ func (s *Session) dispatch(ctx context.Context, c *call) (*Result, error) {
 func (s *Session) selectRows(ctx context.Context, c *call, tree *ast.Select, command string) (*Result, error) {
 	q, keys, err := s.e.planSelect(c, tree)
 	if err == nil {
-		err = s.beforeReading(ctx, q.Sources)
+		err = cmp.Or(c.functions.applyChanges(), s.beforeReading(ctx, q.Sources))
 	}
 	if err != nil {
 		return nil, err

@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/chronos-sql/chronos/connectors/fixed"
 	"github.com/chronos-sql/chronos/exec/expr"
+	"github.com/chronos-sql/chronos/planner"
 	"github.com/chronos-sql/chronos/planner/plan"
+	"github.com/chronos-sql/chronos/sql"
 	"github.com/chronos-sql/chronos/sql/ast"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/sql/types"
@@ -21,7 +24,7 @@ const (
 	defaultReadOnlySetting = "default_transaction_read_only"
 	timeZoneSetting        = "TimeZone"
 	// serverVersion is the PostgreSQL release whose behaviour clients may count on. An older psql would warn of it.
-	serverVersion = "14.0"
+	serverVersion, serverVersionNumber = "14.0", "140000"
 )
 
 // setting is one row of the table of session settings.
@@ -69,6 +72,7 @@ var settings = []setting{
 	reported(setting{name: "DateStyle", initial: "ISO, MDY", summary: "The text form of dates.", allowed: "ISO", accept: func(value string) (string, bool) {
 		return "ISO, MDY", strings.HasPrefix(strings.ToUpper(value), "ISO")
 	}}),
+	{name: "default_table_access_method", initial: string(plan.Native), summary: "The connector of a relation that names none."},
 	choice("default_transaction_isolation", "Every transaction is read committed.", "read committed"),
 	reported(toggle(defaultReadOnlySetting, "off", "Whether statements may only read, unless their transaction says otherwise.")),
 	choice("extra_float_digits", "Doubles are always written in their shortest exact form.", "1", "2", "3", "0"),
@@ -82,10 +86,13 @@ var settings = []setting{
 	choice(wrapSetting, "The default of WRAP_SINGLE_VALUE.", "true", "false"),
 	choice("password_encryption", "How passwords are stored.", "scram-sha-256"),
 	choice("lock_timeout", "Only statement_timeout limits a wait.", "0"),
+	{name: "max_identifier_length", initial: strconv.Itoa(sql.MaxNameBytes), summary: "The most bytes in a name."},
+	{name: "max_index_keys", initial: strconv.Itoa(planner.MaxColumns), summary: "The most columns in a key."},
 	choice("psql_streaming", "Whether psql gets endless results in a form that it prints as they come.", "on", "off"),
 	{name: "search_path", initial: "public", summary: "There is one schema, public.", accept: anything},
 	reported(setting{name: "server_encoding", initial: "UTF8", summary: "The character set of stored text."}),
 	reported(setting{name: "server_version", initial: serverVersion, summary: "The PostgreSQL release that clients should assume."}),
+	{name: "server_version_num", initial: serverVersionNumber, summary: "The same, as a number."},
 	reported(choice("standard_conforming_strings", "A backslash in a string is an ordinary character.", "on")),
 	timeout(statementTimeoutSetting, "How long a statement may run, push queries included."),
 	choice("synchronous_commit", "A write is on disk before it is acknowledged.", "on"),
@@ -120,20 +127,28 @@ func (s *Session) Set(name, value string) error {
 }
 
 func (s *Session) change(tree *ast.Set) (*setting, error) {
+	known, value, err := checkChange(tree)
+	if err == nil {
+		s.assign(known.name, value, known.name == readOnlySetting || tree.Local)
+	}
+	return known, err
+}
+
+// checkChange returns the setting that a SET names, and the value to keep.
+func checkChange(tree *ast.Set) (*setting, string, error) {
 	known, err := findSetting(tree.Name)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	if known.accept == nil {
-		return nil, sqlerr.New(sqlerr.ObjectNotInRequiredState, "parameter %q cannot be changed", known.name).At(tree.Name.Pos)
+		return nil, "", sqlerr.New(sqlerr.ObjectNotInRequiredState, "parameter %q cannot be changed", known.name).At(tree.Name.Pos)
 	}
 	value, ok := known.accept(tree.Value)
 	if !ok {
-		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "invalid value for parameter %q: %q", known.name, tree.Value).
+		return nil, "", sqlerr.New(sqlerr.InvalidParameterValue, "invalid value for parameter %q: %q", known.name, tree.Value).
 			At(tree.ValuePos).WithHint("Available values: %s.", known.allowed)
 	}
-	s.assign(known.name, value, tree.Local || known.name == readOnlySetting)
-	return known, nil
+	return known, value, nil
 }
 
 // assign gives a setting a value, which if local lasts only as long as the transaction.

@@ -66,7 +66,7 @@ func (s *Session) startTransient(ctx context.Context, snapshot *catalog.Snapshot
 			return nil, err
 		}
 	}
-	config, err := e.reading(latest.Snapshot, &catalog.Query{Name: t.name, Root: q.Root})
+	config, err := e.reading(latest.Snapshot, &catalog.Query{Name: t.name, Root: q.Root}, s)
 	if err != nil {
 		return nil, err
 	}

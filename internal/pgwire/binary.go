@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/internal/pgcatalog"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/sql/types"
 )
@@ -26,7 +27,7 @@ func (c *conn) decodeBinary(oid uint32, t types.Type, data []byte) (types.Value,
 
 // decodeNumber reads the valid values of the commonest types, which are too many to take through text.
 func decodeNumber(oid uint32, t types.Type, data []byte) (_ types.Value, ok bool) {
-	if wire := wireTypeOf(t); wire.oid != oid || len(data) != int(wire.size) {
+	if wire := pgcatalog.TypeOf(t); wire.OID != oid || len(data) != int(wire.Size) {
 		return types.Value{}, false
 	}
 	order := binary.BigEndian

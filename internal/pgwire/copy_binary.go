@@ -13,6 +13,7 @@ import (
 
 	"github.com/chronos-sql/chronos/connectors/format"
 	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/internal/pgcatalog"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/sql/types"
 )
@@ -133,7 +134,7 @@ func (r *binaryRows) readField(t types.Type) (types.Value, error) {
 	if err != nil {
 		return types.Value{}, err
 	}
-	return r.conn.decodeBinary(wireTypeOf(t).oid, t, data)
+	return r.conn.decodeBinary(pgcatalog.TypeOf(t).OID, t, data)
 }
 
 // take returns the next bytes, which last until the next row.

@@ -8,53 +8,16 @@ import (
 
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/chronos-sql/chronos/internal/pgcatalog"
 	"github.com/chronos-sql/chronos/sql/types"
 )
 
 // An array of scalars is sent as a PostgreSQL array, and any other nested value as JSON.
 
-// arrayOIDs gives the array type of each type that a result or parameter may have.
-var arrayOIDs = map[uint32]uint32{
-	pgtype.BoolOID:        pgtype.BoolArrayOID,
-	pgtype.Int2OID:        pgtype.Int2ArrayOID,
-	pgtype.Int4OID:        pgtype.Int4ArrayOID,
-	pgtype.Int8OID:        pgtype.Int8ArrayOID,
-	pgtype.Float4OID:      pgtype.Float4ArrayOID,
-	pgtype.Float8OID:      pgtype.Float8ArrayOID,
-	pgtype.NumericOID:     pgtype.NumericArrayOID,
-	pgtype.TextOID:        pgtype.TextArrayOID,
-	pgtype.VarcharOID:     pgtype.VarcharArrayOID,
-	pgtype.BPCharOID:      pgtype.BPCharArrayOID,
-	pgtype.NameOID:        pgtype.NameArrayOID,
-	pgtype.UUIDOID:        pgtype.UUIDArrayOID,
-	pgtype.ByteaOID:       pgtype.ByteaArrayOID,
-	pgtype.DateOID:        pgtype.DateArrayOID,
-	pgtype.TimeOID:        pgtype.TimeArrayOID,
-	pgtype.TimestampOID:   pgtype.TimestampArrayOID,
-	pgtype.TimestamptzOID: pgtype.TimestamptzArrayOID,
-	pgtype.IntervalOID:    pgtype.IntervalArrayOID,
-}
-
 // elementOID returns the type of an array type's elements.
 func elementOID(oid uint32) (element uint32, isArray bool) {
-	for element, array := range arrayOIDs {
-		if array == oid {
-			return element, true
-		}
-	}
-	return 0, false
-}
-
-func sentAsJSON(t types.Type) bool { return t.Nested() && !t.ArrayOfScalars() }
-
-func wireTypeOf(t types.Type) wireType {
-	switch {
-	case sentAsJSON(t):
-		return wireType{pgtype.JSONOID, -1}
-	case t.Nested():
-		return wireType{arrayOIDs[wireTypes[t.Elem().Kind].oid], -1}
-	}
-	return wireTypes[t.Kind]
+	element = pgcatalog.TypeNumbered(oid).Element
+	return element, element != 0
 }
 
 // A binary array is 32-bit words: its number of dimensions, whether it has
@@ -75,7 +38,7 @@ func appendBinaryArray(dst []byte, v types.Value) []byte {
 	}
 	const firstIndex = 1
 	dimensions := min(length, 1)
-	header := [...]uint32{dimensions, hasNulls, wireTypes[v.Type.Elem().Kind].oid, length, firstIndex}
+	header := [...]uint32{dimensions, hasNulls, pgcatalog.TypeOf(v.Type.Elem()).OID, length, firstIndex}
 	for _, word := range header[:3+2*dimensions] {
 		dst = binary.BigEndian.AppendUint32(dst, word)
 	}

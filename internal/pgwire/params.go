@@ -5,6 +5,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/chronos-sql/chronos/internal/pgcatalog"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/sql/types"
 )
@@ -17,6 +18,7 @@ var parameterKinds = map[uint32]types.Kind{
 	pgtype.Int2OID:        types.Int,
 	pgtype.Int4OID:        types.Int,
 	pgtype.Int8OID:        types.BigInt,
+	pgtype.OIDOID:         types.BigInt,
 	pgtype.Float4OID:      types.Double,
 	pgtype.Float8OID:      types.Double,
 	pgtype.NumericOID:     types.Decimal,
@@ -49,7 +51,7 @@ func statedTypes(oids []uint32) ([]types.Type, error) {
 		element, isArray := elementOID(oid)
 		if isArray {
 			// Decimals stay text, as only the statement can give them all one scale.
-			if kind := parameterKinds[element]; kind != types.Decimal {
+			if kind := parameterKinds[element]; kind != types.Decimal && kind != types.Unknown {
 				stated[i] = types.ArrayOf(types.Of(kind))
 			}
 			continue
@@ -71,7 +73,7 @@ func parameters(oids []uint32, stated, inferred []types.Type) []parameter {
 		case i < len(stated) && oids[i] != 0 && oids[i] != pgtype.UnknownOID:
 			params[i] = parameter{oids[i], stated[i]}
 		case i < len(inferred):
-			params[i].oid = wireTypeOf(inferred[i]).oid
+			params[i].oid = pgcatalog.TypeOf(inferred[i]).OID
 		default:
 			params[i].oid = pgtype.TextOID
 		}

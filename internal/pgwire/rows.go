@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/internal/pgcatalog"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/sql/types"
 )
@@ -16,29 +17,9 @@ import (
 // epochDays is 2000-01-01, from which binary dates and timestamps count.
 const epochDays = 10957
 
-// wireType is a PostgreSQL type, and its size if that is fixed.
-type wireType struct {
-	oid  uint32
-	size int16
+func sameWireType(a, b types.Column) bool {
+	return pgcatalog.TypeOf(a.Type) == pgcatalog.TypeOf(b.Type)
 }
-
-// wireTypes gives the type that each kind of scalar is sent as.
-var wireTypes = [...]wireType{
-	types.Unknown:   {pgtype.TextOID, -1},
-	types.Bool:      {pgtype.BoolOID, 1},
-	types.Int:       {pgtype.Int4OID, 4},
-	types.BigInt:    {pgtype.Int8OID, 8},
-	types.Double:    {pgtype.Float8OID, 8},
-	types.Decimal:   {pgtype.NumericOID, -1},
-	types.String:    {pgtype.TextOID, -1},
-	types.Bytes:     {pgtype.ByteaOID, -1},
-	types.Date:      {pgtype.DateOID, 4},
-	types.Time:      {pgtype.TimeOID, 8},
-	types.Timestamp: {pgtype.TimestamptzOID, 8},
-	types.Interval:  {pgtype.IntervalOID, 16},
-}
-
-func sameWireType(a, b types.Column) bool { return wireTypeOf(a.Type) == wireTypeOf(b.Type) }
 
 // formats is a list of format codes from a Bind: none if all are text, one for all, or one each.
 type formats []int16
@@ -69,14 +50,9 @@ func rowDescription(columns []types.Column, f formats) pgproto3.BackendMessage {
 	}
 	fields := make([]pgproto3.FieldDescription, len(columns))
 	for i, c := range columns {
-		modifier := int32(-1)
-		if c.Type.Precision > 0 {
-			// PostgreSQL adds the size of a length word to it.
-			modifier = int32(c.Type.Precision)<<16 + int32(c.Type.Scale) + 4
-		}
-		wire := wireTypeOf(c.Type)
+		wire := pgcatalog.TypeOf(c.Type)
 		fields[i] = pgproto3.FieldDescription{
-			Name: []byte(withoutNUL(c.Name)), DataTypeOID: wire.oid, DataTypeSize: wire.size, TypeModifier: modifier, Format: f.of(i),
+			Name: []byte(withoutNUL(c.Name)), DataTypeOID: wire.OID, DataTypeSize: wire.Size, TypeModifier: pgcatalog.Modifier(c.Type), Format: f.of(i),
 		}
 	}
 	return &pgproto3.RowDescription{Fields: fields}
@@ -109,7 +85,7 @@ func appendField(dst []byte, v types.Value, format int16) []byte {
 	switch {
 	case v.Null:
 		return dst
-	case sentAsJSON(v.Type):
+	case pgcatalog.SentAsJSON(v.Type):
 		dst = types.AppendJSON(dst, v, types.ISOTimes)
 	case format == pgtype.BinaryFormatCode:
 		dst = appendBinary(dst, v)

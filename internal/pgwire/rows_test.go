@@ -38,8 +38,8 @@ func TestBinaryNumericMatchesItsText(t *testing.T) {
 func TestDataRowsDoNotAllocate(t *testing.T) {
 	var columns []types.Type
 	var values []types.Value
-	for kind := range wireTypes {
-		v := types.Value{Type: types.Of(types.Kind(kind)), Int: 1, Float: 1.5, Decimal: types.PowerOfTen(30), Str: string(make([]byte, 100))}
+	for kind := range types.Array {
+		v := types.Value{Type: types.Of(kind), Int: 1, Float: 1.5, Decimal: types.PowerOfTen(30), Str: string(make([]byte, 100))}
 		columns, values = append(columns, v.Type), append(values, v)
 	}
 	b := batch.New(columns)

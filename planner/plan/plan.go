@@ -219,4 +219,6 @@ type Expr struct {
 	Value  *types.Value `json:",omitempty"`
 	Func   string       `json:",omitempty"`
 	Args   []*Expr      `json:",omitempty"`
+	// Routine computes a Call of one of the catalog's functions.
+	Routine *Routine `json:"-"`
 }

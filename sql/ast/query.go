@@ -30,6 +30,8 @@ type Select struct {
 	OrderBy []OrderItem
 	Limit   Expr
 	Offset  Expr
+	// LowerCase is true if names have been folded so in spite of the session.
+	LowerCase bool
 }
 
 // SelectItem is one output or, if Expr is a *Star or an *AllFields, many.

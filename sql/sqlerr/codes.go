@@ -38,6 +38,7 @@ const (
 	DependentObjectsExist    Code = "2BP01"
 	InvalidCursorName        Code = "34000"
 	InvalidSavepoint         Code = "3B001"
+	InvalidSchemaName        Code = "3F000"
 	SerializationFailure     Code = "40001"
 	InsufficientPrivilege    Code = "42501"
 	SyntaxError              Code = "42601"

@@ -143,12 +143,13 @@ type storedType struct {
 	Kind      Kind
 	Precision uint8    `json:",omitempty"`
 	Scale     uint8    `json:",omitempty"`
+	Domain    Domain   `json:",omitempty"`
 	Fields    []Column `json:",omitempty"`
 }
 
 // MarshalJSON writes t without loss.
 func (t Type) MarshalJSON() ([]byte, error) {
-	return json.Marshal(storedType{t.Kind, t.Precision, t.Scale, t.Fields()})
+	return json.Marshal(storedType{t.Kind, t.Precision, t.Scale, t.Domain, t.Fields()})
 }
 
 // UnmarshalJSON reads what MarshalJSON wrote.
@@ -158,6 +159,6 @@ func (t *Type) UnmarshalJSON(data []byte) error {
 		return err
 	}
 	*t = nestedOf(s.Kind, s.Fields...)
-	t.Precision, t.Scale = s.Precision, s.Scale
+	t.Precision, t.Scale, t.Domain = s.Precision, s.Scale, s.Domain
 	return nil
 }

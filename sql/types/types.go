@@ -34,6 +34,7 @@ type Type struct {
 	Kind Kind
 	// Precision and Scale are a Decimal's digits, in all and after the point.
 	Precision, Scale uint8
+	Domain           Domain
 	// members is what a nested type is made of.
 	members memberList
 }

@@ -18,8 +18,6 @@ SELECT max(count(*)) FROM orders;
 SELECT id FROM orders EMIT CHANGE;
 SELECT id FROM orders ORDER BY id EMIT CHANGES;
 SELECT id FROM orders INTERSECT SELECT id FROM orders EMIT CHANGES;
-SELECT c.oid FROM pg_catalog.pg_class c WHERE c.relname OPERATOR(pg_catalog.~) '^(orders)$';
-SELECT * FROM pg_tables;
 UPDATE orders SET id = 1;
 INSERT INTO orders VALUES (1, 'paid', 1, 2);
 INSERT INTO orders (id, id) VALUES (1, 2);
