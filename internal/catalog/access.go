@@ -53,7 +53,7 @@ func newAccess() access {
 	return access{users: map[string]*User{FirstUser: first}, grants: map[grantKey][]ast.Privilege{}}
 }
 
-func (a access) clone() access { return access{maps.Clone(a.users), maps.Clone(a.grants)} }
+func (a access) cloneAccess() access { return access{maps.Clone(a.users), maps.Clone(a.grants)} }
 
 func (a access) replayUser(value []byte) error {
 	u := new(User)

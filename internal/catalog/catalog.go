@@ -203,7 +203,7 @@ type Edit struct {
 // Edit starts a change whose records go into b.
 func (s *Snapshot) Edit(b *pebble.Batch) *Edit {
 	next := *s
-	next.access = s.access.clone()
+	next.access = s.cloneAccess()
 	next.relations, next.queries, next.types = maps.Clone(s.relations), maps.Clone(s.queries), maps.Clone(s.types)
 	return &Edit{Snapshot: &next, Batch: b}
 }
