@@ -161,6 +161,9 @@ type junction struct {
 	watermarks [2]int64
 	// halfway is true once one input has had a barrier that the other is about to.
 	halfway bool
+	// Both inputs get each Advance and Flush of their task, so a chain of junctions could double them at every one.
+	// The first's are passed on only if it has brought something since its last.
+	owesAdvance, owesFlush bool
 }
 
 func newJunction(next operator.Operator, joins bool) *junction {
@@ -176,16 +179,33 @@ type junctionInput struct {
 	side int
 }
 
-func (j junctionInput) Push(b *batch.Batch) error { return j.ports[j.side].Push(b) }
+func (j junctionInput) Push(b *batch.Batch) error {
+	if j.side == 0 {
+		j.owesAdvance, j.owesFlush = true, true
+	}
+	return j.ports[j.side].Push(b)
+}
 
 func (j junctionInput) Advance(watermark int64) error {
+	if j.side == 0 {
+		if watermark == j.watermarks[0] && !j.owesAdvance {
+			return nil
+		}
+		j.owesAdvance, j.owesFlush = false, true
+	}
 	if j.watermarks[j.side] = watermark; !j.joins {
 		watermark = min(j.watermarks[0], j.watermarks[1])
 	}
 	return j.ports[j.side].Advance(watermark)
 }
 
-func (j junctionInput) Flush() error { return j.ports[0].Flush() }
+func (j junctionInput) Flush() error {
+	if j.side == 0 && !j.owesFlush {
+		return nil
+	}
+	j.owesFlush = false
+	return j.ports[0].Flush()
+}
 
 func (j junctionInput) Barrier(b operator.Barrier) error {
 	if j.halfway = !j.halfway; j.halfway {

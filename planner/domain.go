@@ -151,6 +151,16 @@ func (d *domain) join(rows *plan.Node, conjuncts []*plan.Expr) (*plan.Node, erro
 	return filtering(pairing(filtering(d.rows(), ofTuples...), rows, sides), ofPairs...), nil
 }
 
+// staysAbove reports whether a condition should be applied after a join although one side could apply it. On
+// that side alone, it would pair every row with every tuple; the other side may have an equality that narrows them.
+func staysAbove(condition *plan.Expr) bool {
+	if !hasParameter(condition) {
+		return false
+	}
+	keys, _ := equatedParameter(condition) // An error is met again when the keys are wanted.
+	return keys[left] == nil || hasSubquery(condition)
+}
+
 // equatedParameter returns the keys that an equality makes: one over parameters, and one over columns. Otherwise they are nil.
 func equatedParameter(e *plan.Expr) (keys [2]*plan.Expr, err error) {
 	nullsMatch := e.Func == "not" && e.Args[0].Func == "is distinct from"

@@ -93,14 +93,14 @@ func (j *joining) buildSides(filters []*plan.Expr) (above []*plan.Expr, err erro
 		switch side := j.sideOf(e); {
 		case !j.isOuter() && isRepeatable(e):
 			on = append(on, e)
-		case side >= 0 && !j.sides[1-side].Preserved:
+		case side >= 0 && !j.sides[1-side].Preserved && !staysAbove(e):
 			pushed[side] = append(pushed[side], e)
 		default:
 			above = append(above, e)
 		}
 	}
 	for i, e := range on {
-		if side := j.sideOf(e); side >= 0 && !j.sides[side].Preserved {
+		if side := j.sideOf(e); side >= 0 && !j.sides[side].Preserved && !staysAbove(e) {
 			pushed[side] = append(pushed[side], e)
 		} else if err := j.addCondition(e); err != nil {
 			return nil, err

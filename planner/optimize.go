@@ -39,7 +39,7 @@ func sink(n *plan.Node, condition *plan.Expr) bool {
 			filterAt(&n.Input, condition)
 	}
 	switch {
-	case hasSubquery(condition):
+	case hasSubquery(condition), n.Join != nil && staysAbove(condition):
 	case n.Project != nil:
 		return through(n.Project.Exprs)
 	case n.Aggregate != nil:

@@ -41,6 +41,16 @@ SELECT bool_and(coalesce((SELECT r) = r, false)) FROM (SELECT random() AS r FROM
 -- An equality is the key of a join.
 EXPLAIN SELECT id FROM shops WHERE EXISTS (SELECT 1 FROM sales WHERE shop = id AND amount > 20);
 
+-- Neither of these would end if the inequality paired all rows, or if each subquery doubled the work.
+SELECT count(*) FROM generate_series(1, 30000) a
+WHERE EXISTS (SELECT FROM generate_series(1, 30000) b JOIN generate_series(1, 30000) c ON c = b + 1 WHERE b = a AND c > a);
+SELECT (SELECT a + 1) + (SELECT a + 2) + (SELECT a + 3) + (SELECT a + 4) + (SELECT a + 5) + (SELECT a + 6) + (SELECT a + 7) + (SELECT a + 8) +
+       (SELECT a + 9) + (SELECT a + 10) + (SELECT a + 11) + (SELECT a + 12) + (SELECT a + 13) + (SELECT a + 14) + (SELECT a + 15) + (SELECT a + 16) +
+       (SELECT a + 17) + (SELECT a + 18) + (SELECT a + 19) + (SELECT a + 20) + (SELECT a + 21) + (SELECT a + 22) + (SELECT a + 23) + (SELECT a + 24) +
+       (SELECT a + 25) + (SELECT a + 26) + (SELECT a + 27) + (SELECT a + 28) + (SELECT a + 29) + (SELECT a + 30) + (SELECT a + 31) + (SELECT a + 32) +
+       (SELECT a + 33) + (SELECT a + 34) + (SELECT a + 35) + (SELECT a + 36) + (SELECT a + 37) + (SELECT a + 38) + (SELECT a + 39) + (SELECT a + 40) AS total
+FROM generate_series(0, 0) a;
+
 DELETE FROM shops WHERE id NOT IN (SELECT shop FROM sales WHERE amount > 5);
 UPDATE shops SET floors = ARRAY(SELECT amount FROM sales WHERE shop = id ORDER BY 1);
 SELECT * FROM shops ORDER BY id;
