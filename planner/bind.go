@@ -259,7 +259,8 @@ func isStarCall(c *ast.Call) bool {
 }
 
 func (b binder) aggregate(c *ast.Call) (*plan.Expr, error) {
-	if outer, err := b.outerAggregate(c); outer != nil || err != nil {
+	args, outer, err := b.ownArguments(c)
+	if outer != nil || err != nil {
 		return outer, err
 	}
 	if !b.grouped {
@@ -267,10 +268,6 @@ func (b binder) aggregate(c *ast.Call) (*plan.Expr, error) {
 		if b.clause == "WHERE" {
 			err = err.WithHint("Filter on an aggregate with HAVING.")
 		}
-		return nil, err
-	}
-	args, err := b.aggregateArgs(c)
-	if err != nil {
 		return nil, err
 	}
 	if c.OrderBy != nil {

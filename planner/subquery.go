@@ -92,29 +92,31 @@ func (b binder) outerColumn(c *ast.Column, failure error) (*plan.Expr, error) {
 	return nil, err
 }
 
-// outerAggregate binds a call that reads only an outer query's columns, and so aggregates that query's rows.
-// For any other it returns nil and no error.
-func (b binder) outerAggregate(c *ast.Call) (*plan.Expr, error) {
+// ownArguments binds those of an aggregate. If the call reads only an outer query's columns
+// it aggregates that query's rows, and its result is returned instead.
+func (b binder) ownArguments(c *ast.Call) (args []*plan.Expr, outer *plan.Expr, err error) {
 	link := b.correlation()
 	if link == nil {
-		return nil, nil
+		args, err = b.aggregateArgs(c)
+		return args, nil, err
 	}
 	known := len(link.arguments)
-	args, err := b.aggregateArgs(c)
-	if err == nil && c.Filter != nil {
-		var filter *plan.Expr
-		filter, err = b.query.perRow("FILTER").bind(c.Filter)
-		args = append(args, filter)
+	if args, err = b.aggregateArgs(c); err != nil || slices.ContainsFunc(args, readsRow) {
+		return args, nil, err
 	}
-	if err != nil || !slices.ContainsFunc(args, hasParameter) || slices.ContainsFunc(args, readsRow) {
-		return nil, err
+	others := mapped(c.OrderBy, func(item ast.OrderItem) ast.Expr { return item.Expr })
+	if c.Filter != nil {
+		others = append(others, c.Filter)
+	}
+	read, err := b.aggregateArgs(&ast.Call{Args: others})
+	if read = append(read, args...); err != nil || slices.ContainsFunc(read, readsRow) || !slices.ContainsFunc(read, hasParameter) {
+		return args, nil, err
 	}
 	link.arguments = link.arguments[:known]
-	e, err := link.outer.aggregate(c)
-	if err != nil {
-		return nil, err
+	if outer, err = link.outer.aggregate(c); err != nil {
+		return nil, nil, err
 	}
-	return link.parameter(e), nil
+	return nil, link.parameter(outer), nil
 }
 
 // bindSubplan plans a subquery, and returns the values that it takes from this query.
