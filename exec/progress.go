@@ -96,8 +96,12 @@ func newProgress(c *coordinator, s *scan) *progress {
 
 // begin assigns the partitions of the checkpoint and of the first listing.
 func (p *progress) begin(first listing) {
+	ends := map[string]int64{}
+	for _, listed := range first.partitions {
+		ends[listed.Name] = listed.End.Offset
+	}
 	for _, saved := range p.from.Partitions {
-		p.add(saved, 0)
+		p.add(saved, ends[saved.Name])
 	}
 	p.take(first)
 	p.listedAt = first.asked

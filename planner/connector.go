@@ -31,7 +31,7 @@ func (p *Planner) configureSource(r *plan.Relation, w *properties) error {
 	if r.Kind == plan.Stream {
 		allowed = append(allowed, plan.Datagen)
 	}
-	c.Kind = connectorKind(w, plan.Native, allowed...)
+	*c = p.chooseConnector(w, plan.Connector{}, allowed...)
 	if i := slices.IndexFunc(r.Columns, func(c plan.Column) bool { return c.Headers }); i >= 0 && c.Kind != plan.Kafka {
 		w.fail(sqlerr.New(sqlerr.InvalidDefinition, `column "%s" takes headers, which only Kafka records have`, r.Columns[i].Name).At(w.pos))
 	}
@@ -42,6 +42,7 @@ func (p *Planner) configureSource(r *plan.Relation, w *properties) error {
 		}
 	case plan.Kafka:
 		c.Kafka = p.kafkaOptions(r, w, w.required("KAFKA_TOPIC", r.Name), plan.KafkaOptions{})
+		configureTransfer(r, w, "")
 	case plan.File:
 		c.File = fileOptions(w, "data/*.jsonl")
 	case plan.Datagen:
@@ -71,11 +72,8 @@ func configureTime(r *plan.Relation, w *properties) {
 
 // chooseSink applies as much of the WITH clause of the relation that q writes as q's own nodes depend on.
 func (q *selection) chooseSink(r *plan.Relation, w *properties) {
-	usual := plan.Native
-	if q.sources[0].stored.Connector.Kafka != nil {
-		usual = plan.Kafka
-	}
-	if r.Connector.Kind = connectorKind(w, usual, plan.Native, plan.Kafka, plan.File, plan.Postgres, plan.Blackhole); r.Connector.Kind == plan.Kafka {
+	r.Connector = q.chooseConnector(w, q.sources[0].stored.Connector, plan.Native, plan.Kafka, plan.File, plan.Postgres, plan.Blackhole)
+	if r.Connector.Kind == plan.Kafka {
 		w.fail(q.omitWindowsAcrossEpoch())
 	}
 	q.configureStamp(r, w)
@@ -86,6 +84,9 @@ func (q *selection) configureSink(r *plan.Relation, w *properties) error {
 	switch c := &r.Connector; c.Kind {
 	case plan.Kafka:
 		inherited := *cmp.Or(q.sources[0].stored.Connector.Kafka, &plan.KafkaOptions{})
+		if c.Connection != q.sources[0].stored.Connector.Connection {
+			inherited.Replicas = 0 // Another cluster may have fewer brokers.
+		}
 		topic, given := w.take("KAFKA_TOPIC")
 		if !given {
 			topic = ast.Property{Name: ast.Name{Text: "KAFKA_TOPIC"}, Value: q.TopicPrefix + r.Name, ValuePos: w.pos}
@@ -93,11 +94,15 @@ func (q *selection) configureSink(r *plan.Relation, w *properties) error {
 		if c.Kafka = q.kafkaOptions(r, w, topic, inherited); slices.ContainsFunc(q.sources, func(s source) bool { return sameTopic(r, s.stored) }) {
 			w.fail(feedsItself(topic.ValuePos))
 		}
+		configureTransfer(r, w, inherited.Compression)
 		c.Kafka.PassesNullKeys = r.Kind == plan.Stream && q.partition == nil && !q.aggregates()
 	case plan.File:
 		c.File = fileSinkOptions(r, w)
 	case plan.Postgres:
-		url := w.required("URL", "postgres://user@host/database")
+		var url ast.Property
+		if c.Connection == "" {
+			url = w.required("URL", "postgres://user@host/database")
+		}
 		table, _ := w.take("TABLE")
 		c.Postgres = &plan.PostgresOptions{URL: url.Value, Table: cmp.Or(table.Value, r.Name)}
 	}

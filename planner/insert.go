@@ -151,7 +151,8 @@ func (q *selection) checkInsert(target *plan.Relation) error {
 }
 
 func sameTopic(a, b *plan.Relation) bool {
-	return a.Connector.Kafka != nil && b.Connector.Kafka != nil && a.Connector.Kafka.Topic == b.Connector.Kafka.Topic
+	return a.Connector.Kafka != nil && b.Connector.Kafka != nil && a.Connector.Kafka.Topic == b.Connector.Kafka.Topic &&
+		a.Connector.Connection == b.Connector.Connection
 }
 
 func feedsItself(pos sqlerr.Pos) error {

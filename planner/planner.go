@@ -28,11 +28,12 @@ const (
 // systemPrefix starts the name of every system relation.
 const systemPrefix = "chronos."
 
-// Catalog finds relations, and the types that users have named.
+// Catalog finds relations, and the types and connections that users have named.
 type Catalog interface {
 	Relation(name string) (*plan.Relation, bool)
 	Names() []string
 	Type(name string) (types.Type, bool)
+	Connections() []*plan.Connection
 }
 
 // Planner plans one statement.

@@ -224,6 +224,8 @@ func (p *parser) drop() ast.Statement {
 	switch {
 	case p.accept("view"):
 		s = &ast.DropView{IfExists: p.accept("if exists"), Name: p.relationName()}
+	case p.accept("connection"):
+		s = &ast.DropConnection{IfExists: p.accept("if exists"), Name: p.name()}
 	case p.accept("type"):
 		s = &ast.DropType{IfExists: p.accept("if exists"), Name: p.name()}
 	default:

@@ -19,6 +19,7 @@ var statementRules = map[string]func(*parser) ast.Statement{
 	"copy":       (*parser).copy,
 	"show":       (*parser).show,
 	"list":       (*parser).show,
+	"print":      (*parser).print,
 	"describe":   (*parser).describe,
 	"explain":    (*parser).explain,
 	"set":        (*parser).set,
@@ -49,15 +50,15 @@ var refusedStatements = []refusal{
 	{"truncate", "TRUNCATE"},
 	{"prepare", "PREPARE as a statement"},
 	{"execute", "EXECUTE as a statement"},
-	{"print", "PRINT"},
 	{"alter table", "ALTER TABLE"},
 	{"explain analyze", "EXPLAIN ANALYZE"},
-	{"show topics", "SHOW TOPICS"},
-	{"list topics", "LIST TOPICS"},
 }
 
 func (p *parser) statement() ast.Statement {
 	p.refuse(refusedStatements)
+	if s := p.connectionStatement(); s != nil {
+		return s
+	}
 	if p.sees("select") || p.sees("with") || p.sees("values") || p.sees("(") {
 		return p.query()
 	}
@@ -313,9 +314,13 @@ func (p *parser) discard() ast.Statement {
 var listings = map[string]ast.Listing{
 	"streams": ast.Streams, "tables": ast.Tables, "queries": ast.Queries, "functions": ast.Functions,
 	"views": ast.Views, "types": ast.Types, "backups": ast.Backups, "all": ast.Settings, "properties": ast.Settings,
+	"connections": ast.Connections,
 }
 
 func (p *parser) show() ast.Statement {
+	if all := p.accept("all topics"); all || p.accept("topics") {
+		return p.showTopics(all)
+	}
 	if what, known := listings[p.token.key]; known {
 		p.advance()
 		return &ast.Show{What: what}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -27,6 +28,7 @@ type engineFlags struct {
 	FileRoot    string      `placeholder:"DIR" help:"Confine the files that SQL reads and writes to this folder. Without it, serve allows no file and run allows any."`
 	MemoryLimit memoryLimit `placeholder:"SIZE" help:"Memory for the whole process, such as 2GiB; state beyond it spills to disk. Default: half of the machine's or container's."`
 	Parallelism uint16      `placeholder:"N" help:"Tasks for each stage of a query. Default: one for each CPU."`
+	connectionFlags
 }
 
 // memoryLimit is a number of bytes, or zero for the default.
@@ -69,11 +71,11 @@ func (f *engineFlags) open(config engine.Config) (*engine.Engine, error) {
 	if config.MemoryLimit, err = f.MemoryLimit.bytes(); err != nil {
 		return nil, err
 	}
-	if config.Registry, err = f.registry(); err != nil {
+	if err := errors.Join(f.confineSecrets(&config), f.configureKafka(&config)); err != nil {
 		return nil, err
 	}
 	debug.SetMemoryLimit(config.MemoryLimit - config.MemoryLimit/outsideHeapShare)
-	config.Kafka, config.Parallelism, config.Version = f.Kafka, int(f.Parallelism), version()
+	config.Parallelism, config.Version = int(f.Parallelism), version()
 	return engine.Open(config)
 }
 

@@ -9,6 +9,7 @@ import (
 	"os"
 	"syscall"
 
+	"github.com/chronos-sql/chronos/connectors/connection"
 	"github.com/chronos-sql/chronos/connectors/file"
 	"github.com/chronos-sql/chronos/internal/engine"
 	"github.com/chronos-sql/chronos/internal/script"
@@ -50,7 +51,7 @@ func (c *runCommand) Run() error {
 
 func (c *runCommand) run(ctx context.Context, dataDir string, sources []*script.Source) error {
 	console := script.NewConsole(os.Stdout, os.Stderr)
-	e, err := c.open(engine.Config{DataDir: dataDir, Files: file.Anywhere(), Log: newLog(console, slog.LevelWarn), Notify: console.Notify})
+	e, err := c.open(engine.Config{DataDir: dataDir, Files: file.Anywhere(), Secrets: connection.Unconfined(), Log: newLog(console, slog.LevelWarn), Notify: console.Notify})
 	if err != nil {
 		return err
 	}

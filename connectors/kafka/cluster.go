@@ -14,6 +14,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -23,6 +24,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/chronos-sql/chronos/connectors"
+	"github.com/chronos-sql/chronos/connectors/connection"
 	"github.com/chronos-sql/chronos/connectors/registry"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
@@ -36,10 +38,10 @@ const (
 
 // Cluster is a Kafka cluster. It connects when first used.
 type Cluster struct {
-	// Registry holds the schemas of its topics, or is nil. It is set before first use, and closed with the cluster.
+	// Registry holds the schemas of its topics, or is nil. It is set before first use.
 	Registry *registry.Client
 
-	seeds []string
+	access *access
 
 	mu     sync.Mutex
 	closed bool
@@ -48,9 +50,14 @@ type Cluster struct {
 	idle map[string]*producer
 }
 
-// NewCluster returns the cluster that the brokers at seeds (host:port) belong to.
+// NewCluster returns the cluster that the brokers at seeds (host:port) belong to, reached with no security.
 func NewCluster(seeds []string) *Cluster {
-	return &Cluster{seeds: seeds, idle: map[string]*producer{}}
+	return NewClusterWith(connection.Unsecured(seeds))
+}
+
+// NewClusterWith returns the cluster that a connection reaches.
+func NewClusterWith(settings connection.Settings) *Cluster {
+	return &Cluster{access: newAccess(settings), idle: map[string]*producer{}}
 }
 
 // Close frees the cluster's connections. Readers and sinks close their own.
@@ -58,9 +65,6 @@ func (c *Cluster) Close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.closed = true
-	if c.Registry != nil {
-		c.Registry.Close()
-	}
 	if c.shared != nil {
 		c.shared.Close()
 	}
@@ -72,22 +76,28 @@ func (c *Cluster) Close() {
 
 // NewClient returns a client with the cluster's brokers and security, which the caller closes.
 func (c *Cluster) NewClient(options ...kgo.Opt) (*kgo.Client, error) {
-	if len(c.seeds) == 0 {
+	if len(c.access.Brokers()) == 0 {
 		return nil, sqlerr.New(sqlerr.ObjectNotInRequiredState, "no Kafka brokers are configured").
 			WithHint("Start Chronos with --kafka HOST:PORT.")
 	}
-	client, err := kgo.NewClient(append([]kgo.Opt{
-		kgo.SeedBrokers(c.seeds...),
-		kgo.ClientID("chronos"),
-		kgo.DialTimeout(3 * time.Second),
+	client, err := kgo.NewClient(slices.Concat(c.access.options, []kgo.Opt{
 		kgo.MetadataMinAge(100 * time.Millisecond),
 		kgo.RetryBackoffFn(func(tries int) time.Duration { return connectors.Backoff(min(tries, 4)) / 4 }),
+		kgo.MaxDecompressBatchBytes(maxInflatedBytes),
 		kgo.DisableClientMetrics(),
-	}, options...)...)
+	}, options)...)
 	if err != nil {
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "invalid Kafka settings: %v", err)
 	}
 	return client, nil
+}
+
+// Ping logs in to a broker.
+func (c *Cluster) Ping(ctx context.Context) error {
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics = []kmsg.MetadataRequestTopic{}
+	_, err := lookup(ctx, c, request.RequestWith)
+	return c.explainAs(err, "cannot connect to Kafka")
 }
 
 // admin returns the client for short requests. It gives up soon, so that its
@@ -114,21 +124,36 @@ func lookup[Response kmsg.Response](ctx context.Context, c *Cluster, send func(c
 	}
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	return send(ctx, client)
+	response, err := send(ctx, client)
+	if err == nil {
+		c.access.proven.Store(true)
+	}
+	return response, err
 }
 
 // explain words a failure to act on a topic, and makes it an Outage unless the
 // broker's answer is final. Errors that are worded already pass through.
 func (c *Cluster) explain(err error, action, topic string) error {
+	return c.explainAs(err, fmt.Sprintf("cannot %s Kafka topic %q", action, topic))
+}
+
+func (c *Cluster) explainAs(err error, cannot string) error {
 	if _, worded := errors.AsType[*sqlerr.Error](err); worded || err == nil || errors.Is(err, context.Canceled) {
 		return err
 	}
-	cannot := fmt.Sprintf("cannot %s Kafka topic %q", action, topic)
+	a := c.access
+	if refusal := a.refusal(err, cannot); refusal != nil && a.proven.Load() {
+		return &connectors.Outage{Err: refusal}
+	} else if refusal != nil {
+		return refusal
+	}
 	refusal, answered := errors.AsType[*kerr.Error](err)
 	switch {
+	case errors.Is(err, kgo.ErrMaxDecompress):
+		return sqlerr.New(sqlerr.LimitExceeded, "%s: %v", cannot, errTooInflated)
 	case !answered:
-		return &connectors.Outage{Err: sqlerr.New(sqlerr.ConnectionFailure, "%s: no answer from %s: %v", cannot, strings.Join(c.seeds, ","), err).
-			WithHint("Check that Kafka is running, and that --kafka and the brokers' advertised addresses can be reached.")}
+		return &connectors.Outage{Err: sqlerr.New(sqlerr.ConnectionFailure, "%s: no answer from %s: %v", cannot, a.Value(connection.BootstrapServers), err).
+			WithHint("Check that Kafka is running, that this address and those that the brokers advertise can be reached, and which security protocol the port expects.")}
 	case isPassing(refusal):
 		return &connectors.Outage{Err: sqlerr.New(sqlerr.ConnectionFailure, "%s: %v", cannot, err)}
 	case strings.HasSuffix(refusal.Message, "AUTHORIZATION_FAILED"):

@@ -26,7 +26,8 @@ type fetcher struct {
 	cluster *Cluster
 	name    string
 	client  *kgo.Client
-	wake    func()
+	inflater
+	wake func()
 	// lost is signalled when a partition needs its leader found.
 	lost    signal
 	stop    context.CancelFunc
@@ -91,13 +92,13 @@ func (s signal) wait(ctx context.Context, timeout <-chan time.Time) {
 }
 
 func startFetcher(c *Cluster, name string, wake func()) (*fetcher, error) {
-	client, err := c.NewClient()
+	client, err := c.NewClient(kgo.WithPools(&buffers))
 	if err != nil {
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	f := &fetcher{
-		cluster: c, name: name, client: client, wake: wake, lost: make(signal, 1), stop: stop,
+		cluster: c, name: name, client: client, inflater: inflaterOf(client), wake: wake, lost: make(signal, 1), stop: stop,
 		feeds: map[int32]*feed{}, lanes: map[int32]*lane{},
 	}
 	f.running.Go(func() { f.route(ctx) })

@@ -58,7 +58,7 @@ func TestBrokerRefusesWhatPassedOurChecks(t *testing.T) {
 	// A broker whose clock is behind ours refuses what we let through.
 	l, err := f.cluster.limitsOf(f.ctx, f.topic)
 	check(t, err)
-	p, err := f.cluster.newProducer(l, 0)
+	p, err := f.cluster.newProducer(l, 0, "")
 	check(t, err)
 	defer p.client.Close()
 	now := time.Now().UnixMilli()

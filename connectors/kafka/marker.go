@@ -70,7 +70,7 @@ func (c *Cluster) lastMarker(ctx context.Context, client *kgo.Client, writer str
 		return 0, err
 	}
 	for span := int64(firstSearch); ; span *= 8 {
-		search := markerSearch{writer: writer, offset: max(start, end-span)}
+		search := markerSearch{inflater: inflaterOf(client), writer: writer, offset: max(start, end-span)}
 		if err := search.run(ctx, client, t, end); err != nil {
 			return 0, c.explain(err, "read", markerTopic)
 		}
@@ -82,6 +82,7 @@ func (c *Cluster) lastMarker(ctx context.Context, client *kgo.Client, writer str
 
 // markerSearch follows one writer's markers through the topic.
 type markerSearch struct {
+	inflater
 	writer string
 	offset int64
 	// committed is the position in the last committed marker, if one was found.
@@ -133,7 +134,7 @@ func (s *markerSearch) visit(header *kmsg.RecordBatch) (err error) {
 		}
 		return nil
 	}
-	if b.data, err = decompressor.Decompress(b.data, b.codec); err != nil {
+	if b.data, err = s.inflate(&b); err != nil {
 		return err
 	}
 	for b.remaining > 0 {

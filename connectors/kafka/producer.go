@@ -30,19 +30,21 @@ type producer struct {
 	client      *kgo.Client
 	limits      limits
 	windowBytes int
+	codec       plan.Compression
 	round       []kgo.Record
 	// failure is the first error of any record.
 	failure atomic.Pointer[error]
 }
 
-func (c *Cluster) newProducer(l limits, windowBytes int, options ...kgo.Opt) (*producer, error) {
+func (c *Cluster) newProducer(l limits, windowBytes int, codec plan.Compression, options ...kgo.Opt) (*producer, error) {
 	const leastBatchBytes = 512 // franz-go's
 	client, err := c.NewClient(append(options,
 		kgo.RecordPartitioner(partitioner{windowBytes}),
 		kgo.ProducerBatchMaxBytes(int32(max(l.batchBytes, leastBatchBytes))),
+		compressWith(codec),
 		kgo.MaxBufferedRecords(2*roundRecords),
 	)...)
-	return &producer{client: client, limits: l, windowBytes: windowBytes}, err
+	return &producer{client: client, limits: l, windowBytes: windowBytes, codec: codec}, err
 }
 
 // partitioner picks partitions as Kafka Streams does: by murmur2 of the key
@@ -140,7 +142,7 @@ func (c *Cluster) Produce(ctx context.Context, r *plan.Relation, rows iter.Seq2[
 			return err
 		}
 	}
-	p, err := c.borrowProducer(l, encoder.layout.windowBytes())
+	p, err := c.borrowProducer(l, encoder.layout.windowBytes(), r.Connector.Kafka.Compression)
 	if err != nil {
 		return err
 	}
@@ -153,18 +155,18 @@ func (c *Cluster) Produce(ctx context.Context, r *plan.Relation, rows iter.Seq2[
 }
 
 // borrowProducer spares a run of small inserts a connection and a producer id each.
-func (c *Cluster) borrowProducer(l limits, windowBytes int) (*producer, error) {
+func (c *Cluster) borrowProducer(l limits, windowBytes int, codec plan.Compression) (*producer, error) {
 	c.mu.Lock()
 	p := c.idle[l.topic]
 	delete(c.idle, l.topic)
 	c.mu.Unlock()
-	if p != nil && p.limits == l && p.windowBytes == windowBytes {
+	if p != nil && p.limits == l && p.windowBytes == windowBytes && p.codec == codec {
 		return p, nil
 	}
 	if p != nil {
 		p.client.Close()
 	}
-	return c.newProducer(l, windowBytes)
+	return c.newProducer(l, windowBytes, codec)
 }
 
 func (c *Cluster) returnProducer(p *producer) {

@@ -131,7 +131,7 @@ func (r *reader) decode(c *cursor) (*registry.Pending, error) {
 			r.rows.schemas.Received = s.received
 		}
 		if b.codec != kgo.CodecNone {
-			data, err := decompressor.Decompress(b.data, b.codec)
+			data, err := r.fetcher.inflate(b)
 			if err != nil {
 				return nil, r.errDamaged(c, b, err)
 			}
@@ -193,10 +193,7 @@ func (r *reader) evict(since int64) {
 	r.fetcher.wake()
 }
 
-var (
-	buffers      bufferPool
-	decompressor = kgo.DefaultDecompressor(&buffers)
-)
+var buffers bufferPool
 
 // bufferPool recycles the buffers that batches are decompressed into.
 type bufferPool struct{ pool sync.Pool }

@@ -48,7 +48,7 @@ func FuzzRecords(f *testing.F) {
 				ours, next = append(ours, *r), r.offset+1
 			}
 		}
-		theirs, _ := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{}, answer, decompressor, nil)
+		theirs, _ := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{}, answer, kgo.DefaultDecompressor(), nil)
 		for i, r := range theirs.Records {
 			want := record{offset: r.Offset, millis: r.Timestamp.UnixMilli(), key: r.Key, value: r.Value}
 			if i < len(ours) {

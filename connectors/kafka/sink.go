@@ -69,7 +69,7 @@ func (s *sink) Recover(ctx context.Context) (int64, error) {
 	if err := s.cluster.ensureMarkerTopic(ctx); err != nil {
 		return 0, err
 	}
-	p, err := s.cluster.newProducer(l, s.encoder.layout.windowBytes(),
+	p, err := s.cluster.newProducer(l, s.encoder.layout.windowBytes(), s.relation.Connector.Kafka.Compression,
 		kgo.TransactionalID(s.transactionalID()), kgo.TransactionTimeout(transactionTimeout))
 	if err != nil {
 		return 0, err

@@ -31,14 +31,14 @@ func TestEnsureTopic(t *testing.T) {
 	for i, c := range []struct {
 		kind        plan.RelationKind
 		derived     bool
-		like        *plan.Relation
+		like        *Model
 		given, want int32
 		policy      string
 	}{
 		{plan.Stream, false, nil, 2, 2, "delete"},
-		{plan.Stream, true, &plan.Relation{}, 0, 1, "delete"},
-		{plan.Stream, true, f.relation, 4, 4, "delete"},
-		{plan.Table, true, f.relation, 0, 3, "compact"},
+		{plan.Stream, true, nil, 0, 1, "delete"},
+		{plan.Stream, true, &Model{f.cluster, f.topic}, 4, 4, "delete"},
+		{plan.Table, true, &Model{f.cluster, f.topic}, 0, 3, "compact"},
 	} {
 		r := streamOn(fmt.Sprint(f.topic, "-", i))
 		r.Kind, r.Derived, r.Connector.Kafka.Partitions = c.kind, c.derived, c.given

@@ -81,10 +81,16 @@ func (c *Cluster) describe(ctx context.Context, name string) (*topic, error) {
 		WithHint("Create the topic again, or drop what uses it.")
 }
 
-// EnsureTopic checks the topic of a new relation, and creates it if the
-// relation is derived or gives its partitions. A derived relation that gives
-// none has as many as like, which may be nil.
-func (c *Cluster) EnsureTopic(ctx context.Context, r, like *plan.Relation) error {
+// Model is a topic, on any cluster, that a new one should resemble.
+type Model struct {
+	Cluster *Cluster
+	Topic   string
+}
+
+// EnsureTopic checks the topic of a new relation and notes its id there. It creates
+// the topic if the relation is derived or gives its partitions. A derived relation
+// that gives none has as many as like, which may be nil.
+func (c *Cluster) EnsureTopic(ctx context.Context, r *plan.Relation, like *Model) error {
 	options := r.Connector.Kafka
 	t, err := c.find(ctx, options.Topic)
 	if err == nil && t == nil {
@@ -101,18 +107,21 @@ func (c *Cluster) EnsureTopic(ctx context.Context, r, like *plan.Relation) error
 		return sqlerr.New(sqlerr.DuplicateObject, "Kafka topic %q already exists with %d replicas, not %d", t.name, n, options.Replicas).
 			WithHint("Leave REPLICAS out to use the topic as it is.")
 	}
+	if t.id != [16]byte{} {
+		options.TopicID = t.identity()
+	}
 	return c.checkRetention(ctx, options)
 }
 
-func (c *Cluster) createFor(ctx context.Context, r, like *plan.Relation) (*topic, error) {
+func (c *Cluster) createFor(ctx context.Context, r *plan.Relation, like *Model) (*topic, error) {
 	options := r.Connector.Kafka
 	partitions := options.Partitions
 	if partitions == 0 && !r.Derived {
 		return nil, sqlerr.New(sqlerr.UndefinedObject, "Kafka topic %q does not exist", options.Topic).
 			WithHint("Check the name, or add PARTITIONS=1 to the WITH clause to create the topic.")
 	}
-	if partitions == 0 && like != nil && like.Connector.Kind == plan.Kafka {
-		model, err := c.describe(ctx, like.Connector.Kafka.Topic)
+	if partitions == 0 && like != nil {
+		model, err := like.Cluster.describe(ctx, like.Topic)
 		if err != nil {
 			return nil, err
 		}

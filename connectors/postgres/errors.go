@@ -40,21 +40,24 @@ func hasCode(err error, prefixes ...string) bool {
 
 func refusesData(err error) bool { return hasCode(err, aboutData...) }
 
-// explain words a failure, and makes it an Outage if it may pass. Errors that are worded already pass through.
 func (s *sink) explain(err error) error {
+	return explain(err, "cannot write to PostgreSQL table "+s.table.name)
+}
+
+// explain words a failure, and makes it an Outage if it may pass. Errors that are worded already pass through.
+func explain(err error, cannot string) error {
 	if _, worded := errors.AsType[*sqlerr.Error](err); worded || errors.Is(err, context.Canceled) {
 		return err
 	}
-	const cannot = "cannot write to PostgreSQL table %s: %s"
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
-		worded := sqlerr.New(sqlerr.Code(refusal.Code), cannot, s.table.name, refusal.Message)
+		worded := sqlerr.New(sqlerr.Code(refusal.Code), "%s: %s", cannot, refusal.Message)
 		worded.Detail, worded.Hint = refusal.Detail, refusal.Hint
 		if hasCode(err, passing...) {
 			return &connectors.Outage{Err: worded}
 		}
 		return worded
 	}
-	worded := sqlerr.New(sqlerr.ConnectionFailure, cannot, s.table.name, err)
+	worded := sqlerr.New(sqlerr.ConnectionFailure, "%s: %v", cannot, err)
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		return worded
 	}

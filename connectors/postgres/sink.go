@@ -42,9 +42,9 @@ const begin = `BEGIN ISOLATION LEVEL READ COMMITTED;
 	SET LOCAL jit = off`
 
 type sink struct {
-	config *pgx.ConnConfig
-	table  *table
-	writer string
+	configure func() (*pgx.ConnConfig, error)
+	table     *table
+	writer    string
 	// conn is nil until Recover succeeds, and again after any error.
 	conn               *pgx.Conn
 	position, instance int64
@@ -58,11 +58,15 @@ func NewSink(r *plan.Relation, writer string) (connectors.Sink, error) {
 	if err != nil {
 		return nil, err
 	}
+	return newSink(func() (*pgx.ConnConfig, error) { return config, nil }, r, writer)
+}
+
+func newSink(configure func() (*pgx.ConnConfig, error), r *plan.Relation, writer string) (connectors.Sink, error) {
 	t, err := newTable(r)
 	if err != nil {
 		return nil, err
 	}
-	return &sink{config: config, table: t, writer: writer}, nil
+	return &sink{configure: configure, table: t, writer: writer}, nil
 }
 
 // Close also rolls back any open transaction.
@@ -77,7 +81,11 @@ func (s *sink) Close() {
 
 func (s *sink) Recover(ctx context.Context) (_ int64, err error) {
 	s.Close()
-	if s.conn, err = pgx.ConnectConfig(ctx, s.config); err != nil {
+	config, err := s.configure()
+	if err != nil {
+		return 0, err
+	}
+	if s.conn, err = pgx.ConnectConfig(ctx, config); err != nil {
 		return 0, s.explain(err)
 	}
 	if err := s.transact(ctx, func() error { return s.table.ensure(ctx, s.conn) }); err != nil {

@@ -6,6 +6,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -37,6 +38,8 @@ type Options struct {
 	User, Password string
 	// TLS is for https. Nil trusts the system's authorities.
 	TLS *tls.Config
+	// Transport, if given, sends the requests, and sees to TLS and credentials itself.
+	Transport http.RoundTripper
 }
 
 // Client talks to one registry. It connects when first used.
@@ -79,7 +82,7 @@ func New(options Options) (*Client, error) {
 		limiter: rate.NewLimiter(lookupsPerSecond, lookupsPerSecond), lookups: map[int32]*lookup{},
 	}
 	c.transport.TLSClientConfig = options.TLS.Clone()
-	settings := []sr.ClientOpt{sr.URLs(addresses...), sr.UserAgent("chronos"), sr.HTTPClient(&http.Client{Transport: c.transport, Timeout: requestTimeout})}
+	settings := []sr.ClientOpt{sr.URLs(addresses...), sr.UserAgent("chronos"), sr.HTTPClient(&http.Client{Transport: cmp.Or[http.RoundTripper](options.Transport, c.transport), Timeout: requestTimeout})}
 	if options.User != "" {
 		settings = append(settings, sr.BasicAuth(options.User, options.Password))
 	}

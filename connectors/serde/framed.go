@@ -38,13 +38,23 @@ func newWriters[T any](e plan.Encoding, schemas *registry.Watcher, build func(fo
 	return &writers[T]{encoding: e, schemas: schemas, build: build, byID: map[int32]*writer[T]{}}, CheckRegistry(e, schemas != nil)
 }
 
+// frameID returns the schema id that a record starts with, if it does.
+func frameID(record []byte) (id int32, framed bool) {
+	if len(record) < frameBytes || record[0] != 0 {
+		return 0, false
+	}
+	id = int32(binary.BigEndian.Uint32(record[1:]))
+	return id, id >= 0
+}
+
 // open returns the reader of a record, and what follows the frame.
 func (w *writers[T]) open(record []byte) (reader T, body []byte, err error) {
-	if len(record) < frameBytes || record[0] != 0 || int8(record[1]) < 0 {
+	id, framed := frameID(record)
+	if !framed {
 		return reader, nil, sqlerr.New(sqlerr.InvalidBinary, "it does not start with a zero byte and a schema id, as %s='%s' requires",
 			w.encoding.Property("FORMAT"), w.encoding.Format).WithHint("Was it written with a Schema Registry serializer?")
 	}
-	if id := int32(binary.BigEndian.Uint32(record[1:])); w.last == nil || w.last.id != id {
+	if w.last == nil || w.last.id != id {
 		if w.last, err = w.find(id); err != nil {
 			return reader, nil, err
 		}

@@ -1,4 +1,4 @@
-// Package catalog stores what users have defined: relations, types, persistent queries and the backup schedule.
+// Package catalog stores what users have defined: relations, types, connections, persistent queries and the backup schedule.
 //
 // It is a compacted log of JSON records under the keys
 //
@@ -7,6 +7,7 @@
 //	c 't' name   a type
 //	c 'u' id     a user
 //	c 'g' id id  what is granted on a relation to a user
+//	c 'k' name   a connection
 //	c 'b'        backups
 //	c 'n'        the next id
 //	c 'o' digest a start-up statement that has run
@@ -33,14 +34,15 @@ import (
 )
 
 const (
-	relationTag = 'r'
-	queryTag    = 'q'
-	typeTag     = 't'
-	userTag     = 'u'
-	grantTag    = 'g'
-	backupsTag  = 'b'
-	nextIDTag   = 'n'
-	onceTag     = 'o'
+	relationTag   = 'r'
+	queryTag      = 'q'
+	typeTag       = 't'
+	userTag       = 'u'
+	grantTag      = 'g'
+	connectionTag = 'k'
+	backupsTag    = 'b'
+	nextIDTag     = 'n'
+	onceTag       = 'o'
 )
 
 // FirstID is the least id that users' objects get. Those below it are for system relations.
@@ -100,17 +102,19 @@ type Snapshot struct {
 	Unlisted func(name string) *Relation
 
 	access
-	relations map[string]*Relation
-	queries   map[string]*Query
-	types     map[string]types.Type
-	backups   Backups
-	nextID    uint64
+	relations   map[string]*Relation
+	queries     map[string]*Query
+	types       map[string]types.Type
+	connections map[string]*plan.Connection
+	backups     Backups
+	nextID      uint64
 }
 
 // Load reads the catalog of a data directory, and adds the given system relations.
 func Load(db *storage.DB, system ...*Relation) (_ *Snapshot, err error) {
 	s := &Snapshot{relations: map[string]*Relation{}, queries: map[string]*Query{}, types: map[string]types.Type{}, nextID: FirstID}
 	s.access = newAccess()
+	s.connections = map[string]*plan.Connection{}
 	for _, r := range system {
 		s.relations[r.Name] = r
 	}
@@ -145,6 +149,10 @@ func (s *Snapshot) replay(tag byte, name, value []byte) (err error) {
 		err = s.replayUser(value)
 	case grantTag:
 		err = s.replayGrant(value)
+	case connectionTag:
+		c := new(plan.Connection)
+		err = json.Unmarshal(value, c)
+		s.connections[c.Name] = c
 	case backupsTag:
 		err = json.Unmarshal(value, &s.backups)
 	case nextIDTag:

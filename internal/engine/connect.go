@@ -17,7 +17,6 @@ import (
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/sql/types"
-	"github.com/chronos-sql/chronos/state"
 )
 
 // connector returns what serves a relation, which offline may not be what it names.
@@ -47,7 +46,7 @@ func (e *Engine) hasSink(r *plan.Relation) bool {
 func (e *Engine) cluster() (*kafka.Cluster, error) {
 	if e.kafka == nil {
 		return nil, sqlerr.New(sqlerr.ObjectNotInRequiredState, "no Kafka cluster is configured").
-			WithHint("Start chronos-sqld with --kafka HOST:PORT.")
+			WithHint("Start chronos-sqld with --kafka HOST:PORT, or name one made by CREATE CONNECTION.")
 	}
 	return e.kafka, nil
 }
@@ -74,7 +73,7 @@ func (e *Engine) openSource(r *catalog.Relation, scan *plan.Scan, feed uint64) (
 	}
 	switch e.connector(&r.Relation) {
 	case plan.Kafka:
-		cluster, err := e.cluster()
+		cluster, err := e.clusterOf(r.Connector)
 		if err != nil {
 			return nil, err
 		}
@@ -110,34 +109,17 @@ func (e *Engine) withPartitions(ctx context.Context, r *catalog.Relation, use fu
 	return use(source, partitions)
 }
 
-// presentEnds returns a checkpoint after all that the streams of a plan have now. Its tables are still read whole.
-func (e *Engine) presentEnds(ctx context.Context, snapshot *catalog.Snapshot, root *plan.Node) (end state.Checkpoint, err error) {
-	for n := range root.All {
-		if n.Scan == nil || n.Scan.Relation == "" || snapshot.Find(n.Scan.Relation).Kind != plan.Stream {
-			continue
-		}
-		err = e.withPartitions(ctx, snapshot.Find(n.Scan.Relation), func(source connectors.Source, partitions []connectors.Partition) error {
-			// A bounded source has no later records, so its latest would be nothing at all.
-			for i := 0; !source.Bounded() && i < len(partitions); i++ {
-				end.Partitions = append(end.Partitions, state.Partition{Scan: n.ID, Name: partitions[i].Name, Position: partitions[i].End, Watermark: batch.NoTime})
-			}
-			return nil
-		})
-		if err != nil {
-			break
-		}
-	}
-	return end, err
-}
-
 func (e *Engine) openSink(r *plan.Relation, writer string) (connectors.Sink, error) {
 	switch r.Connector.Kind {
 	case plan.File:
 		return file.NewSink(r, writer, e.config.Files)
 	case plan.Postgres:
+		if named := e.catalog.Load().Connection(r.Connector.Connection); named != nil {
+			return postgres.NewSinkWith(e.settingsOf(named), r, writer)
+		}
 		return postgres.NewSink(r, writer)
 	}
-	cluster, err := e.cluster()
+	cluster, err := e.clusterOf(r.Connector)
 	if err != nil {
 		return nil, err
 	}

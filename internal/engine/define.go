@@ -50,19 +50,23 @@ func (e *Engine) newRelation(planned *plan.Relation) *catalog.Relation {
 func (e *Engine) connect(ctx context.Context, r *catalog.Relation, source *plan.Relation) (err error) {
 	kind := e.connector(&r.Relation)
 	if e.config.Offline && r.Derived && (kind == plan.File || kind == plan.Postgres) {
-		r.Connector = plan.Connector{Kind: plan.Native}
+		r.Connector = plan.Connector{Kind: plan.Native, Connection: r.Connector.Connection}
 		return nil
 	}
 	switch kind {
 	case plan.Kafka:
-		cluster, err := e.cluster()
+		cluster, err := e.clusterOf(r.Connector)
 		if err != nil {
 			return err
 		}
 		if err := cluster.CheckFormats(&r.Relation); err != nil {
 			return err
 		}
-		return cluster.EnsureTopic(ctx, &r.Relation, source)
+		like, err := e.topicOf(source)
+		if err != nil {
+			return err
+		}
+		return cluster.EnsureTopic(ctx, &r.Relation, like)
 	case plan.File:
 		if r.Connector.File.Path, err = e.config.Files.Resolve(r.Connector.File.Path); err != nil {
 			return err
@@ -171,6 +175,9 @@ func keepsEventTime(n *plan.Node, target *plan.Relation) bool {
 // startPersistent stores a query, and its target if it owns that, and starts it.
 func (s *Session) startPersistent(ctx context.Context, c *call, definition *catalog.Query, q *planner.Query, target *catalog.Relation) error {
 	e := s.e
+	if err := checkNoEcho(&target.Relation, q.Sources); err != nil {
+		return err
+	}
 	from, err := s.startingPoint(ctx, c.snapshot, q)
 	if err != nil {
 		return err

@@ -17,6 +17,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/chronos-sql/chronos/connectors/connection"
 	"github.com/chronos-sql/chronos/connectors/file"
 	"github.com/chronos-sql/chronos/connectors/kafka"
 	"github.com/chronos-sql/chronos/connectors/native"
@@ -37,6 +38,10 @@ type Config struct {
 	FS vfs.FS
 	// Kafka lists brokers as host:port. With none, Kafka-backed statements are refused.
 	Kafka []string
+	// KafkaSettings, if it names brokers, takes the place of Kafka.
+	KafkaSettings connection.Settings
+	// Secrets is what connections may read, DataDir aside.
+	Secrets connection.Secrets
 	// Registry is the Schema Registry of those brokers, or nil. The engine closes it.
 	Registry *registry.Client
 	// Files is where the file connector may read and write, DataDir aside.
@@ -74,7 +79,9 @@ type Engine struct {
 	store   *native.Store
 	rejects *native.Log
 	runtime *exec.Runtime
-	kafka   *kafka.Cluster
+	// kafka is the default cluster, if there is one.
+	kafka *kafka.Cluster
+	links links
 
 	// ddl is held while the catalog, or whether a persistent query runs, changes.
 	ddl     lock
@@ -114,6 +121,7 @@ func Open(config Config) (*Engine, error) {
 	}
 	if config.FS == nil {
 		config.Files = config.Files.Excluding(config.DataDir)
+		config.Secrets.Files = config.Secrets.Files.Excluding(config.DataDir)
 	}
 	e := &Engine{
 		config: config, db: db, ddl: newLock(), tableWrites: newLock(), logins: logins{lives: map[uint64]life{}},
@@ -123,10 +131,7 @@ func Open(config Config) (*Engine, error) {
 		_ = db.Close() // The first error is the cause.
 		return nil, err
 	}
-	if len(config.Kafka) > 0 {
-		e.kafka = kafka.NewCluster(config.Kafka)
-		e.kafka.Registry = config.Registry
-	}
+	e.openDefaults()
 	e.runtime = &exec.Runtime{
 		DB: db, Store: e.store, Budget: state.NewBudget(config.MemoryLimit / stateShare), Now: config.Now,
 		Parallelism: cmp.Or(config.Parallelism, runtime.GOMAXPROCS(0)), BatchRows: config.BatchRows, InTurns: config.InTurns,
@@ -204,9 +209,7 @@ func (e *Engine) Close() error {
 		})
 	}
 	stopping.Wait()
-	if e.kafka != nil {
-		e.kafka.Close()
-	}
+	e.links.close()
 	return e.db.Close()
 }
 

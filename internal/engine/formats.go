@@ -37,7 +37,7 @@ func (e *Engine) schemaTypes(ctx context.Context) planner.SchemaTypes {
 		if e.config.Offline {
 			return types.Type{}, nil
 		}
-		cluster, err := e.cluster()
+		cluster, err := e.clusterOf(r.Connector)
 		if err != nil {
 			return types.Type{}, err
 		}

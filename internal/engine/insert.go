@@ -122,7 +122,7 @@ func (s *Session) commitWrites(ctx context.Context, w *writes) error {
 		if len(stream.batches) == 0 {
 			continue
 		}
-		cluster, err := s.e.cluster()
+		cluster, err := s.e.clusterOf(stream.relation.Connector)
 		if err != nil {
 			return err
 		}

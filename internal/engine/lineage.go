@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/chronos-sql/chronos/internal/catalog"
@@ -11,16 +12,18 @@ import (
 type lineage struct {
 	*catalog.Snapshot
 	offline          bool
+	aliases          map[route]route
 	writers, readers map[route][]*catalog.Query
 	// ofRejects holds the queries that rows of the rejects reach.
 	ofRejects map[uint64]bool
 }
 
 // route is how rows get from writers to readers: by a topic, which relations may share, or else by one relation.
-type route struct{ topic, relation string }
+type route struct{ connection, topic, relation string }
 
 func newLineage(snapshot *catalog.Snapshot, offline bool) *lineage {
 	l := &lineage{Snapshot: snapshot, offline: offline, writers: map[route][]*catalog.Query{}, readers: map[route][]*catalog.Query{}}
+	l.aliases = topicAliases(snapshot)
 	for _, q := range snapshot.Queries() {
 		for _, out := range l.routesFrom(q) {
 			l.writers[out] = append(l.writers[out], q)
@@ -42,14 +45,19 @@ func (l *lineage) routeTo(name string) route {
 	if r == nil || l.offline || r.Connector.Kafka == nil || r.Derived && r.Kind == plan.Table {
 		return route{relation: name}
 	}
-	return route{topic: r.Connector.Kafka.Topic}
+	return l.topicRoute(r.Connector)
+}
+
+func (l *lineage) topicRoute(c plan.Connector) route {
+	own := route{connection: c.Connection, topic: c.Kafka.Topic}
+	return cmp.Or(l.aliases[own], own)
 }
 
 // routesFrom returns the routes that a query's output takes.
 func (l *lineage) routesFrom(q *catalog.Query) []route {
 	routes := []route{{relation: q.Target}}
-	if kafka := l.Find(q.Target).Connector.Kafka; kafka != nil {
-		routes = append(routes, route{topic: kafka.Topic})
+	if c := l.Find(q.Target).Connector; c.Kafka != nil {
+		routes = append(routes, l.topicRoute(c))
 	}
 	return routes
 }

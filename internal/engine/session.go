@@ -175,7 +175,8 @@ func changesCatalog(statement ast.Statement) bool {
 	case *ast.CreateStream, *ast.CreateAs, *ast.InsertQuery, *ast.Drop, *ast.ControlQuery, *ast.ResetQuery,
 		*ast.SkipRecord, *ast.AcceptDuplicates, *ast.AdvanceWatermark, *ast.DropBackupSchedule,
 		*ast.CreateUser, *ast.AlterUser, *ast.DropUser, *ast.Grant,
-		*ast.CreateTable, *ast.CreateView, *ast.DropView, *ast.CreateType, *ast.DropType:
+		*ast.CreateTable, *ast.CreateView, *ast.DropView, *ast.CreateType, *ast.DropType,
+		*ast.CreateConnection, *ast.AlterConnection, *ast.DropConnection:
 		return true
 	}
 	return false
@@ -215,6 +216,12 @@ func (s *Session) dispatch(ctx context.Context, c *call) (*Result, error) {
 		return done("CREATE TYPE"), s.createType(c, tree)
 	case *ast.DropType:
 		return done("DROP TYPE"), s.dropType(c, tree)
+	case *ast.CreateConnection:
+		return done("CREATE CONNECTION"), s.createConnection(ctx, c, tree)
+	case *ast.AlterConnection:
+		return done("ALTER CONNECTION"), s.alterConnection(ctx, c, tree)
+	case *ast.DropConnection:
+		return done("DROP CONNECTION"), s.dropConnection(c, tree)
 	case *ast.DropView:
 		return s.drop(c, dropWord(plan.SavedQuery), tree.Name, tree.IfExists)
 	case *ast.CreateAs:
@@ -251,6 +258,10 @@ func (s *Session) dispatch(ctx context.Context, c *call) (*Result, error) {
 
 	case *ast.Show:
 		return s.show(ctx, c, tree)
+	case *ast.ShowTopics:
+		return s.showTopics(ctx, c, tree)
+	case *ast.Print:
+		return s.print(ctx, c, tree)
 	case *ast.Describe:
 		return s.describe(c, tree)
 	case *ast.Explain:

@@ -62,7 +62,7 @@ func reported(s setting) setting {
 
 var settings = []setting{
 	reported(setting{name: "application_name", summary: "The client's name for itself.", accept: anything}),
-	choice(offsetResetSetting, "Where new push and persistent queries start in a stream.", "earliest", "latest"),
+	offsetReset,
 	choice("bytea_output", "The text form of BYTES.", "hex"),
 	reported(setting{name: "client_encoding", initial: "UTF8", summary: "The client's character set.", allowed: "UTF8", accept: func(value string) (string, bool) {
 		// Neither of these asks for any conversion.

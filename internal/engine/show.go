@@ -29,16 +29,17 @@ var (
 	describeColumns = textColumns("column", "type", "role")
 	relationColumns = textColumns("name", "connector", "location", "format")
 	listingColumns  = map[ast.Listing][]types.Column{
-		ast.Streams:   relationColumns,
-		ast.Tables:    relationColumns,
-		ast.Queries:   textColumns("name", "state", "source", "target", "error"),
-		ast.Functions: textColumns("name", "kind", "signature", "summary"),
-		ast.Settings:  textColumns("name", "setting", "description"),
-		ast.Views:     textColumns("name", "definition"),
-		ast.Types:     textColumns("name", "type"),
-		ast.Backups:   backupColumns,
-		ast.Users:     userColumns,
-		ast.Grants:    grantColumns,
+		ast.Streams:     relationColumns,
+		ast.Tables:      relationColumns,
+		ast.Queries:     textColumns("name", "state", "source", "target", "error"),
+		ast.Functions:   textColumns("name", "kind", "signature", "summary"),
+		ast.Settings:    textColumns("name", "setting", "description"),
+		ast.Views:       textColumns("name", "definition"),
+		ast.Types:       textColumns("name", "type"),
+		ast.Connections: connectionColumns,
+		ast.Backups:     backupColumns,
+		ast.Users:       userColumns,
+		ast.Grants:      grantColumns,
 	}
 )
 
@@ -53,6 +54,10 @@ func reportColumns(statement ast.Statement) []types.Column {
 		}
 	case *ast.Describe:
 		return describeColumns
+	case *ast.ShowTopics:
+		return topicColumns(tree.Extended)
+	case *ast.Print:
+		return printColumns
 	case *ast.Backup:
 		return backupColumns
 	}
@@ -70,6 +75,8 @@ func (s *Session) show(ctx context.Context, c *call, tree *ast.Show) (_ *Result,
 		listViews(rows, c.snapshot)
 	case ast.Types:
 		listTypes(rows, c.snapshot)
+	case ast.Connections:
+		listConnections(rows, c.snapshot)
 	case ast.Queries:
 		err = s.e.summarizeQueries(rows)
 	case ast.Functions:
@@ -111,13 +118,17 @@ func listRelations(rows *fixed.Rows, snapshot *catalog.Snapshot, kind plan.Relat
 
 // whereAndHow describes a connector, without its secrets.
 func whereAndHow(c plan.Connector) (location, format string) {
+	var on string
+	if c.Connection != "" {
+		on = " on " + c.Connection
+	}
 	switch c.Kind {
 	case plan.Kafka:
-		return c.Kafka.Topic, fmt.Sprintf("key %s, value %s", c.Kafka.KeyFormat, c.Kafka.ValueFormat)
+		return c.Kafka.Topic + on, fmt.Sprintf("key %s, value %s", c.Kafka.KeyFormat, c.Kafka.ValueFormat)
 	case plan.File:
 		return c.File.Path, string(c.File.Format)
 	case plan.Postgres:
-		return c.Postgres.Table + " at " + postgres.Redact(c.Postgres.URL), ""
+		return c.Postgres.Table + cmp.Or(on, " at "+postgres.Redact(c.Postgres.URL)), ""
 	default:
 		return "", ""
 	}

@@ -16,7 +16,6 @@ import (
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/sql/types"
-	"github.com/chronos-sql/chronos/state"
 )
 
 // transient is a query that runs for one client.
@@ -80,14 +79,6 @@ func (s *Session) startTransient(ctx context.Context, snapshot *catalog.Snapshot
 	defer e.mu.Unlock()
 	e.transients[t] = struct{}{}
 	return t, nil
-}
-
-// startingPoint returns where a new query begins.
-func (s *Session) startingPoint(ctx context.Context, snapshot *catalog.Snapshot, q *planner.Query) (state.Checkpoint, error) {
-	if !q.Push || s.Setting(offsetResetSetting) != "latest" {
-		return state.Checkpoint{}, nil
-	}
-	return s.e.presentEnds(ctx, snapshot, q.Root)
 }
 
 // liveTransients returns the transient queries, push queries last and oldest first.

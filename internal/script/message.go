@@ -43,7 +43,7 @@ func (e *Error) unplaced() string {
 }
 
 // nearPassword matches text that may hold a password, however badly it was written.
-var nearPassword = regexp.MustCompile(`(?i)password|identified\s+by|(create|alter)\s+(user|role)\b`)
+var nearPassword = regexp.MustCompile(`(?i)password|identified\s+by|(create|alter)\s+(user|role)\b|\b(create|replace|alter)\s+connection\b`)
 
 // excerpt shows the line that holds offset, unless it or the statement before it could give a password away.
 func (e *Error) excerpt(offset int) string {

@@ -149,6 +149,10 @@ type Connector struct {
 	File     *FileOptions     `json:",omitempty"`
 	Postgres *PostgresOptions `json:",omitempty"`
 	Datagen  *DatagenOptions  `json:",omitempty"`
+	// Connection names the Kafka cluster or the database, unless it is the default cluster or has a URL.
+	Connection string `json:",omitempty"`
+	// Registry names a topic's Schema Registry, unless it is the cluster's.
+	Registry string `json:",omitempty"`
 }
 
 // KafkaOptions describes a topic.
@@ -166,6 +170,12 @@ type KafkaOptions struct {
 	// So are RetentionMillis, where -1 is for ever, and CleanupPolicy.
 	RetentionMillis int64  `json:",omitempty"`
 	CleanupPolicy   string `json:",omitempty"`
+	// TopicID is the id that the topic had when the relation was made, by which two connections are seen to reach one topic.
+	TopicID string `json:",omitempty"`
+	// Compression is for writing, and Snappy if empty.
+	Compression Compression `json:",omitempty"`
+	// Start is the time, in microseconds, of the first record that queries read.
+	Start *int64 `json:",omitempty"`
 }
 
 // FileOptions describes files to read, or a folder to write.

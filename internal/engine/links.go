@@ -1,0 +1,141 @@
+package engine
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/chronos-sql/chronos/connectors/connection"
+	"github.com/chronos-sql/chronos/connectors/kafka"
+	"github.com/chronos-sql/chronos/connectors/registry"
+	"github.com/chronos-sql/chronos/internal/catalog"
+	"github.com/chronos-sql/chronos/planner/plan"
+	"github.com/chronos-sql/chronos/sql/ast"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
+)
+
+// link names the connections through which a relation is reached. No name is the default.
+type link struct{ connection, registry string }
+
+func linkOf(snapshot *catalog.Snapshot, c plan.Connector) link {
+	l := link{connection: c.Connection, registry: c.Registry}
+	if named := snapshot.Connection(c.Connection); named != nil {
+		l.registry = cmp.Or(l.registry, named.Properties[connection.SchemaRegistry].Text)
+	}
+	if l.registry == plan.DefaultConnection {
+		l.registry = ""
+	}
+	return l
+}
+
+func (l link) uses(name string) bool { return l.connection == name || l.registry == name }
+
+// links holds the clusters and registries that have been reached through connections.
+type links struct {
+	mu       sync.Mutex
+	clusters map[link]*kafka.Cluster
+	// closers also covers those whose connection has since changed, since push queries may still be using them.
+	closers []func()
+}
+
+// forget has the next user of a connection read its definition again.
+func (l *links) forget(name string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	maps.DeleteFunc(l.clusters, func(through link, _ *kafka.Cluster) bool { return through.uses(name) })
+}
+
+func (l *links) close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, release := range l.closers {
+		release()
+	}
+}
+
+// openDefaults prepares the cluster and the registry that the configuration gives.
+func (e *Engine) openDefaults() {
+	e.links.clusters = map[link]*kafka.Cluster{}
+	if !e.config.KafkaSettings.Has(connection.BootstrapServers) {
+		e.config.KafkaSettings = connection.Unsecured(e.config.Kafka)
+	}
+	if len(e.config.KafkaSettings.Brokers()) > 0 {
+		e.kafka = kafka.NewClusterWith(e.config.KafkaSettings)
+		e.kafka.Registry, e.links.closers = e.config.Registry, append(e.links.closers, e.kafka.Close)
+	}
+	if e.config.Registry != nil {
+		e.links.closers = append(e.links.closers, e.config.Registry.Close)
+	}
+}
+
+func (e *Engine) settingsOf(c *plan.Connection) connection.Settings {
+	return connection.Settings{Connection: *c, Secrets: e.config.Secrets}
+}
+
+// clusterOf returns the cluster that a Kafka connector leads to, with its registry.
+func (e *Engine) clusterOf(c plan.Connector) (_ *kafka.Cluster, err error) {
+	e.links.mu.Lock()
+	defer e.links.mu.Unlock()
+	snapshot := e.catalog.Load().Snapshot
+	l := linkOf(snapshot, c)
+	if l.connection == "" && (l.registry == "" || e.kafka == nil) {
+		return e.cluster()
+	}
+	if known := e.links.clusters[l]; known != nil {
+		return known, nil
+	}
+	for _, name := range []string{l.connection, l.registry} {
+		if name != "" && snapshot.Connection(name) == nil {
+			return nil, errNoConnection(ast.Name{Text: name})
+		}
+	}
+	settings, schemas := e.config.KafkaSettings, e.config.Registry
+	if l.connection != "" {
+		settings = e.settingsOf(snapshot.Connection(l.connection))
+	}
+	if l.registry != "" {
+		if schemas, err = registry.NewWith(e.settingsOf(snapshot.Connection(l.registry))); err != nil {
+			return nil, err
+		}
+		e.links.closers = append(e.links.closers, schemas.Close)
+	}
+	cluster := kafka.NewClusterWith(settings)
+	cluster.Registry, e.links.clusters[l], e.links.closers = schemas, cluster, append(e.links.closers, cluster.Close)
+	return cluster, nil
+}
+
+// topicOf returns the topic of a relation, which may be nil, as a model for another. It is nil if there is none.
+func (e *Engine) topicOf(r *plan.Relation) (*kafka.Model, error) {
+	if r == nil || r.Connector.Kafka == nil {
+		return nil, nil
+	}
+	cluster, err := e.clusterOf(r.Connector)
+	return &kafka.Model{Cluster: cluster, Topic: r.Connector.Kafka.Topic}, err
+}
+
+// checkNoEcho refuses a query that would write a topic that it reads through another connection.
+func checkNoEcho(target *plan.Relation, sources []*plan.Relation) error {
+	if o := target.Connector.Kafka; o != nil && o.TopicID != "" && slices.ContainsFunc(sources, func(source *plan.Relation) bool {
+		return source.Connector.Kafka != nil && source.Connector.Kafka.TopicID == o.TopicID
+	}) {
+		return sqlerr.New(sqlerr.InvalidDefinition, "the query would read its own output without end").
+			WithDetail("Both connections lead to the same topic %q.", o.Topic).WithHint("Write to another topic.")
+	}
+	return nil
+}
+
+// topicAliases maps the route of each topic that is known through several connections to one of them.
+func topicAliases(snapshot *catalog.Snapshot) map[route]route {
+	aliases, byID := map[route]route{}, map[string]route{}
+	for _, name := range snapshot.Names() {
+		c := snapshot.Find(name).Connector
+		if c.Kafka == nil || c.Kafka.TopicID == "" {
+			continue
+		}
+		own := route{connection: c.Connection, topic: c.Kafka.Topic}
+		byID[c.Kafka.TopicID] = cmp.Or(byID[c.Kafka.TopicID], aliases[own], own)
+		aliases[own] = byID[c.Kafka.TopicID]
+	}
+	return aliases
+}

@@ -1,0 +1,52 @@
+-- No secret is read and nothing is dialled, so production DDL runs as it is.
+CREATE CONNECTION schemas TO SCHEMA REGISTRY (URL='https://registry.invalid', USERNAME='app', PASSWORD=FILE('registry'));
+CREATE CONNECTION east TO KAFKA (BROKERS='east.invalid:9093', SECURITY_PROTOCOL='sasl_ssl', SASL_MECHANISM='scram-sha-512',
+  USERNAME='app', PASSWORD=ENV('CHRONOS_SECRET_EAST'), SCHEMA_REGISTRY='schemas');
+CREATE CONNECTION west WITH (TYPE='kafka', 'bootstrap.servers'='SSL://west.invalid:9093', 'ssl.truststore.location'='ca.pem');
+CREATE CONNECTION IF NOT EXISTS west FOR KAFKA (BROKER 'other.invalid');
+CREATE CONNECTION shop TYPE POSTGRESQL WITH (URL=ENV('CHRONOS_SECRET_SHOP'));
+
+-- A topic of one name on two clusters is two topics.
+CREATE STREAM orders (id BIGINT KEY, amount INTEGER) WITH (CONNECTION='east', KAFKA_TOPIC='orders', COMPRESSION='zstd');
+CREATE STREAM mirror WITH (CONNECTION='west', KAFKA_TOPIC='orders') AS SELECT * FROM orders;
+CREATE STREAM echo WITH (KAFKA_TOPIC='orders') AS SELECT * FROM orders;
+CREATE STREAM large AS SELECT * FROM mirror WHERE amount > 10;
+CREATE STREAM home WITH (CONNECTION='default') AS SELECT * FROM mirror;
+CREATE TABLE totals WITH (CONNECTION='shop') AS SELECT id, sum(amount) AS total FROM large GROUP BY id;
+INSERT INTO orders VALUES (1, 5), (1, 20);
+SELECT * FROM totals;
+SHOW STREAMS;
+SHOW TOPICS ON CONNECTION west;
+LIST ALL TOPICS EXTENDED;
+PRINT orders-v2.eu FROM BEGINNING INTERVAL 2 LIMIT 1;
+
+ALTER CONNECTION east SET (PASSWORD=FILE('east')) RESET ('sasl.mechanism');
+CREATE OR REPLACE CONNECTION west TO KAFKA (BROKERS='west.invalid:9092');
+\restart
+SHOW CONNECTIONS;
+DROP CONNECTION east;
+DROP CONNECTION schemas;
+CREATE OR REPLACE CONNECTION shop TO KAFKA (BROKERS='west.invalid:9092');
+DROP CONNECTION shop;
+DROP TABLE totals;
+DROP CONNECTION shop;
+DROP CONNECTION IF EXISTS shop;
+ALTER CONNECTION shop SET (HOST='h');
+
+CREATE STREAM s (a INTEGER) WITH (CONNECTION='north', KAFKA_TOPIC='t');
+CREATE STREAM s (a INTEGER) WITH (CONNECTION='schemas', KAFKA_TOPIC='t');
+CREATE STREAM s (a INTEGER) WITH (CONNECTION='east', CONNECTOR='file', PATH='t');
+
+-- No error repeats a value or the statement.
+CREATE CONNECTION c TO KAFKA (BROKERS='localhost', USERNAME='app', PASSWORD='hunter2');
+CREATE CONNECTION c TO KAFKA (BROKERS='localhost', PASSWORD='hunter'2);
+CREATE CONNECTION c TO KAFKA (BROKERS='localhost') 'hunter2';
+CREATE CONNECTION c TO KAFKA (BROKERS='localhost', 'sasl.jaas.config'='Module required password="hunter2";');
+CREATE CONNECTION c TO POSTGRES (URL='postgres://app:hunter2@db.invalid/shop');
+CREATE CONNECTION c TO KAFKA (BROKERS=ENV('CHRONOS_SECRET_EAST'));
+CREATE CONNECTION c TO KAFKA (BROKERS='east.invalid:9092', USERNAME='app', PASSWORD=FILE('east'));
+CREATE CONNECTION c TO KAFKA (BROKERS='east.invalid:9092', SECURITY_PROTOCOL='SASL_PLAINTEXT', USERNAME='app', PASSWORD=FILE('east'));
+ALTER CONNECTION c SET (SSL_CA=FILE('ca.pem'));
+ALTER CONNECTION c SET (SASL_MECHANISM='GSSAPI');
+ALTER CONNECTION c RESET (PASSWORD);
+CREATE CONNECTION d TO MYSQL (HOST='h');
