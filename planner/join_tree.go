@@ -76,6 +76,12 @@ func (q *selection) bindTree(from *ast.From) (t *joinTree, err error) {
 			return nil, err
 		}
 	}
+	if t.unnest != nil && !q.push && choosesPadding(j) {
+		t.syntax = withConditionInside(from)
+		if t.unnest, added, err = q.bindLateral(t.syntax.Join, t.sides[left].input); err != nil {
+			return nil, err
+		}
+	}
 	if t.unnest == nil {
 		if t.sides[right], err = q.bindSide(j.Right); err != nil {
 			return nil, err

@@ -194,7 +194,7 @@ var relationalErrorCases = []errorCase{
 	{"select »rank() over (order by x) from a emit changes", "0A000", "row_number"},
 	{"select * from users emit changes »every 2 rows", "0A000", "ROWS"},
 	{"select »explode(x) from a", "42804", "ARRAY"},
-	{"select 1 from a »left join unnest(tags) t on t > 0", "0A000", "ON true"},
+	{"select 1 from a »left join unnest(tags) t on t > 0 emit changes", "0A000", "ON true"},
 	{"create or replace view named as select * from »twice", "42P17", "itself"},
 	{"create table »t (a int)", "42P17", "PRIMARY KEY"},
 	{"create table t (a int primary key) with (»retention='1 day')", "22023", "native streams"},

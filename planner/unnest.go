@@ -85,6 +85,20 @@ func (q *selection) bindLateral(j *ast.Join, over input) (*plan.Unnest, input, e
 	return unnest, in, nil
 }
 
+// choosesPadding reports whether a LEFT JOIN has a condition, other than true, that decides which rows are padded.
+func choosesPadding(j *ast.Join) bool {
+	l, isLiteral := j.On.(*ast.Literal)
+	return j.KeepsLeft && !j.KeepsRight && j.On != nil && j.Right.AsOf == nil && (!isLiteral || l.Text != "true")
+}
+
+// withConditionInside turns JOIN r ON condition into JOIN LATERAL (SELECT * FROM r WHERE condition) r.
+func withConditionInside(from *ast.From) *ast.From {
+	j, r := *from.Join, from.Join.Right
+	all := []ast.SelectItem{{Expr: &ast.Star{At: ast.At{Pos: r.Pos}}}}
+	j.On, j.Right = nil, &ast.From{Pos: r.Pos, Alias: r.Alias, Lateral: true, Query: &ast.Select{Pos: r.Pos, Items: all, From: r, Where: j.On}}
+	return &ast.From{Pos: from.Pos, Join: &j}
+}
+
 // buildLateral adds an Unnest, and returns the conditions that must stay above it.
 func (q *selection) buildLateral(t *joinTree, filters []*plan.Expr) (in input, above []*plan.Expr, err error) {
 	if j := t.syntax.Join; j.KeepsRight || j.KeepsLeft && len(t.on) > 0 || j.Right.AsOf != nil {

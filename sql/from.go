@@ -22,7 +22,7 @@ func (d *queryDesugarer) from(sqlerr.Pos) {
 			from.Join.Right = right
 			from = d.joins(from)
 		} else {
-			from.Join.Right = d.joins(right)
+			from = afterComma(from, d.joins(right))
 		}
 	}
 	d.query.From = from
@@ -115,7 +115,9 @@ func (p *parser) input() *ast.From {
 		from = p.values()
 		p.expect(")")
 	case p.sees("(") && !p.sees("( select") && !p.sees("( with"):
-		if from = p.parenthesized(); from.Query == nil || from.Alias.Text != "" {
+		if from = p.parenthesized(); from.Join != nil && p.seesAlias() {
+			from = &ast.From{Pos: from.Pos, Query: &ast.Select{Pos: from.Pos, Items: star(from.Pos), From: from}}
+		} else if from.Query == nil || from.Alias.Text != "" {
 			return from
 		}
 	case p.token.isName() && p.peek().key == "(":

@@ -1,6 +1,10 @@
 package sql
 
-import "github.com/chronos-sql/chronos/sql/ast"
+import (
+	"slices"
+
+	"github.com/chronos-sql/chronos/sql/ast"
+)
 
 var subqueryWords = map[string]ast.SubqueryKind{
 	"exists": ast.Exists, "array": ast.ArrayOf, "any": ast.AnyRow, "some": ast.AnyRow, "all": ast.AllRows,
@@ -87,6 +91,25 @@ func (p *parser) seesTableFunction() bool {
 		after = ahead.next().key
 	}
 	return after == "("
+}
+
+// afterComma gives a comma its right side. If that has a function or a LATERAL subquery, which can read
+// what is before the comma, the comma goes under its joins, provided that they mean the same there.
+func afterComma(comma, right *ast.From) *ast.From {
+	first, lateral := &right, false
+	for j := right.Join; j != nil && !j.KeepsRight && j.Using == nil; j = j.Left.Join {
+		first, lateral = &j.Left, lateral || j.Right.Unnest != nil || j.Right.Lateral
+	}
+	if !lateral {
+		first = &right
+	}
+	comma.Join.Right, *first = *first, comma
+	return right
+}
+
+func (p *parser) seesAlias() bool {
+	ahead := *p
+	return !slices.ContainsFunc(notAliases, p.sees) && ahead.alias().Text != ""
 }
 
 // orderItems reads the keys that follow ORDER BY within a call.

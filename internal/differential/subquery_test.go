@@ -77,10 +77,10 @@ func (w *nestingWriter) joined(left []column) (string, []column) {
 	switch alias := w.alias(); {
 	case w.oneIn(5):
 		series := fmt.Sprintf("generate_series(%s, 2) WITH ORDINALITY %s (x, n)", w.of(w.scope, small), alias)
-		return pick(w.generator, ", "+series, " LEFT JOIN LATERAL "+series+" ON true"), append(left, column{alias + ".x", small}, column{alias + ".n", bigint})
+		return pick(w.generator, ", "+series, " LEFT JOIN LATERAL "+series+w.sometimesOn(alias+".x")), append(left, column{alias + ".x", small}, column{alias + ".n", bigint})
 	case w.depth > 0 && w.oneIn(5):
 		query, columns := w.derived()
-		return pick(w.generator, ", LATERAL "+query, " LEFT JOIN LATERAL "+query+" ON true"), append(left, columns...)
+		return pick(w.generator, ", LATERAL "+query, " LEFT JOIN LATERAL "+query+w.sometimesOn(columns[1].name)), append(left, columns...)
 	}
 	text, right := w.source(0)
 	w.scope = slices.Concat(w.scope, right)
@@ -94,6 +94,11 @@ func (w *nestingWriter) joined(left []column) (string, []column) {
 		on += " AND " + w.relate(pick(w.generator, left, right), outer)
 	}
 	return " " + how + " JOIN " + text + " ON " + on, slices.Concat(left, right)
+}
+
+// sometimesOn returns the condition of a lateral join, which may test a small number.
+func (w *nestingWriter) sometimesOn(name string) string {
+	return " ON " + pick(w.generator, "true", name+" > "+w.of(w.scope, small))
 }
 
 // inner returns a query one level down.

@@ -27,6 +27,8 @@ FLUSH;
 SELECT * FROM podiums ORDER BY team;
 
 SELECT * FROM pg_catalog.generate_series(1, 2) AS a, generate_series(a, 0, -1) WITH ORDINALITY AS b (x, n) ORDER BY a, n;
+SELECT s.id, n FROM scores s, (VALUES (1)) v (one) LEFT JOIN generate_series(one, s.points) n ON n > 8 ORDER BY 1, 2;
+SELECT j.* FROM (scores JOIN (VALUES (1, 'first')) v (id, note) USING (id)) AS j;
 SELECT count(*) FROM generate_series(3, 1);
 SELECT * FROM generate_series('2026-01-01'::timestamptz, '2026-01-02', INTERVAL '12 hours');
 SELECT i, words[i] FROM string_to_array('a,b', ',') words, generate_subscripts(words, 1, true) i;
