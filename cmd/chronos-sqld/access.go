@@ -10,11 +10,10 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/chronos-sql/chronos/connectors/connection"
 	"github.com/chronos-sql/chronos/internal/auth"
 	"github.com/chronos-sql/chronos/internal/engine"
 )
-
-const passwordVariable = "CHRONOS_PASSWORD"
 
 type accessFlags struct {
 	TLSCert string `name:"tls-cert" placeholder:"FILE" help:"The server's certificate chain, in PEM. It is read again when it changes. Default: one generated into the data directory."`
@@ -50,11 +49,11 @@ func (f *accessFlags) openAccess(ctx context.Context, e *engine.Engine, dataDir,
 // setFirstPassword lets whoever controls the environment or the data directory in, whatever ALTER USER has done:
 // the variable overrides a stored password, and so does a file that has just been generated.
 func setFirstPassword(ctx context.Context, e *engine.Engine, dataDir string) (words string, err error) {
-	if password := os.Getenv(passwordVariable); password != "" {
+	if password := os.Getenv(connection.PasswordVariable); password != "" {
 		if err := e.SetFirstPassword(ctx, password, true); err != nil {
-			return "", fmt.Errorf("%s: %w", passwordVariable, err)
+			return "", fmt.Errorf("%s: %w", connection.PasswordVariable, err)
 		}
-		return `PGPASSWORD="$` + passwordVariable + `"`, nil
+		return `PGPASSWORD="$` + connection.PasswordVariable + `"`, nil
 	}
 	if dataDir, err = filepath.Abs(dataDir); err != nil {
 		return "", err

@@ -218,7 +218,7 @@ func (s Settings) validateSecurity() error {
 
 func (s Settings) validatePostgres() error {
 	if s.Has(URL) {
-		parts := []string{Host, Port, Database, SSLMode, SSLCA, sslKey}
+		parts := []string{Host, Port, Database, SSLMode}
 		if at := slices.IndexFunc(parts, s.Has); at >= 0 {
 			return errConflict(parts[at], URL)
 		}
@@ -226,9 +226,6 @@ func (s Settings) validatePostgres() error {
 	}
 	if port, err := strconv.ParseUint(s.Value(Port), 10, 16); s.Has(Port) && (err != nil || port == 0) {
 		return invalid("%s must be a whole number from 1 to 65535", Port)
-	}
-	if mode := s.Value(SSLMode); s.Has(SSLCA) && mode != "" && !strings.HasPrefix(mode, "verify") {
-		return errConflict(SSLCA, SSLMode+"='"+mode+"'")
 	}
 	return s.require(Host)
 }

@@ -142,10 +142,8 @@ func (c *Cluster) explainAs(err error, cannot string) error {
 		return err
 	}
 	a := c.access
-	if refusal := a.refusal(err, cannot); refusal != nil && a.proven.Load() {
-		return &connectors.Outage{Err: refusal}
-	} else if refusal != nil {
-		return refusal
+	if refusal := a.refusal(err, cannot); refusal != nil {
+		return a.setback(refusal)
 	}
 	refusal, answered := errors.AsType[*kerr.Error](err)
 	switch {

@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
+	"github.com/chronos-sql/chronos/connectors"
 	"github.com/chronos-sql/chronos/connectors/connection"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
@@ -26,7 +27,7 @@ const dialTimeout = 3 * time.Second
 type access struct {
 	connection.Settings
 	options []kgo.Opt
-	// proven is set once a broker has answered. A refusal is then taken for a rotation that is under way, and retried.
+	// proven is set once a broker has answered. A failure to log in is then taken for a rotation that is under way.
 	proven atomic.Bool
 }
 
@@ -34,7 +35,7 @@ func newAccess(settings connection.Settings) *access {
 	a := &access{Settings: settings}
 	a.options = []kgo.Opt{kgo.SeedBrokers(a.Brokers()...), kgo.ClientID(cmp.Or(a.Value(connection.ClientID), "chronos")), kgo.Dialer(a.dial)}
 	if mechanism := a.mechanism(); mechanism != nil {
-		a.options = append(a.options, kgo.SASL(guardedMechanism{mechanism, settings}))
+		a.options = append(a.options, kgo.SASL(guardedMechanism{mechanism, a}))
 	}
 	return a
 }
@@ -46,7 +47,7 @@ func (a *access) dial(ctx context.Context, network, broker string) (net.Conn, er
 	}
 	config, err := a.TLS()
 	if err != nil {
-		return nil, err
+		return nil, a.setback(err)
 	}
 	return (&tls.Dialer{NetDialer: dialer, Config: config}).DialContext(ctx, network, broker)
 }
@@ -79,14 +80,23 @@ func (a *access) mechanism() sasl.Mechanism {
 // guardedMechanism checks each broker before it logs in, since one on this machine may advertise others that are not.
 type guardedMechanism struct {
 	sasl.Mechanism
-	settings connection.Settings
+	access *access
 }
 
 func (m guardedMechanism) Authenticate(ctx context.Context, broker string) (sasl.Session, []byte, error) {
-	if err := m.settings.CheckExposure(broker); err != nil {
+	if err := m.access.CheckExposure(broker); err != nil {
 		return nil, nil, err
 	}
-	return m.Mechanism.Authenticate(ctx, broker)
+	session, greeting, err := m.Mechanism.Authenticate(ctx, broker)
+	return session, greeting, m.access.setback(err)
+}
+
+// setback makes a failure to log in an Outage, if the same settings have worked before.
+func (a *access) setback(err error) error {
+	if err != nil && a.proven.Load() {
+		return &connectors.Outage{Err: err}
+	}
+	return err
 }
 
 // refusal words a failure that the security settings explain, or returns nil.

@@ -33,6 +33,10 @@ func Ping(ctx context.Context, settings connection.Settings) error {
 	return conn.Close(ctx)
 }
 
+// optionsWithoutFiles leaves out passfile, sslkey and their like, which would get round the confinement of secrets.
+var optionsWithoutFiles = strings.Fields(`host port dbname user password sslmode sslnegotiation sslsni channel_binding
+	connect_timeout target_session_attrs application_name options search_path`)
+
 func configOf(s connection.Settings) (*pgx.ConnConfig, error) {
 	address, err := s.Read(connection.URL)
 	user, password, loginErr := s.Login()
@@ -40,14 +44,19 @@ func configOf(s connection.Settings) (*pgx.ConnConfig, error) {
 	if err := cmp.Or(err, loginErr, tlsErr); err != nil {
 		return nil, err
 	}
-	config, err := parseURL(cmp.Or(address, keywordsOf(s)))
+	config, err := parseURL(cmp.Or(address, keywordsOf(s)), optionsWithoutFiles...)
 	if err != nil {
 		// The whole URL may be a secret.
-		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "connection %q has no valid PostgreSQL address", s.Name).WithHint("%s", sqlerr.From(err).Hint)
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "connection %q has no valid PostgreSQL address", s.Name).
+			WithHint("Write postgres://user@host:5432/database, with special characters percent-encoded. Its options may be %s.", strings.Join(optionsWithoutFiles, ", "))
 	}
 	config.User, config.Password = cmp.Or(user, config.User), cmp.Or(password, config.Password)
 	for _, attempt := range append(config.Fallbacks, &pgconn.FallbackConfig{TLSConfig: config.TLSConfig}) {
-		if c := attempt.TLSConfig; c != nil {
+		c := attempt.TLSConfig
+		if s.Has(connection.SSLCA) && (c == nil || c.InsecureSkipVerify && c.VerifyPeerCertificate == nil) {
+			return nil, sqlerr.New(sqlerr.InvalidParameterValue, "%s of connection %q needs sslmode verify-full or verify-ca", connection.SSLCA, s.Name)
+		}
+		if c != nil {
 			c.RootCAs, c.GetClientCertificate = cmp.Or(certificates.RootCAs, c.RootCAs), certificates.GetClientCertificate
 		}
 	}

@@ -14,8 +14,11 @@ import (
 
 const connectTimeout = 5 * time.Second
 
-func parseURL(text string) (*pgx.ConnConfig, error) {
-	config, err := pgx.ParseConfig(text)
+// parseURL refuses any option but those allowed, if some are.
+func parseURL(text string, allowed ...string) (*pgx.ConnConfig, error) {
+	var options pgx.ParseConfigOptions
+	options.ConnStringAllowedKeys = allowed
+	config, err := pgx.ParseConfigWithOptions(text, options)
 	// pgx's error can quote a malformed password. So could a later one, if a raw @
 	// or / in the password has made its tail the host or the database.
 	misplaced := func(part string) bool { return strings.Contains(part, "@") && strings.Contains(text, part) }

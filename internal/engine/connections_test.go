@@ -12,9 +12,12 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
 
 	"github.com/chronos-sql/chronos/connectors/connection"
 	"github.com/chronos-sql/chronos/internal/engine"
+	"github.com/chronos-sql/chronos/internal/integration/rig"
 )
 
 // newConnectionCase returns an engine with no default cluster, and a fake one for each connection named, whose user app has the password right.
@@ -88,13 +91,18 @@ func TestAlterConnectionRestartsItsQueries(t *testing.T) {
 	c.expect("SELECT n FROM copied", "1", "2")
 }
 
-func TestPrint(t *testing.T) {
-	c, _, _ := newConnectionCase(t, "east")
+func TestLookingAtTopics(t *testing.T) {
+	c, _, addresses := newConnectionCase(t, "east")
 	c.run(`CREATE STREAM s (k INTEGER KEY, v VARCHAR) WITH (CONNECTION='east', KAFKA_TOPIC='Orders-v2.eu', PARTITIONS=1)`)
 	c.run("INSERT INTO s (k, v, ROWTIME) VALUES (1, 'a', 1000), (2, 'b', 2000), (NULL, 'c', 3000)")
 	c.expect("PRINT Orders-v2.eu FROM BEGINNING INTERVAL 2 LIMIT 2",
 		`1970-01-01 00:00:01+00|0|0|\x00000001|{"v":"a"}`, `1970-01-01 00:00:03+00|0|2|NULL|{"v":"c"}`)
 	c.expectRefusal("PRINT 'orders-v2.eu'", "does not exist")
+
+	consumer, err := rig.NewKafka(addresses[0], kgo.SASL(plain.Auth{User: "app", Pass: "right"}.AsMechanism()), kgo.ConsumerGroup("g"), kgo.ConsumeTopics("Orders-v2.eu"))
+	c.must(err)
+	defer consumer.Close()
+	c.await("SHOW TOPICS EXTENDED", "Orders-v2.eu|1|1|1|1")
 
 	live, err := execute(c.ctx, c.session, "PRINT 'Orders-v2.eu'")
 	c.must(err)

@@ -155,6 +155,8 @@ func TestRotatedSecretIsReadAgain(t *testing.T) {
 	s.keep("password", "stale")
 	s.run("CREATE STREAM copied WITH (CONNECTOR='native') AS SELECT n FROM #_in")
 	s.awaitTrouble("copied", "running", "refused the credentials")
+	s.must(os.Remove(filepath.Join(s.secrets, "password")))
+	s.await("SELECT error LIKE '%does not exist%' FROM chronos.queries WHERE state = 'running'", "t")
 	s.keep("password", alicePassword)
 	s.run("INSERT INTO #_in VALUES (1)")
 	s.await("SELECT n FROM copied", "1")
@@ -202,6 +204,8 @@ func TestPostgresConnection(t *testing.T) {
 	s.run(fmt.Sprintf("CREATE OR REPLACE CONNECTION db TO POSTGRES (HOST='%s', PORT=%s, DATABASE='%s', USER='%s', PASSWORD=FILE('password'))",
 		address.Hostname(), address.Port(), address.Path[1:], address.User.Username()))
 	s.refused("ALTER CONNECTION db SET (DATABASE='#')", "does not exist")
+	s.refused("CREATE CONNECTION other TO POSTGRES (URL='postgres://"+address.Host+"/postgres?passfile=pgpass')", "no valid PostgreSQL address")
+	s.refused("ALTER CONNECTION db SET (SSLMODE='require', SSL_CA=FILE('password'))", "holds no certificate")
 	s.run("INSERT INTO s VALUES (2); FLUSH")
 	s.same("the copy", s.rowsOf(database, "SELECT n FROM #_copy"), "1", "2")
 }
