@@ -21,6 +21,7 @@ func (p *Planner) CreateStream(s *ast.CreateStream) (*plan.Relation, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.ReadOnly = s.Source
 	return r, p.configureSource(r, newProperties(s.With, s.Name.Pos))
 }
 
@@ -50,7 +51,7 @@ func (p *Planner) CreateTable(s *ast.CreateTable) (*plan.Relation, error) {
 			r.Key = append(r.Key, i)
 		}
 	}
-	r.Changes = plan.Deletes
+	r.Changes, r.ReadOnly = plan.Deletes, s.Source
 	return r, p.configureSource(r, newProperties(s.With, s.Name.Pos))
 }
 

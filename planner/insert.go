@@ -66,6 +66,8 @@ func CheckWritable(r *plan.Relation) error {
 	switch kind := r.Connector.Kind; {
 	case isSystemName(r.Name):
 		return sqlerr.New(sqlerr.InsufficientPrivilege, `"%s" belongs to the system, and cannot be written`, r.Name)
+	case r.ReadOnly:
+		return sqlerr.New(sqlerr.WrongObjectType, `source %s "%s" is read-only`, r.Kind, r.Name).WithHint("To write to it, declare it without SOURCE.")
 	case r.Kind != plan.Stream && !isDeclaredTable(r):
 		return sqlerr.New(sqlerr.WrongObjectType, `cannot insert into %s "%s"`, r.Kind, r.Name).
 			WithHint("Insert into the stream that it is made from.")
@@ -111,6 +113,9 @@ func (p *Planner) InsertQuery(s *ast.InsertQuery) (*plan.Relation, *Query, error
 	if err := q.checkInsert(r); err != nil {
 		return nil, nil, err
 	}
+	if len(s.Columns) == 0 && r.Connector.Kind == plan.Kafka {
+		q.alignKeys(r, positions)
+	}
 	if err := checkWidth(len(q.outputs), len(positions), len(s.Columns) > 0, s.Query.Pos); err != nil {
 		return nil, nil, err
 	}
@@ -135,6 +140,28 @@ func (p *Planner) InsertQuery(s *ast.InsertQuery) (*plan.Relation, *Query, error
 		return nil, nil, err
 	}
 	return r, query, q.checkAppends("Keep the result with CREATE TABLE … AS")
+}
+
+// alignKeys puts the outputs in the target's order if they have just its names, and only the key's are out of place.
+// ksqlDB matches keys with keys and values with values, wherever the keys stand in the select list.
+func (q *selection) alignKeys(target *plan.Relation, positions []int) {
+	stored := *q
+	stored.outputs = slices.Clone(q.outputs)
+	if stored.selectKey(); stored.nameOutputs() != nil || len(stored.outputs) != len(positions) {
+		return
+	}
+	aligned, lastValue := make([]output, len(positions)), -1
+	for i, position := range positions {
+		at := slices.IndexFunc(stored.outputs, func(o output) bool { return o.name.Text == target.Columns[position].Name })
+		isValue := !slices.Contains(target.Key, position)
+		if at < 0 || isValue && at < lastValue {
+			return
+		}
+		if aligned[i] = stored.outputs[at]; isValue {
+			lastValue = at
+		}
+	}
+	q.outputs = aligned
 }
 
 func (q *selection) checkInsert(target *plan.Relation) error {

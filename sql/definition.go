@@ -34,6 +34,28 @@ func (p *parser) create() ast.Statement {
 	case p.accept("type"):
 		return p.createType()
 	}
+	pos := p.here()
+	source := (p.sees("source stream") || p.sees("source table")) && p.accept("source")
+	switch s := p.createRelation().(type) {
+	case *ast.CreateStream:
+		s.Source = source
+		return s
+	case *ast.CreateTable:
+		s.Source = source
+		return s
+	default:
+		if source {
+			p.fail(sqlerr.New(sqlerr.InvalidDefinition, "a query cannot write to a SOURCE, which is read-only").At(pos).WithHint("Leave SOURCE out."))
+		}
+		return s
+	}
+}
+
+func (p *parser) createRelation() ast.Statement {
+	if p.sees("source connector") || p.sees("sink connector") {
+		p.fail(notSupported("CREATE "+strings.ToUpper(p.token.key)+" CONNECTOR", p.here()).
+			WithHint("Run the connector in Kafka Connect, and declare its topic as a stream or table."))
+	}
 	table := p.streamOrTable("CREATE")
 	ifNotExists := p.accept("if not exists")
 	name := p.relationName()
@@ -67,7 +89,7 @@ func (p *parser) createView(replace bool) ast.Statement {
 	p.expect("as")
 	start := p.token.start
 	s.Query = p.query()
-	s.Text = strings.TrimSpace(p.text[start:p.token.start])
+	s.Text = p.variables.Substitute(strings.TrimSpace(p.text[start:p.token.start]))
 	return s
 }
 
@@ -229,8 +251,8 @@ func (p *parser) drop() ast.Statement {
 	case p.accept("type"):
 		s = &ast.DropType{IfExists: p.accept("if exists"), Name: p.name()}
 	default:
-		s = &ast.Drop{Table: p.streamOrTable("DROP"), IfExists: p.accept("if exists"), Name: p.relationName()}
+		s = &ast.Drop{Table: p.streamOrTable("DROP"), IfExists: p.accept("if exists"), Name: p.relationName(), DeleteTopic: p.accept("delete topic")}
 	}
-	p.refuse([]refusal{{"cascade", "DROP … CASCADE"}, {"delete topic", "DROP … DELETE TOPIC"}})
+	p.refuse([]refusal{{"cascade", "DROP … CASCADE"}})
 	return s
 }

@@ -33,7 +33,8 @@ type token struct {
 func (t token) isName() bool { return t.kind == wordToken || t.kind == quotedToken }
 
 const (
-	operatorBytes = "+-*/<>=~!@#%^&|?"
+	operatorBytes   = "+-*/<>=~!@#%^&|?"
+	junkAfterNumber = "trailing junk after numeric literal"
 	// maxOperatorBytes keeps a run of signs, each of which is a token, from being read again and again.
 	maxOperatorBytes = 8
 )
@@ -46,6 +47,9 @@ type lexer struct {
 	base int
 	at   int
 	err  *sqlerr.Error
+	// variables is nil where references are to be left as they are. substituted counts the bytes of their values so far.
+	variables   Variables
+	substituted int
 }
 
 func newLexer(text string, base int) lexer {
@@ -116,9 +120,8 @@ func (l *lexer) next() token {
 		if t.text == "" {
 			l.failAt(t.start, "zero-length delimited identifier")
 		}
-	case isLetter(c):
-		l.skip(func(c byte) bool { return isAlphanumeric(c) || c == '$' })
-		t.kind, t.text = wordToken, l.text[t.start:l.at]
+	case isLetter(c), c == '$' && l.referenceLength() > 0, isDigit(c) && l.seesDigitName():
+		t.kind, t.text = wordToken, l.word()
 		t.key = foldCase(t.text, false)
 	case isDigit(c) || c == '.' && isDigit(following):
 		t.kind, t.text = numberToken, l.number()
@@ -131,10 +134,12 @@ func (l *lexer) next() token {
 		t.kind, t.text = symbolToken, l.symbol()
 		t.key = t.text
 	}
+	if t.end = l.at; l.variables != nil && strings.Contains(t.text, referenceStart) {
+		t = l.substitute(t)
+	}
 	if l.err != nil {
 		return token{start: l.at, end: l.at}
 	}
-	t.end = l.at
 	return t
 }
 
@@ -169,6 +174,17 @@ func (l *lexer) skipBlockComment() {
 	l.failAt(start, "unterminated /* comment")
 }
 
+// seesDigitName reports whether the digits that are next start a name, as they can in ksqlDB.
+func (l *lexer) seesDigitName() bool {
+	ahead := lexer{text: l.text, at: l.at}
+	if ahead.skip(isDigit); !isLetter(ahead.byteAt(ahead.at)) {
+		return false
+	}
+	ahead.at = l.at
+	ahead.number()
+	return ahead.err != nil
+}
+
 func (l *lexer) number() string {
 	start := l.at
 	l.skip(isDigit)
@@ -187,7 +203,7 @@ func (l *lexer) number() string {
 		}
 	}
 	if isLetter(l.byteAt(l.at)) {
-		l.failAt(start, "trailing junk after numeric literal")
+		l.failAt(start, junkAfterNumber)
 	}
 	return l.text[start:l.at]
 }

@@ -41,6 +41,11 @@ type parser struct {
 func (p *parser) advance() token {
 	t := p.token
 	p.token = p.next()
+	// To PostgreSQL, such a name is a slip in a number.
+	if p.token.kind == wordToken && isDigit(p.token.text[0]) && !p.options.UpperCase && t.key != "as" {
+		p.failAt(p.token.start, junkAfterNumber)
+		p.token = p.next()
+	}
 	// Text copied from a web page has these, and an error about the joined words would look absurd.
 	if p.token.kind == wordToken && strings.ContainsFunc(p.token.text, unicode.IsSpace) {
 		p.failAt(p.token.start+strings.IndexFunc(p.token.text, unicode.IsSpace), "a no-break or other special space must be retyped as an ordinary one")

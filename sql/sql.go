@@ -44,6 +44,7 @@ type Statement struct {
 type Options struct {
 	// UpperCase folds unquoted names to upper case instead of lower.
 	UpperCase bool
+	Variables Variables
 	// InCatalog, if set, tells the relations of PostgreSQL's catalogs. A query that reads
 	// only those folds to lower case regardless, as the tools that send such queries assume.
 	InCatalog func(relation string) bool
@@ -93,6 +94,9 @@ func Parse(s Statement, options Options) (ast.Statement, error) {
 		return nil, err
 	}
 	p := &parser{lexer: newLexer(s.Text, s.Offset), options: options}
+	if p.variables = options.Variables; p.variables == nil {
+		p.variables = Variables{}
+	}
 	p.advance()
 	statement := p.statement()
 	p.accept(";")
@@ -133,7 +137,7 @@ func checkText(s Statement) error {
 // QuoteIdentifier returns name as it must be written where unquoted names fold to lower case.
 func QuoteIdentifier(name string) string {
 	l := newLexer(name, 0)
-	if t := l.next(); t.kind == wordToken && t.key == name && !reserved[name] {
+	if t := l.next(); t.kind == wordToken && t.key == name && !reserved[name] && !isDigit(name[0]) && !strings.Contains(name, referenceStart) {
 		return name
 	}
 	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`

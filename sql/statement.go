@@ -25,6 +25,8 @@ var statementRules = map[string]func(*parser) ast.Statement{
 	"set":        (*parser).set,
 	"reset":      (*parser).reset,
 	"unset":      (*parser).reset,
+	"define":     (*parser).define,
+	"undefine":   (*parser).undefine,
 	"flush":      func(*parser) ast.Statement { return &ast.Flush{} },
 	"pause":      func(p *parser) ast.Statement { return p.controlQuery(ast.Pause) },
 	"resume":     func(p *parser) ast.Statement { return p.controlQuery(ast.Resume) },
@@ -50,6 +52,11 @@ var refusedStatements = []refusal{
 	{"truncate", "TRUNCATE"},
 	{"prepare", "PREPARE as a statement"},
 	{"execute", "EXECUTE as a statement"},
+	{"assert", "ASSERT"},
+	{"run script", `RUN SCRIPT (write \i FILE)`},
+	{"alter system", "ALTER SYSTEM"},
+	{"show connectors", "SHOW CONNECTORS"},
+	{"list connectors", "LIST CONNECTORS"},
 	{"alter table", "ALTER TABLE"},
 	{"explain analyze", "EXPLAIN ANALYZE"},
 }
@@ -78,9 +85,28 @@ func (p *parser) insert() ast.Statement {
 	p.expect("into")
 	target, columns := p.relationName(), p.optionalColumnList()
 	if !p.accept("values") {
-		return &ast.InsertQuery{Target: target, Columns: columns, Query: p.query()}
+		return &ast.InsertQuery{Target: target, Columns: columns, ID: p.queryID(), Query: p.query()}
 	}
 	return &ast.InsertValues{Target: target, Columns: columns, Rows: p.rows()}
+}
+
+// queryID reads the WITH clause of an INSERT, if it has one. As in ksqlDB, the id folds as an unquoted name does.
+func (p *parser) queryID() (id ast.Name) {
+	if !p.sees("with (") {
+		return id
+	}
+	for _, property := range p.properties() {
+		name := property.Name
+		if !strings.EqualFold(name.Text, "query_id") || id.Text != "" {
+			p.fail(sqlerr.New(sqlerr.InvalidParameterValue, "property %.80s does not apply here", strings.ToUpper(name.Text)).At(name.Pos).
+				WithHint("INSERT takes only QUERY_ID, once."))
+		}
+		id = ast.Name{Text: foldCase(property.Value, p.options.UpperCase), Pos: property.ValuePos}
+		if id.Text == "" || len(id.Text) > MaxNameBytes || strings.Contains(id.Text, ".") {
+			p.fail(sqlerr.New(sqlerr.InvalidParameterValue, "QUERY_ID must be a name of 1 to %d bytes, with no dot", MaxNameBytes).At(id.Pos))
+		}
+	}
+	return id
 }
 
 // rows reads the lists after VALUES.
@@ -124,13 +150,18 @@ func (p *parser) rowsChanged() (where ast.Expr) {
 }
 
 func (p *parser) describe() ast.Statement {
-	if p.sees("function") && p.peek().isName() {
-		p.fail(notSupported("DESCRIBE FUNCTION", p.here()).WithHint("SHOW FUNCTIONS gives each function's signature and meaning."))
+	next := p.peek()
+	switch {
+	case next.isName() && p.accept("function"):
+		return &ast.Show{What: ast.Functions, Function: p.label()}
+	case (p.sees("streams") || p.sees("tables")) && next.key != ".":
+		return p.show()
+	case next.isName() && next.key != "extended" && p.sees("connector"):
+		p.unsupported("DESCRIBE CONNECTOR")
 	}
-	s := &ast.Describe{Name: p.relationName()}
-	if p.sees("extended") {
-		p.unsupported("DESCRIBE EXTENDED")
-	}
+	// Old releases of ksqlDB have EXTENDED first.
+	s := &ast.Describe{Extended: next.isName() && p.accept("extended"), Name: p.relationName()}
+	s.Extended = s.Extended || p.accept("extended")
 	return s
 }
 
@@ -313,7 +344,7 @@ func (p *parser) discard() ast.Statement {
 
 var listings = map[string]ast.Listing{
 	"streams": ast.Streams, "tables": ast.Tables, "queries": ast.Queries, "functions": ast.Functions,
-	"views": ast.Views, "types": ast.Types, "backups": ast.Backups, "all": ast.Settings, "properties": ast.Settings,
+	"views": ast.Views, "types": ast.Types, "backups": ast.Backups, "variables": ast.Variables, "all": ast.Settings, "properties": ast.Settings,
 	"connections": ast.Connections,
 }
 
@@ -322,7 +353,10 @@ func (p *parser) show() ast.Statement {
 		return p.showTopics(all)
 	}
 	if what, known := listings[p.token.key]; known {
-		p.advance()
+		// These listings say all that there is, with or without ksqlDB's word.
+		if p.advance(); what == ast.Streams || what == ast.Tables || what == ast.Queries {
+			p.accept("extended")
+		}
 		return &ast.Show{What: what}
 	}
 	return &ast.ShowSetting{Name: p.settingName()}

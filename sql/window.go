@@ -13,6 +13,10 @@ func (d *queryDesugarer) window(pos sqlerr.Pos) {
 	w := &ast.Window{Pos: pos}
 	var required []string
 	optional := []string{"grace period", "retention", "offset", "time zone"}
+	// ksqlDB lets a window have a name, which nothing can refer to.
+	if next := d.peek().key; d.token.isName() && (next == "tumbling" || next == "hopping" || next == "session") {
+		d.advance()
+	}
 	switch {
 	case d.accept("tumbling"):
 		w.Kind, required = window.Tumbling, []string{"size"}

@@ -115,14 +115,14 @@ func forEveryone(statement ast.Statement, user string) bool {
 	switch tree := statement.(type) {
 	case *ast.Select, *ast.CopyTo, *ast.Declare, *ast.Fetch, *ast.Close, *ast.Describe,
 		*ast.InsertValues, *ast.CopyFrom, *ast.Update, *ast.Delete, *ast.Flush,
-		*ast.Set, *ast.Reset, *ast.ShowSetting, *ast.Begin, *ast.Commit, *ast.Rollback, *ast.Savepoint, *ast.Release,
+		*ast.Define, *ast.Undefine, *ast.Set, *ast.Reset, *ast.ShowSetting, *ast.Begin, *ast.Commit, *ast.Rollback, *ast.Savepoint, *ast.Release,
 		*ast.Deallocate, *ast.DiscardAll:
 		return true
 	case *ast.Explain:
 		_, selects := tree.Statement.(*ast.Select)
 		return selects
 	case *ast.Show:
-		return slices.Contains([]ast.Listing{ast.Streams, ast.Tables, ast.Views, ast.Types, ast.Queries, ast.Functions, ast.Settings, ast.Users, ast.Grants}, tree.What)
+		return slices.Contains([]ast.Listing{ast.Streams, ast.Tables, ast.Views, ast.Types, ast.Queries, ast.Functions, ast.Variables, ast.Settings, ast.Users, ast.Grants}, tree.What)
 	case *ast.AlterUser:
 		return cmp.Or(tree.Name.Text, user) == user && tree.Admin == nil && tree.Login == nil
 	}

@@ -131,6 +131,11 @@ func (s *Session) insertQuery(ctx context.Context, c *call, tree *ast.InsertQuer
 			At(tree.Target.Pos)
 	}
 	definition := &catalog.Query{SQL: c.textFrom(tree.Query.Pos), Carries: len(q.Sources) > 0 && keepsEventTime(q.Root, target)}
+	if definition.Name = tree.ID.Text; definition.Name != "" {
+		if _, err := s.nameTaken(c, tree.ID, false); err != nil {
+			return nil, err
+		}
+	}
 	for n := 1; definition.Name == "" || c.snapshot.Query(definition.Name) != nil || c.snapshot.Find(definition.Name) != nil; n++ {
 		definition.Name = fmt.Sprintf("insert_%s_%d", target.Name, n)
 	}

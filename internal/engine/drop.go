@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -16,6 +18,44 @@ func dropWord(kind plan.RelationKind) string {
 		return "VIEW"
 	}
 	return kindWord(kind == plan.Table)
+}
+
+// dropRelation is DROP STREAM or DROP TABLE. A topic goes only once nothing here can write it again.
+func (s *Session) dropRelation(ctx context.Context, c *call, tree *ast.Drop) (*Result, error) {
+	r := c.snapshot.Find(tree.Name.Text)
+	deletes := tree.DeleteTopic && r != nil
+	if deletes {
+		if err := s.e.catalog.Load().checkTopicDeletable(r); err != nil {
+			return nil, err.At(tree.Name.Pos)
+		}
+	}
+	result, err := s.drop(c, kindWord(tree.Table), tree.Name, tree.IfExists)
+	if err != nil || !deletes || s.e.config.Offline {
+		return result, err
+	}
+	cluster, err := s.e.clusterOf(r.Connector)
+	if err == nil {
+		err = cluster.DeleteTopic(ctx, &r.Relation)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s %q was dropped, but: %w", r.Kind, r.Name, err)
+	}
+	return result, nil
+}
+
+func (l *lineage) checkTopicDeletable(r *catalog.Relation) *sqlerr.Error {
+	switch {
+	case r.Connector.Kafka == nil:
+		return sqlerr.New(sqlerr.WrongObjectType, "%s %q has no Kafka topic to delete", r.Kind, r.Name).WithHint("Leave DELETE TOPIC out.")
+	case r.ReadOnly:
+		return sqlerr.New(sqlerr.WrongObjectType, "cannot delete the topic of source %s %q, which is read-only", r.Kind, r.Name).WithHint("Leave DELETE TOPIC out.")
+	}
+	for _, name := range l.Names() {
+		if other := l.Find(name).Connector; name != r.Name && other.Kafka != nil && l.topicRoute(other) == l.topicRoute(r.Connector) {
+			return sqlerr.New(sqlerr.DependentObjectsExist, "cannot delete Kafka topic %q because %q uses it too", other.Kafka.Topic, name).WithHint("DROP that first.")
+		}
+	}
+	return nil
 }
 
 // drop removes a relation of the kind that word names.

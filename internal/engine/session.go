@@ -36,6 +36,7 @@ type Session struct {
 	options     SessionOptions
 	who         identity
 	settings    map[string]string
+	variables   sql.Variables
 	cursors     map[string]*cursor
 	transaction *transaction
 	// initial holds the settings that the client connected with.
@@ -66,21 +67,23 @@ func (s *Session) notify(notice *sqlerr.Error) {
 type Statement struct {
 	AST    ast.Statement
 	source sql.Statement
-	reuse  reuse
+	// variables are the session's, as they were when it was parsed.
+	variables sql.Variables
+	reuse     reuse
 }
 
 // Parse parses a statement under the session's settings.
 func (s *Session) Parse(source sql.Statement) (*Statement, error) {
-	tree, err := sql.Parse(source, sql.Options{UpperCase: s.upperCase(), InCatalog: s.inPGCatalog})
+	tree, err := sql.Parse(source, sql.Options{UpperCase: s.upperCase(), InCatalog: s.inPGCatalog, Variables: s.variables})
 	if err != nil {
 		return nil, err
 	}
-	return &Statement{AST: tree, source: source}, nil
+	return &Statement{AST: tree, source: source, variables: s.variables}, nil
 }
 
 // textFrom returns the statement's text from a position on.
 func (s *Statement) textFrom(pos sqlerr.Pos) string {
-	return s.source.Text[int(pos)-1-s.source.Offset:]
+	return s.variables.Substitute(s.source.Text[int(pos)-1-s.source.Offset:])
 }
 
 // call is one execution of a statement, against one snapshot of the catalog.
@@ -96,7 +99,7 @@ func (s *Session) newCall(statement *Statement, params []types.Value) *call {
 	snapshot := s.e.catalog.Load().Snapshot
 	rights := s.who.rights(snapshot)
 	c := &call{Statement: statement, snapshot: snapshot, rights: rights, planner: &planner.Planner{
-		Catalog: snapshot, Now: s.e.config.Now(), Params: params, UpperCase: s.upperCase(), Formats: s.formatDefaults(),
+		Catalog: snapshot, Now: s.e.config.Now(), Params: params, UpperCase: s.upperCase(), Formats: s.formatDefaults(), TopicPrefix: s.settings[topicPrefixSetting],
 		Version: fmt.Sprintf("PostgreSQL %s (Chronos %s)", serverVersion, s.e.config.Version), User: rights.name(), Guard: rights, Database: s.options.Database,
 	}}
 	c.functions, c.planner.System = catalogFunctions{session: s, snapshot: snapshot}, &c.functions
@@ -229,7 +232,7 @@ func (s *Session) dispatch(ctx context.Context, c *call) (*Result, error) {
 	case *ast.InsertQuery:
 		return s.insertQuery(ctx, c, tree)
 	case *ast.Drop:
-		return s.drop(c, kindWord(tree.Table), tree.Name, tree.IfExists)
+		return s.dropRelation(ctx, c, tree)
 	case *ast.ControlQuery:
 		return s.control(c, tree)
 	case *ast.ResetQuery:
@@ -268,6 +271,10 @@ func (s *Session) dispatch(ctx context.Context, c *call) (*Result, error) {
 		return s.explain(c, tree)
 	case *ast.ShowSetting:
 		return s.showSetting(tree.Name)
+	case *ast.Define:
+		return s.define(tree)
+	case *ast.Undefine:
+		return s.undefine(tree), nil
 	case *ast.Set:
 		return s.set(tree)
 	case *ast.Reset:
@@ -288,7 +295,7 @@ func (s *Session) dispatch(ctx context.Context, c *call) (*Result, error) {
 	case *ast.DiscardAll:
 		s.Close()
 		s.resetAll()
-		s.who.role = nil
+		s.who.role, s.variables = nil, nil
 		return done("DISCARD ALL"), nil
 	default:
 		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "COPY FROM STDIN needs a client that sends the rows").WithHint(`Use psql's \copy.`)
@@ -328,7 +335,7 @@ func (s *Session) ExecuteOnce(ctx context.Context, statement *Statement, occurre
 		s.unmarked = nil
 		defer func() { s.unmarked = waiting }()
 	}
-	digest, err := onceDigest(statement.AST, fmt.Appendf(nil, "%d %s", occurrence, strings.Join(strings.Fields(statement.source.Text), " ")))
+	digest, err := onceDigest(statement.AST, fmt.Appendf(nil, "%d %s", occurrence, strings.Join(strings.Fields(statement.variables.Substitute(statement.source.Text)), " ")))
 	if err != nil {
 		return nil, err
 	}

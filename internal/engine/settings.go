@@ -60,7 +60,7 @@ func reported(s setting) setting {
 	return s
 }
 
-var settings = []setting{
+var settings = append([]setting{
 	reported(setting{name: "application_name", summary: "The client's name for itself.", accept: anything}),
 	offsetReset,
 	choice("bytea_output", "The text form of BYTES.", "hex"),
@@ -100,10 +100,10 @@ var settings = []setting{
 	reported(setting{name: timeZoneSetting, initial: "UTC", summary: "Timestamps are read and written in UTC.", accept: func(string) (string, bool) { return "UTC", true }}),
 	choice("transaction_isolation", "Each statement sees what was committed when it began.", "read committed"),
 	toggle(readOnlySetting, "", "Whether this transaction may only read."),
-}
+}, ksqlSettings...)
 
 func findSetting(name ast.Name) (*setting, error) {
-	if at := slices.IndexFunc(settings, func(s setting) bool { return strings.EqualFold(s.name, name.Text) }); at >= 0 {
+	if at := slices.IndexFunc(settings, func(s setting) bool { return s.isCalled(name.Text) }); at >= 0 {
 		return &settings[at], nil
 	}
 	names := make([]string, len(settings))

@@ -13,6 +13,7 @@ import (
 	"github.com/chronos-sql/chronos/planner"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/ast"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/sql/types"
 )
 
@@ -26,7 +27,6 @@ func textColumns(names ...string) []types.Column {
 
 var (
 	planColumns     = textColumns("QUERY PLAN")
-	describeColumns = textColumns("column", "type", "role")
 	relationColumns = textColumns("name", "connector", "location", "format")
 	listingColumns  = map[ast.Listing][]types.Column{
 		ast.Streams:     relationColumns,
@@ -34,6 +34,7 @@ var (
 		ast.Queries:     textColumns("name", "state", "source", "target", "error"),
 		ast.Functions:   textColumns("name", "kind", "signature", "summary"),
 		ast.Settings:    textColumns("name", "setting", "description"),
+		ast.Variables:   textColumns("name", "value"),
 		ast.Views:       textColumns("name", "definition"),
 		ast.Types:       textColumns("name", "type"),
 		ast.Connections: connectionColumns,
@@ -53,7 +54,7 @@ func reportColumns(statement ast.Statement) []types.Column {
 			return textColumns(known.name)
 		}
 	case *ast.Describe:
-		return describeColumns
+		return descriptionColumns(tree)
 	case *ast.ShowTopics:
 		return topicColumns(tree.Extended)
 	case *ast.Print:
@@ -80,7 +81,9 @@ func (s *Session) show(ctx context.Context, c *call, tree *ast.Show) (_ *Result,
 	case ast.Queries:
 		err = s.e.summarizeQueries(rows)
 	case ast.Functions:
-		listFunctions(rows)
+		err = listFunctions(rows, tree.Function)
+	case ast.Variables:
+		s.listVariables(rows)
 	case ast.Settings:
 		s.listSettings(rows)
 	case ast.Users:
@@ -134,42 +137,22 @@ func whereAndHow(c plan.Connector) (location, format string) {
 	}
 }
 
-func listFunctions(rows *fixed.Rows) {
+// listFunctions lists them all, unless only is given.
+func listFunctions(rows *fixed.Rows, only ast.Name) error {
 	for kind, docs := range planner.Functions() {
 		for _, doc := range docs {
-			rows.Add(text(doc.Name), text(kind), text(doc.Signature), text(doc.Summary))
+			if only.Text == "" || strings.EqualFold(only.Text, doc.Name) {
+				rows.Add(text(doc.Name), text(kind), text(doc.Signature), text(doc.Summary))
+			}
 		}
+	}
+	if len(rows.Values) == 0 {
+		return sqlerr.New(sqlerr.UndefinedFunction, "function %q does not exist", only.Text).At(only.Pos).WithHint("SHOW FUNCTIONS lists them.")
 	}
 	slices.SortFunc(rows.Values, func(a, b []types.Value) int {
 		return cmp.Or(strings.Compare(a[0].Str, b[0].Str), strings.Compare(a[1].Str, b[1].Str))
 	})
-}
-
-func (s *Session) describe(c *call, tree *ast.Describe) (*Result, error) {
-	r, err := c.planner.Relation(tree.Name)
-	if err != nil {
-		return nil, err
-	}
-	rows := &fixed.Rows{Columns: describeColumns}
-	for position, col := range r.Columns {
-		var roles []string
-		if slices.Contains(r.Key, position) {
-			roles = append(roles, "key")
-		}
-		if col.Name == r.TimeColumn {
-			roles = append(roles, "event time")
-		}
-		if col.Name == r.TimeColumn && r.HasWatermark {
-			roles = append(roles, fmt.Sprintf("watermark delay %s", types.IntValue(types.Interval, r.Delay)))
-		}
-		if !col.Hidden {
-			rows.Add(text(col.Name), text(col.Type.String()), optionalText(strings.Join(roles, ", ")))
-		}
-	}
-	if r.ClockColumn != "" {
-		rows.Add(text(r.ClockColumn), text(types.Of(types.Timestamp).String()), text("processing time"))
-	}
-	return rowsResult("DESCRIBE", rows), nil
+	return nil
 }
 
 // plan plans a statement that EXPLAIN accepts. The relation is what it would write, if anything.

@@ -22,9 +22,9 @@ func (c *conn) query(ctx context.Context, text string) error {
 		return nil
 	}
 	// As in PostgreSQL, a syntax error anywhere stops them all. Each is parsed
-	// again in its turn, because one before it may change how names fold.
+	// again in its turn, because one before it may change how names fold, or define a variable.
 	for _, s := range statements[1:] {
-		if _, err := sql.Parse(s, sql.Options{}); err != nil {
+		if _, err := sql.Parse(s, sql.Options{UpperCase: true}); err != nil && !s.UsesVariables() {
 			return err
 		}
 	}

@@ -56,6 +56,8 @@ type Watermark struct {
 // CreateStream declares a stream by its columns.
 type CreateStream struct {
 	statement
+	// Source, here and in CreateTable, makes the relation read-only.
+	Source      bool
 	Name        Name
 	IfNotExists bool
 	Columns     []ColumnDef
@@ -66,6 +68,7 @@ type CreateStream struct {
 // CreateTable declares a table by its columns.
 type CreateTable struct {
 	statement
+	Source      bool
 	Name        Name
 	IfNotExists bool
 	Columns     []ColumnDef
@@ -141,9 +144,10 @@ type CreateAs struct {
 // Drop is DROP STREAM or DROP TABLE.
 type Drop struct {
 	statement
-	Table    bool
-	Name     Name
-	IfExists bool
+	DeleteTopic bool
+	Table       bool
+	Name        Name
+	IfExists    bool
 }
 
 // InsertValues is INSERT INTO … VALUES.
@@ -157,6 +161,8 @@ type InsertValues struct {
 // InsertQuery is INSERT INTO … SELECT.
 type InsertQuery struct {
 	statement
+	// ID is the name that QUERY_ID gives the query.
+	ID      Name
 	Target  Name
 	Columns []Name
 	Query   *Select
@@ -174,6 +180,7 @@ const (
 	Queries   Listing = "queries"
 	Functions Listing = "functions"
 	Backups   Listing = "backups"
+	Variables Listing = "variables"
 	Settings  Listing = "settings" // SHOW ALL or SHOW PROPERTIES
 )
 
@@ -181,6 +188,8 @@ const (
 type Show struct {
 	statement
 	What Listing
+	// Function, for DESCRIBE FUNCTION, is the one to list.
+	Function Name
 }
 
 // ShowSetting is SHOW of one setting. Here and in Set and Reset the name is in
@@ -207,10 +216,11 @@ type Reset struct {
 	Name  Name
 }
 
-// Describe lists a relation's columns.
+// Describe lists a relation's columns and, if Extended, its other properties.
 type Describe struct {
 	statement
-	Name Name
+	Name     Name
+	Extended bool
 }
 
 // Explain shows the plan of Statement, a *Select, *CreateAs or *InsertQuery,
