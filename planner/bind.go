@@ -177,11 +177,6 @@ func (b binder) operator(o *ast.Operator) (*plan.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	for i := 0; o.Name == "||" && i < len(args); i++ {
-		if args[i], err = b.spell(args[i]); err != nil {
-			return nil, err
-		}
-	}
 	return b.apply(o.Name, args...)
 }
 

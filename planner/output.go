@@ -142,6 +142,8 @@ func kindName(e ast.Expr) string {
 	case *ast.Cast:
 		if t := e.Type.Scalar; t.Kind != types.Unknown {
 			return cmp.Or(postgresTypeNames[t.Kind], strings.ToLower(t.String()))
+		} else if name := cmp.Or(e.Type.Elem, &e.Type).Name.Text; name != "" {
+			return name
 		}
 	case *ast.Array:
 		return "array"

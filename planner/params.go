@@ -52,6 +52,9 @@ func (p *Planner) coerced(e *plan.Expr, t types.Type) {
 
 // apply binds a function or operator, and learns from it the types of parameters among its arguments.
 func (p *Planner) apply(name string, args ...*plan.Expr) (*plan.Expr, error) {
+	if err := p.spellArguments(name, args); err != nil {
+		return nil, err
+	}
 	// Constants would be folded away, so the question is asked with columns in the parameters' places.
 	probe, asking := slices.Clone(args), false
 	for i, arg := range args {
@@ -78,6 +81,9 @@ func (p *Planner) cast(e *plan.Expr, to types.Type) (*plan.Expr, error) {
 }
 
 func (p *Planner) assign(e *plan.Expr, to types.Type) (*plan.Expr, error) {
+	if e.Type.HasDomain() && to == textForm(e.Type) {
+		return p.spell(e)
+	}
 	p.coerced(e, to)
 	return expr.Assign(e, to)
 }

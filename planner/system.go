@@ -110,6 +110,19 @@ func (q *selection) spellOutputs() (err error) {
 	return err
 }
 
+// writingFunctions make text of arguments of any type.
+var writingFunctions = []string{"||", "concat", "concat_ws", "format", "array_to_string", "json_build_object"}
+
+func (p *Planner) spellArguments(function string, args []*plan.Expr) (err error) {
+	for i := 0; err == nil && i < len(args); i++ {
+		// A vector is an array to these.
+		if args[i].Type.HasDomain() && args[i].Type.Domain != types.Vector && slices.Contains(writingFunctions, function) {
+			args[i], err = p.spell(args[i])
+		}
+	}
+	return err
+}
+
 // bareFunctions are called without parentheses. They are not reserved, so a column of the name comes first.
 var bareFunctions = map[string]string{
 	"user": "current_user", "session_user": "current_user", "current_role": "current_user", "current_catalog": "current_database",

@@ -243,12 +243,8 @@ func (c *converter) binary(n *mysql.BinaryOperationExpr) ast.Expr {
 	}
 	left := c.operandBefore(n.L, carrier, peers...)
 	op, right := c.take(carrier), c.expr(n.R)
-	if call, ok := right.(*ast.Call); ok && call.Name == quantifierName && (n.Op == opcode.EQ || n.Op == opcode.NE) {
-		call.Name, call.Args = "array_contains", append(call.Args, left)
-		if n.Op == opcode.EQ {
-			return call
-		}
-		return &ast.Operator{At: call.At, Name: "not", Args: []ast.Expr{call}}
+	if call, ok := right.(*ast.Call); ok && (call.Name == anyName || call.Name == allName) {
+		return c.quantified(op, left, call)
 	}
 	return c.operator(op, left, right)
 }

@@ -24,9 +24,6 @@ const (
 	distinctCarrier = "<=>"            // one level too high, which the converter mends
 )
 
-// quantifierName names the call that carries ANY or ALL.
-const quantifierName = "ANY"
-
 // piece is one line of the skeleton, and what it stands for.
 type piece struct {
 	carrier string
@@ -213,20 +210,6 @@ func (d *desugarer) unitArgument(separator string) {
 	d.emit(piece{carrier: leafCarrier, source: source, expr: unit})
 	d.emit(piece{carrier: ",", source: d.token})
 	d.expect(separator)
-}
-
-// quantifier starts the array of = ANY or <> ALL, which the converter makes a test of membership.
-func (d *desugarer) quantifier() {
-	source, comparison := d.token, "="
-	if d.sees("all") {
-		comparison = "<>"
-	}
-	if d.pieces[len(d.pieces)-1].carrier != comparison {
-		d.fail(notSupported("this use of "+strings.ToUpper(source.key), d.here()).WithHint("Write x = ANY(array) or x <> ALL(array)."))
-	}
-	d.emitOpening(piece{carrier: callCarrier, source: source, expr: &ast.Call{At: ast.At{Pos: d.here()}, Name: quantifierName}})
-	d.advance()
-	d.advance()
 }
 
 // constant reads a literal or parameter, if one is next.

@@ -81,7 +81,7 @@ var expressionCases = [][2]string{
 	{"trim(leading 'x' from a) || trim(b) || trim('y' from c)", "((ltrim(a, 'x') || trim(b)) || btrim(c, 'y'))"},
 	{"a + b at time zone z::text at time zone 'UTC' * 2", "(a + (timezone('UTC', timezone(cast(z as VARCHAR), b)) * 2))"},
 	{"a || b !~* c = d", "((not ((a || b) ~* c)) = d)"},
-	{"a + 1 = any(b) or a <> all(c)", "(array_contains(b, (a + 1)) or (not array_contains(c, a)))"},
+	{"a + 1 = any(b) or a <> all(c)", "(((a + 1) = any b) or (not (a = any c)))"},
 	{"timestampadd(MILLISECONDS, days, t)", "timestampadd('milliseconds', days, t)"},
 	{strings.Repeat("9", 200), strings.Repeat("9", 200)},
 }
@@ -247,7 +247,7 @@ var errorCases = []struct {
 	{"select 1 from a join b»", "42601", "ON or USING"},
 	{"select 1 from a join b on c »within 1 hour", "42601", "before ON"},
 	{"select 1 from table(»series(a))", "0A000", "table function"},
-	{"select a > »any(b)", "0A000", "= ANY"},
+	{"select a + »any(b)", "42601", "any"},
 	{"select string_agg(a order by c »limit 1)", "42601", "limit"},
 	{"values (1), (»2, 3)", "42601", "same length"},
 	{"create table t (a int primary key, »primary key (a))", "42P17", "only one"},

@@ -63,13 +63,13 @@ func unify(args []*plan.Expr) (types.Type, error) {
 		return unifyNested(args)
 	}
 	kind, err := commonKind(args)
+	common := types.Type{Kind: kind, Domain: commonDomain(args)}
 	if err == nil {
 		err = promote(args, kind)
 	}
 	if err != nil {
 		return types.Type{}, err
 	}
-	common := types.Of(kind)
 	if kind == types.Decimal {
 		common = unionType(args)
 	}
@@ -79,6 +79,19 @@ func unify(args []*plan.Expr) (types.Type, error) {
 		}
 	}
 	return common, nil
+}
+
+// commonDomain returns the Domain of all those args that have a type, if they have the same.
+func commonDomain(args []*plan.Expr) (common types.Domain) {
+	for _, arg := range args {
+		if t := arg.Type; t.Kind != types.Unknown {
+			if t.Domain == 0 || common != 0 && common != t.Domain {
+				return 0
+			}
+			common = t.Domain
+		}
+	}
+	return common
 }
 
 // resolveComparison converts args in place so that they can be compared.

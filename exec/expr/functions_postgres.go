@@ -8,6 +8,10 @@ import (
 
 // postgresFunctions is the rows of the table that PostgreSQL's tools need, and that any query may use.
 var postgresFunctions = []function{
+	{
+		names: named("= any"), notation: inList,
+		minArgs: 2, maxArgs: 2, resolve: onElement(1, gives(boolean)), build: leniently(eachRow(equalsAny)),
+	},
 	bitwise("&", func(a, b int64) int64 { return a & b }),
 	bitwise("|", func(a, b int64) int64 { return a | b }),
 	{
@@ -32,6 +36,22 @@ func bitwise(name string, f func(a, b int64) int64) function {
 		{takes(integer, integer), gives(integer), binary(f)},
 		{takes(bigint, bigint), gives(bigint), binary(f)},
 	}}
+}
+
+// equalsAny is NULL if no element is equal but a NULL leaves that open.
+func equalsAny(c *operands, row int32) (int64, error) {
+	sought, open := c.element(0, row), c.args[1].Nulls.Has(row)
+	for e := range types.Elements(c.contents(1, row)) {
+		if e.Null() || sought.Null() {
+			open = true
+		} else if e == sought {
+			return 1, nil
+		}
+	}
+	if open {
+		c.out.Nulls.Add(row)
+	}
+	return 0, nil
 }
 
 // arrayBound builds calls that give the position some way past the first, for an array's length.

@@ -149,15 +149,16 @@ const maxMarks = 100
 
 func (s *Session) advanceWatermark(ctx context.Context, c *call, tree *ast.AdvanceWatermark) (*Result, error) {
 	e := s.e
-	if _, err := c.planner.Relation(tree.Stream); err != nil {
+	found, err := c.relation(tree.Stream)
+	if err != nil {
 		return nil, err
 	}
-	r := *c.snapshot.Find(tree.Stream.Text)
+	r := *found
 	if r.Kind != plan.Stream || r.ID < catalog.FirstID || r.Derived && !e.isLog(&r.Relation) && r.Connector.Kind != plan.Kafka {
 		return nil, sqlerr.New(sqlerr.WrongObjectType, "%q is not a stream whose watermark can be set", r.Name).At(tree.Stream.Pos)
 	}
 	var mark exec.Mark
-	err := e.withPartitions(ctx, &r, func(source connectors.Source, partitions []connectors.Partition) error {
+	err = e.withPartitions(ctx, &r, func(source connectors.Source, partitions []connectors.Partition) error {
 		if mark = exec.MarkAt(partitions, tree.To); source.Bounded() {
 			return sqlerr.New(sqlerr.WrongObjectType, "stream %q is bounded, and its end closes every window", r.Name).At(tree.Stream.Pos)
 		}

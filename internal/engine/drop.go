@@ -61,12 +61,12 @@ func (l *lineage) checkTopicDeletable(r *catalog.Relation) *sqlerr.Error {
 // drop removes a relation of the kind that word names.
 func (s *Session) drop(c *call, word string, name ast.Name, ifExists bool) (*Result, error) {
 	e, result := s.e, done("DROP %s", word)
-	r := c.snapshot.Find(name.Text)
-	if r == nil && ifExists {
+	if ifExists && c.snapshot.Find(name.Text) == nil {
 		s.notify(sqlerr.New(sqlerr.Success, "%s %q does not exist, skipping", strings.ToLower(word), name.Text))
 		return result, nil
 	}
-	if _, err := c.planner.Relation(name); err != nil {
+	r, err := c.relation(name)
+	if err != nil {
 		return nil, err
 	}
 	if err := checkDroppable(c.snapshot, r, name, word); err != nil {
@@ -87,6 +87,15 @@ func (s *Session) drop(c *call, word string, name ast.Name, ifExists bool) (*Res
 		return result, s.terminate(owner, remove)
 	}
 	return result, s.pruneCatalog(remove)
+}
+
+// relation finds what a name means, which may be one of PostgreSQL's catalogs without its schema.
+func (c *call) relation(name ast.Name) (*catalog.Relation, error) {
+	r, err := c.planner.Relation(name)
+	if err != nil {
+		return nil, err
+	}
+	return c.snapshot.Find(r.Name), nil
 }
 
 // cancelReaders ends the transient queries that read a relation.

@@ -17,7 +17,8 @@ func (s *Session) pgCatalog(snapshot *catalog.Snapshot, set func(name, value str
 		user = &catalog.User{NoLogin: true}
 	}
 	seen := pgcatalog.Session{
-		Snapshot: snapshot, User: user, Database: s.options.Database, UpperCase: s.upperCase(), Set: set, DiskBytes: s.e.store.DiskBytes,
+		Snapshot: snapshot, User: user, Database: s.options.Database, ProcessID: s.options.ProcessID,
+		UpperCase: s.upperCase(), Set: set, DiskBytes: s.e.store.DiskBytes,
 		May: func(u *catalog.User, r *plan.Relation, privilege ast.Privilege) bool {
 			return rights{snapshot, presentUser(snapshot, u)}.May(r, privilege)
 		},

@@ -23,6 +23,8 @@ import (
 type SessionOptions struct {
 	// User is whose rights the session has, by default FirstUser's. The caller has authenticated them.
 	User, Database string
+	// ProcessID is the number by which a client cancels the session's statements.
+	ProcessID uint32
 	// Notify takes notices, on the goroutine that is calling the session or one of
 	// its results. Those with the code Success are for information, and the rest are warnings.
 	Notify func(*sqlerr.Error)

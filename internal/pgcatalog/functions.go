@@ -70,6 +70,7 @@ var functions = []function{
 
 	{names: "current_setting", params: "text bool?", result: "text", body: currentSetting},
 	{names: "set_config", params: "text text bool", result: "text", body: setConfig, atPlanning: true},
+	{names: "pg_backend_pid", result: "int4", body: func(c *Catalog, _ []types.Value) (types.Value, error) { return number(c.session.ProcessID), nil }},
 	{names: "pg_encoding_to_char", params: "int4", result: "name", body: of(encodingName)},
 	{names: "pg_client_encoding getdatabaseencoding", result: "name", body: always(encodingName(number(utf8Encoding)))},
 

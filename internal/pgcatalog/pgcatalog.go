@@ -22,8 +22,9 @@ type Session struct {
 	Snapshot *catalog.Snapshot
 	User     *catalog.User
 	// May reports whether a user has a privilege on a relation. It may be called on any goroutine.
-	May      func(*catalog.User, *plan.Relation, ast.Privilege) bool
-	Database string
+	May       func(*catalog.User, *plan.Relation, ast.Privilege) bool
+	Database  string
+	ProcessID uint32
 	// UpperCase is true if unquoted names fold to upper case.
 	UpperCase bool
 	Settings  []Setting

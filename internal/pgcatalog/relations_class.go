@@ -150,6 +150,16 @@ var classRelations = []definition{
 		},
 	},
 	{
+		name: "pg_stat_user_tables", columns: `relid oid, schemaname name, relname name, n_live_tup int8, n_dead_tup int8`,
+		rows: func(c *Catalog, add func(row)) {
+			for _, k := range c.classes().all {
+				if k.isUsersTable() {
+					add(row{"relid": number(k.oid), "schemaname": text(k.schema.name), "relname": text(k.name)})
+				}
+			}
+		},
+	},
+	{
 		name: "pg_views", columns: `schemaname name, viewname name, viewowner name, definition text`,
 		rows: func(c *Catalog, add func(row)) {
 			for _, k := range c.classesOfKind(viewKind) {

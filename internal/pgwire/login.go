@@ -61,7 +61,7 @@ func (c *conn) login() error {
 		return err
 	}
 	c.session = c.server.engine.NewSession(engine.SessionOptions{
-		User: user, Database: cmp.Or(startup.Parameters["database"], user), Notify: c.notify,
+		User: user, Database: cmp.Or(startup.Parameters["database"], user), ProcessID: c.key.ProcessID, Notify: c.notify,
 	})
 	login := c.session.Login()
 	stop := context.AfterFunc(login, func() { c.hangUp(context.Cause(login)) })

@@ -204,13 +204,14 @@ type Star struct {
 // Operator applies a built-in operator. Name is one of
 //
 //	"+", "-"                          one or two arguments
-//	"*", "/", "%", "^", "||"          two
+//	"*", "/", "%", "^", "||"          two, as "&" and "|" have
 //	"=", "<>", "<", "<=", ">", ">="   two
 //	"and", "or"                       two or more
 //	"not"                             one; NOT IN, IS NOT NULL and the like are "not" of their opposite
 //	"is null", "is true", "is false", "is unknown"
 //	"is distinct from"                two
 //	"in"                              the value, then the list
+//	"= any"                           the value and an array
 //	"between"                         the value, low and high
 //	"like", "ilike"                   the value, the pattern and perhaps the escape
 //	"~", "~*"                         the value and the pattern; !~ and !~* are "not" of them
