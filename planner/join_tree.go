@@ -33,7 +33,7 @@ type joinTree struct {
 
 // bindJoins binds a FROM clause that has joins, and WHERE with it.
 func (q *selection) bindJoins(from *ast.From) error {
-	tree, err := q.bindTree(from)
+	tree, err := q.bindTree(q.inJoinOrder(from))
 	if err != nil {
 		return err
 	}

@@ -92,7 +92,8 @@ func buildJSONObject(c *operands, row int32) (string, error) {
 		if i > 0 {
 			text = append(text, ", "...)
 		}
-		text = append(types.AppendJSONString(text, c.args[i].Strings[row]), " : "...)
+		text = types.AppendJSONString(text, c.args[i].Strings[row])
+		text = append(text, " : "...)
 		text = types.AppendJSON(text, c.args[i+1].Get(row), types.ISOTimes)
 	}
 	return c.keepWithin(append(text, '}'))

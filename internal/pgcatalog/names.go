@@ -1,6 +1,7 @@
 package pgcatalog
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -83,9 +84,13 @@ func (c *Catalog) numberOf(domain types.Domain, name string) (types.Value, error
 	return null, sqlerr.New(n.missing, `%s "%.300s" does not exist`, n.noun, name)
 }
 
-// splitName returns the last two parts of a name, folded as the session's are. The system's names are in lower case.
+// splitName returns the last two parts of a name, folded as the session's are. A schema's is in lower case.
 func (c *Catalog) splitName(qualified string) (schema, name string) {
-	parts, _ := sql.SplitName(qualified, sql.Options{UpperCase: c.session.UpperCase}) // What is no name is then not found.
+	return splitName(qualified, sql.Options{UpperCase: c.session.UpperCase})
+}
+
+func splitName(qualified string, options sql.Options) (schema, name string) {
+	parts, _ := sql.SplitName(qualified, options) // What is no name is then not found.
 	parts = append([]string{"", ""}, parts...)
 	return strings.ToLower(parts[len(parts)-2]), parts[len(parts)-1]
 }
@@ -99,13 +104,14 @@ func (c *Catalog) className(oid int64) (string, bool) {
 
 func (c *Catalog) classOID(qualified string) (int64, bool) {
 	qualifier, name := c.splitName(qualified)
-	if k := c.classes().named[[2]string{publicSchema.name, name}]; k != nil && (qualifier == "" || qualifier == publicSchema.name) {
-		return k.oid, true
-	} else if qualifier == "" {
-		qualifier = catalogSchema.name
-	}
-	if k := c.classes().named[[2]string{qualifier, strings.ToLower(name)}]; k != nil && k.schema != publicSchema {
-		return k.oid, true
+	// Tools leave a name in lower case unquoted, however the session folds.
+	_, lower := splitName(qualified, sql.Options{})
+	for _, candidate := range [][2]string{
+		{cmp.Or(qualifier, publicSchema.name), name}, {cmp.Or(qualifier, publicSchema.name), lower}, {cmp.Or(qualifier, catalogSchema.name), lower},
+	} {
+		if k := c.classes().named[candidate]; k != nil {
+			return k.oid, true
+		}
 	}
 	return 0, false
 }
