@@ -63,6 +63,21 @@ func Split(text string) ([]Statement, error) {
 	}
 }
 
+// SplitChecked is Split for statements that are sent together. As in PostgreSQL, a syntax error in a later one
+// stops them all. Parse each in its turn, because one before it may change how names fold, or define a variable.
+func SplitChecked(text string) ([]Statement, error) {
+	statements, err := Split(text)
+	if err != nil || len(statements) == 0 {
+		return nil, err
+	}
+	for _, s := range statements[1:] {
+		if _, err := Parse(s, Options{UpperCase: true}); err != nil && !s.UsesVariables() {
+			return nil, err
+		}
+	}
+	return statements, nil
+}
+
 // Next returns the first statement of a script from an offset on, and the offset
 // after its semicolon. The statement's Text is empty if none is left.
 func Next(text string, from int) (s Statement, end int, err error) {

@@ -53,6 +53,7 @@ func main() {
 		kong.DefaultEnvars(variablePrefix),
 		kong.Vars{
 			"address": defaultAddress,
+			"http":    defaultHTTPAddress,
 			"timeout": script.DefaultTimeout.String(),
 			"version": fmt.Sprintf("%s %s (%s, %s/%s)", program, version(), runtime.Version(), runtime.GOOS, runtime.GOARCH),
 		},

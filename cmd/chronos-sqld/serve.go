@@ -17,11 +17,13 @@ import (
 const defaultAddress = "127.0.0.1:5433"
 
 type serveCommand struct {
-	Listen  address  `default:"${address}" placeholder:"HOST:PORT" help:"Where to accept clients; port 0 picks a free one. Default: ${default}."`
-	DataDir string   `default:"./chronos-data" placeholder:"DIR" help:"Keep streams, tables and queries in this folder. Default: ${default}."`
-	Init    []string `sep:"none" placeholder:"FILE.sql" help:"Run a script before accepting clients. Each of its statements takes effect once for a data directory. Repeatable."`
+	Listen  address     `default:"${address}" placeholder:"HOST:PORT" help:"Where to accept clients; port 0 picks a free one. Default: ${default}."`
+	HTTP    httpAddress `name:"http" placeholder:"HOST:PORT" help:"Where to serve the HTTP API, metrics and the console, or off. Default: ${http}, if it is free."`
+	DataDir string      `default:"./chronos-data" placeholder:"DIR" help:"Keep streams, tables and queries in this folder. Default: ${default}."`
+	Init    []string    `sep:"none" placeholder:"FILE.sql" help:"Run a script before accepting clients. Each of its statements takes effect once for a data directory. Repeatable."`
 	accessFlags
 	engineFlags
+	logFlags
 }
 
 func (*serveCommand) Help() string {
@@ -50,7 +52,7 @@ func (c *serveCommand) Run() error {
 	if err != nil {
 		return err
 	}
-	ctx, log := untilSignal(func() {}), newLog(os.Stderr, slog.LevelInfo)
+	ctx, log := untilSignal(func() {}), c.newLog(os.Stderr)
 	e, err := c.open(engine.Config{DataDir: c.DataDir, Log: log})
 	if err != nil {
 		return err
@@ -69,6 +71,12 @@ func (c *serveCommand) serve(ctx context.Context, e *engine.Engine, sources []*s
 	if err != nil {
 		return err
 	}
+	webListener, err := c.HTTP.listen(defaultHTTPAddress, log)
+	if err != nil {
+		return err
+	}
+	site := openSite(e, webListener, entry, log)
+	defer site.Close()
 	err = script.Init(ctx, e, sources, script.NewConsole(os.Stdout, os.Stderr).Notify)
 	if ctx.Err() != nil {
 		return nil // Being told to stop is no failure, and the next start does the rest.
@@ -76,8 +84,12 @@ func (c *serveCommand) serve(ctx context.Context, e *engine.Engine, sources []*s
 	if err != nil {
 		return err
 	}
-	return whileServing(ctx, e, listener, entry, log, func(ctx context.Context, psql string) error {
-		fmt.Printf("Chronos is ready on %s. Connect with: %s\n", listener.Addr(), psql)
+	return whileServing(ctx, e, listener, site, entry, log, func(ctx context.Context, psql string) error {
+		var also string
+		if site.url != "" {
+			also = " HTTP is on " + site.url + "."
+		}
+		fmt.Printf("Chronos is ready on %s.%s Connect with: %s\n", listener.Addr(), also, psql)
 		<-ctx.Done()
 		return nil
 	})
@@ -85,7 +97,7 @@ func (c *serveCommand) serve(ctx context.Context, e *engine.Engine, sources []*s
 
 // whileServing accepts clients for as long as work runs. It gives work the command that
 // connects psql, and a context that also ends if the server fails.
-func whileServing(ctx context.Context, e *engine.Engine, listener net.Listener, entry *access, log *slog.Logger,
+func whileServing(ctx context.Context, e *engine.Engine, listener net.Listener, site site, entry *access, log *slog.Logger,
 	work func(ctx context.Context, psql string) error,
 ) error {
 	server := pgwire.NewServer(e, pgwire.Options{Gate: entry.gate, Certificate: entry.certificate, Log: log})
@@ -96,15 +108,21 @@ func whileServing(ctx context.Context, e *engine.Engine, listener net.Listener, 
 		served <- server.Serve(listener)
 	}()
 	at := listener.Addr().(*net.TCPAddr)
-	host := at.IP.String()
-	if at.IP.IsUnspecified() {
-		host = "localhost"
-	}
-	psql := fmt.Sprintf("psql -h %s -p %d -U %s", host, at.Port, engine.FirstUser)
+	psql := fmt.Sprintf("psql -h %s -p %d -U %s", reachable(at), at.Port, engine.FirstUser)
 	if !e.FirstPasswordAltered() {
 		psql = entry.passwordWords + " " + psql
 	}
+	site.SetReady(true)
 	err := work(ctx, psql)
+	site.SetReady(false)
 	server.Close()
 	return errors.Join(err, <-served)
+}
+
+// reachable returns a host by which this machine reaches a listener.
+func reachable(at *net.TCPAddr) string {
+	if at.IP.IsUnspecified() {
+		return "localhost"
+	}
+	return at.IP.String()
 }

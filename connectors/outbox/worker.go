@@ -174,7 +174,7 @@ func behind(position, published int64) error {
 
 func (w *worker) succeeded() {
 	if w.failures > 0 {
-		w.options.Log.Info("sink available again")
+		w.options.Log.Warn("sink available again")
 	}
 	w.failures = 0
 	w.update(func() { w.outage, w.tried = nil, true })

@@ -42,6 +42,7 @@ const introduction = `Chronos demo: made-up calls to language models. Ctrl-C end
   %s
   SELECT * FROM pulse EMIT CHANGES;
   SELECT * FROM session_quality ORDER BY regenerations DESC LIMIT 5;
+Console: %s
 `
 
 var panels = []struct{ title, query string }{
@@ -63,13 +64,13 @@ var panels = []struct{ title, query string }{
 }
 
 // Run sets the example up on an empty, offline engine, and feeds and shows it until
-// ctx ends or something fails. psql is the command with which the user can join in.
-func Run(ctx context.Context, e *engine.Engine, psql string, out io.Writer) error {
+// ctx ends or something fails. psql and console say how the user can join in.
+func Run(ctx context.Context, e *engine.Engine, psql, console string, out io.Writer) error {
 	ddl := []*script.Source{{Name: "schema.sql", Text: examples.LLMMetrics}, {Name: "pulse", Text: pulse}}
 	if err := script.Init(ctx, e, ddl, func(string, *sqlerr.Error) {}); err != nil {
 		return err
 	}
-	screen, err := newScreen(out, fmt.Sprintf(introduction, psql))
+	screen, err := newScreen(out, fmt.Sprintf(introduction, psql, console))
 	if err != nil {
 		return err
 	}

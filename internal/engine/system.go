@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/chronos-sql/chronos/connectors/fixed"
@@ -69,33 +68,13 @@ func (e *Engine) stats(run *exec.Query, q *catalog.Query) (exec.Stats, error) {
 }
 
 func (e *Engine) listQueries(rows *fixed.Rows) error {
-	for _, p := range e.livePersistents() {
-		status := p.status()
-		q := status.definition
-		stats, err := e.stats(status.run, q)
-		if err != nil {
-			return err
-		}
-		stored, err := state.DiskBytes(e.db, q.ID)
-		if err != nil {
-			return err
-		}
-		if status.finished {
-			stored = 0
-		}
-		var backlog int64
-		trouble := cmp.Or(status.failure, stats.Outage)
-		if status.run == nil || status.run.Counted().Epochs == 0 {
-			trouble = cmp.Or(trouble, status.retrying)
-		}
-		if status.publisher != nil {
-			trouble, backlog = cmp.Or(trouble, status.publisher.Outage()), status.publisher.Backlog()
-		}
-		rows.Add(text(q.Name), text(status.state()), errorText(trouble),
-			bigint(stats.Counts.In), bigint(stats.Counts.Out), bigint(stats.Counts.Rejected),
-			bigint(max(stats.MemoryBytes, stored)), bigint(backlog), bigint(stats.Counts.Epochs), optionalText(strings.Join(q.Root.Relations(), ", ")), text(q.Target), text(q.SQL))
+	all, err := e.statuses(func(string) bool { return true })
+	for _, q := range all {
+		counts := q.Stats.Counts
+		rows.Add(text(q.Name), text(q.State), errorText(q.Trouble), bigint(counts.In), bigint(counts.Out), bigint(counts.Rejected),
+			bigint(q.StateBytes), bigint(q.BacklogBytes), bigint(counts.Epochs), optionalText(strings.Join(q.Sources, ", ")), text(q.Target), text(q.SQL))
 	}
-	return nil
+	return err
 }
 
 func (e *Engine) listWatermarks(rows *fixed.Rows) error {

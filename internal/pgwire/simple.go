@@ -13,20 +13,13 @@ func (c *conn) query(ctx context.Context, text string) error {
 	c.text = text
 	delete(c.statements, "")
 	c.closePortal("")
-	statements, err := sql.Split(text)
+	statements, err := sql.SplitChecked(text)
 	if err != nil {
 		return err
 	}
 	if len(statements) == 0 {
 		c.send(&pgproto3.EmptyQueryResponse{})
 		return nil
-	}
-	// As in PostgreSQL, a syntax error anywhere stops them all. Each is parsed
-	// again in its turn, because one before it may change how names fold, or define a variable.
-	for _, s := range statements[1:] {
-		if _, err := sql.Parse(s, sql.Options{UpperCase: true}); err != nil && !s.UsesVariables() {
-			return err
-		}
 	}
 	for _, s := range statements {
 		if err := c.flushIfFull(ctx); err != nil {

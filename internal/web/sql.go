@@ -1,0 +1,160 @@
+package web
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"maps"
+	"mime"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/chronos-sql/chronos/internal/engine"
+	"github.com/chronos-sql/chronos/sql"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
+	"github.com/chronos-sql/chronos/sql/types"
+)
+
+// script is what a client asks to have run.
+type script struct {
+	SQL      string             `json:"sql"`
+	Params   []literal          `json:"params"`
+	Settings map[string]literal `json:"settings"`
+}
+
+// literal is a JSON value as text of no type yet, which takes one from its use as a quoted literal does.
+type literal types.Value
+
+func (l *literal) UnmarshalJSON(data []byte) error {
+	*l = literal{Str: string(data), Null: string(data) == "null"}
+	if data[0] == '"' {
+		return json.Unmarshal(data, &l.Str)
+	}
+	return nil
+}
+
+func readScript(w http.ResponseWriter, r *http.Request) (s script, err error) {
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return s, statusError{http.StatusRequestEntityTooLarge, sqlerr.New(sqlerr.LimitExceeded, "the request is larger than %d MiB", maxBodyBytes>>20)}
+	}
+	if err != nil {
+		return s, sqlerr.New(sqlerr.ProtocolViolation, "cannot read the request: %v", err)
+	}
+	if media, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); media != "application/json" {
+		return script{SQL: string(body)}, nil
+	}
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.DisallowUnknownFields()
+	if err = decoder.Decode(&s); err == nil && decoder.More() {
+		err = errors.New("text follows the object")
+	}
+	if err != nil {
+		return s, sqlerr.New(sqlerr.ProtocolViolation, "invalid request: %v", err).WithHint(`Send {"sql": "…", "params": […], "settings": {…}}, or the SQL alone as text/plain.`)
+	}
+	return s, nil
+}
+
+func serveSQL(w http.ResponseWriter, r *http.Request, c *client) error {
+	s, err := readScript(w, r)
+	if err == nil {
+		s.answer(r.Context(), w, c)
+	}
+	return err
+}
+
+func (s *script) answer(ctx context.Context, w http.ResponseWriter, c *client) {
+	out := newReply(w, s.SQL)
+	c.notify = out.notice
+	err := s.run(ctx, c.session, out)
+	if errors.Is(err, context.Canceled) {
+		err = context.Cause(ctx)
+	}
+	out.end(err)
+}
+
+// run executes the statements up to the first that fails, as the Postgres port does those of one message.
+func (s *script) run(ctx context.Context, session *engine.Session, out *reply) error {
+	for _, name := range slices.Sorted(maps.Keys(s.Settings)) {
+		if err := session.Set(name, s.Settings[name].Str); err != nil {
+			return err
+		}
+	}
+	statements, err := sql.SplitChecked(s.SQL)
+	if err != nil {
+		return err
+	}
+	if len(statements) == 0 {
+		return sqlerr.New(sqlerr.SyntaxError, "the request holds no statement")
+	}
+	params := make([]types.Value, len(s.Params))
+	for i, param := range s.Params {
+		params[i] = types.Value(param)
+	}
+	for _, source := range statements {
+		statement, err := session.Parse(source)
+		if err != nil {
+			return err
+		}
+		if strings.Contains(source.Text, "$") {
+			// Executing would take a missing parameter for NULL. It does report whatever else is wrong.
+			if used, _, _ := session.Describe(statement, nil); len(used) > len(params) {
+				return sqlerr.New(sqlerr.UndefinedParameter, "there is no parameter $%d", len(used)).WithHint(`Send JSON, with the values in "params".`)
+			}
+		}
+		if len(statements) > 1 {
+			session.Group(statement)
+		}
+		if err := execute(ctx, session, statement, params, out); err != nil {
+			return err
+		}
+	}
+	if session.Transaction() != engine.Idle {
+		return sqlerr.New(sqlerr.ActiveTransaction, "the request ended inside a transaction, which was rolled back").WithHint("Send BEGIN and COMMIT in one request.")
+	}
+	return session.Settle(ctx)
+}
+
+func execute(ctx context.Context, session *engine.Session, statement *engine.Statement, params []types.Value, out *reply) error {
+	if err := errors.Join(out.flush(), ctx.Err()); err != nil {
+		return err
+	}
+	ctx, cancel := session.WithStatementTimeout(ctx)
+	defer cancel()
+	result, err := session.Execute(ctx, statement, params)
+	if err != nil {
+		return err
+	}
+	defer result.Close()
+	if result.Live {
+		out.columns(result)
+	}
+	for rows, described := int64(0), result.Live || result.Columns == nil; ; described = true {
+		b, err := result.Poll()
+		if b == nil && err == nil {
+			if err = out.flush(); err == nil {
+				b, err = result.Next(ctx)
+			}
+		}
+		if err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+		if !described {
+			out.columns(result)
+		}
+		if err != nil {
+			out.add(line{Tag: result.Tag(rows)})
+			return nil
+		}
+		rows += int64(len(b.Sel))
+		if err := out.rows(b.Cols[:len(result.Columns)], b.Sel); err != nil {
+			return err
+		}
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+	}
+}
