@@ -38,9 +38,14 @@ func (c *committer) commit(shares []share, barrier operator.Barrier) error {
 	defer b.Close()
 
 	next := state.Checkpoint{Counts: c.checkpoint.Counts.Plus(state.Counts{Epochs: 1}), Finished: barrier.Last}
+	emitted, busy := batch.EndOfTime, false
 	for _, s := range shares {
+		emitted, busy = min(emitted, s.watermark), busy || s.busy
 		next.Counts, next.Partitions = next.Counts.Plus(s.counts), append(next.Partitions, s.partitions...)
 		next.Inboxes = append(next.Inboxes, s.inboxes...)
+	}
+	if !busy {
+		next.Emitted = &emitted
 	}
 	if !q.persistent() {
 		return c.withChanges(shares, b, func() error { return c.commitTransient(b, c.rejectsOf(shares)) })

@@ -14,6 +14,7 @@ type partition struct {
 	owner *sourceTask
 	// identity is that of the position that the run started from.
 	identity string
+	first    int64
 
 	// These belong to the owner.
 	position connectors.Position
@@ -64,7 +65,7 @@ func (p *partition) trailingWatermark() int64 {
 const maxMarks = 256
 
 func newPartition(saved state.Partition) *partition {
-	p := &partition{name: saved.Name, identity: saved.Position.Identity, position: saved.Position, ready: true, own: batch.NoTime}
+	p := &partition{name: saved.Name, identity: saved.Position.Identity, first: saved.First, position: saved.Position, ready: true, own: batch.NoTime}
 	p.offset.Store(saved.Position.Offset)
 	p.watermark.Store(saved.Watermark)
 	p.ended.Store(saved.Ended)
@@ -72,7 +73,7 @@ func newPartition(saved state.Partition) *partition {
 }
 
 func (p *partition) checkpoint() state.Partition {
-	return state.Partition{Scan: p.owner.scan.node, Name: p.name, Position: p.position, Watermark: p.watermark.Load(), Ended: p.ended.Load()}
+	return state.Partition{Scan: p.owner.scan.node, Name: p.name, Position: p.position, Watermark: p.watermark.Load(), Ended: p.ended.Load(), First: p.first}
 }
 
 // raise moves the watermark up, and reports whether it moved.

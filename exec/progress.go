@@ -130,7 +130,7 @@ func (p *progress) take(l listing) {
 	for _, listed := range l.partitions {
 		known := p.byName[listed.Name]
 		if known == nil {
-			known = p.add(state.Partition{Name: listed.Name, Position: listed.Start, Watermark: batch.NoTime}, listed.End.Offset)
+			known = p.add(state.Partition{Name: listed.Name, Position: listed.Start, Watermark: batch.NoTime, First: listed.Start.Offset}, listed.End.Offset)
 		}
 		known.end.Store(max(known.end.Load(), listed.End.Offset))
 	}

@@ -107,6 +107,7 @@ func (q *selection) configureSink(r *plan.Relation, w *properties) error {
 		c.Postgres = &plan.PostgresOptions{URL: url.Value, Table: cmp.Or(table.Value, r.Name)}
 	}
 	q.configureExpiry(r, w)
+	takeReplaceOptions(w)
 	return w.finish(r)
 }
 

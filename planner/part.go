@@ -35,8 +35,8 @@ func (p *part) isCalled(name string) bool {
 func (p *part) columnAt(i int) *plan.Expr { return expr.Column(p.first+i, p.relation.Columns[i].Type) }
 
 func (p *part) star(now *plan.Expr) (list []starColumn) {
-	for i, c := range p.relation.Columns {
-		if !c.Hidden {
+	for _, i := range p.relation.Listed() {
+		if c := p.relation.Columns[i]; !c.Hidden {
 			list = append(list, starColumn{p.alias, c.Name, p.columnAt(i)})
 		}
 	}
@@ -95,7 +95,7 @@ func renamed(r *plan.Relation, names []ast.Name) (*plan.Relation, error) {
 	}
 	copied := *r
 	copied.Columns = slices.Clone(r.Columns)
-	for i := range copied.Columns {
+	for _, i := range r.Listed() {
 		if c := &copied.Columns[i]; len(names) > 0 && !c.Hidden {
 			if c.Name == r.TimeColumn {
 				copied.TimeColumn = names[0].Text

@@ -22,6 +22,8 @@ type Checkpoint struct {
 	// Inboxes is set for one of several shards.
 	Inboxes []Inbox `json:",omitempty"`
 	Counts  Counts
+	// Emitted is the watermark of the query's output. It is nil if some rows before that were still to be given.
+	Emitted *int64 `json:",omitempty"`
 	// Finished is true once a bounded input has been read to its end.
 	Finished bool `json:",omitempty"`
 }
@@ -42,6 +44,8 @@ type Partition struct {
 	Position  connectors.Position
 	Watermark int64
 	Ended     bool `json:",omitempty"`
+	// First is the offset at which the query began to read it.
+	First int64 `json:",omitempty"`
 }
 
 // Inbox is a shard's progress through one partition of its query's exchanges.

@@ -62,6 +62,12 @@ func DropOperators(b *pebble.Batch, query uint64) error {
 	return b.DeleteRange(lower, upper, nil)
 }
 
+// DropOperator adds to b the deletion of the state of one node of a query.
+func DropOperator(b *pebble.Batch, query uint64, node int) error {
+	prefix := binary.AppendUvarint(queryPrefix(query), uint64(node))
+	return b.DeleteRange(prefix, storage.PrefixEnd(prefix), nil)
+}
+
 // DiskBytes estimates the size of a query's stored operator state, recent writes aside.
 func DiskBytes(db *storage.DB, query uint64) (int64, error) {
 	size, err := db.EstimateDiskUsage(Bounds(query))

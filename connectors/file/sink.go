@@ -142,9 +142,9 @@ func newLineEncoder(r *plan.Relation) (lineEncoder, error) {
 	var e lineEncoder
 	var columns []types.Column
 	deletes := r.Changes >= plan.Deletes
-	for i, c := range r.Columns {
+	for _, i := range r.Listed() {
 		// A delete needs the whole key to say which row it means.
-		if deletes || !c.Hidden {
+		if c := r.Columns[i]; deletes || !c.Hidden {
 			e.shown, columns = append(e.shown, i), append(columns, c.Column)
 		}
 	}

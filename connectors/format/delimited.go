@@ -16,17 +16,22 @@ type delimitedDecoder struct {
 	dialect CSVDialect
 	all     []types.Column
 	read    []int
+	least   int
 	cells   [][]byte
 }
 
-// NewDelimitedDecoder returns a decoder of records that have all the columns, which delivers those at the positions in read.
-func NewDelimitedDecoder(delimiter byte, all []types.Column, read []int) Decoder {
-	return &delimitedDecoder{dialect: CSVDialect{Delimiter: delimiter}, all: all, read: read}
+// NewDelimitedDecoder returns a decoder of records that have all the columns, or all but
+// some of the last optional ones. It delivers those at the positions in read.
+func NewDelimitedDecoder(delimiter byte, all []types.Column, optional int, read []int) Decoder {
+	return &delimitedDecoder{dialect: CSVDialect{Delimiter: delimiter}, all: all, read: read, least: len(all) - optional}
 }
 
 func (d *delimitedDecoder) Decode(record []byte, into []*batch.Vector, row int32) (err error) {
 	if d.cells, err = d.dialect.split(d.cells[:0], bytes.TrimRight(record, "\r\n")); err != nil {
 		return err
+	}
+	for len(d.cells) >= d.least && len(d.cells) < len(d.all) {
+		d.cells = append(d.cells, nil)
 	}
 	if len(d.cells) != len(d.all) {
 		return sqlerr.New(sqlerr.BadCopyFormat, "the record has %d delimited fields, not %d", len(d.cells), len(d.all)).

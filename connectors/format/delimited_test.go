@@ -15,7 +15,7 @@ func wholeDelimited(delimiter byte, columns []types.Column) Decoder {
 	for i := range read {
 		read[i] = i
 	}
-	return NewDelimitedDecoder(delimiter, columns, read)
+	return NewDelimitedDecoder(delimiter, columns, 0, read)
 }
 
 func TestDelimitedForms(t *testing.T) {
@@ -95,7 +95,7 @@ func BenchmarkDelimited(b *testing.B) {
 		record, _ := e.Append(nil, source.Cols, row)
 		records = append(records, record)
 	}
-	for name, d := range map[string]Decoder{"decode/some": NewDelimitedDecoder(',', all.columns, []int{0, 1, 2}), "decode/all": wholeDelimited(',', all.columns)} {
+	for name, d := range map[string]Decoder{"decode/some": NewDelimitedDecoder(',', all.columns, 0, []int{0, 1, 2}), "decode/all": wholeDelimited(',', all.columns)} {
 		b.Run(name, func(b *testing.B) {
 			rows := batch.New(batch.TypesOf(all.columns))
 			if strings.HasSuffix(name, "some") {

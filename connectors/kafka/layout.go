@@ -44,7 +44,13 @@ func (l *layout) keyPart() serde.Part {
 }
 
 func (l *layout) valuePart() serde.Part {
-	return serde.Part{Encoding: l.relation.Connector.Kafka.Value(), Columns: l.columns(l.value)}
+	part := serde.Part{Encoding: l.relation.Connector.Kafka.Value(), Columns: l.columns(l.value)}
+	for _, position := range l.value {
+		if l.relation.Columns[position].Added {
+			part.Added++
+		}
+	}
+	return part
 }
 
 // bounds returns the positions of the window's start and end, if the key has a window.

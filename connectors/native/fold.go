@@ -27,11 +27,12 @@ type fold struct {
 }
 
 func newFold(t *Table, budget int64) *fold {
-	all := make([]int, len(t.schema.Columns))
+	columns := t.types()
+	all := make([]int, len(columns))
 	for i := range all {
 		all[i] = i
 	}
-	return &fold{table: t, budget: budget, decoder: batch.NewBlockDecoder(t.schema.Columns, all)}
+	return &fold{table: t, budget: budget, decoder: batch.NewBlockDecoder(columns, all)}
 }
 
 // room returns what is left of the budget.
@@ -68,7 +69,7 @@ func (f *fold) forwards(blocks []block, emit func(block) error) error {
 		return err
 	}
 	defer stored.Close()
-	changes := changeWriter{codec: newRowCodec(batch.New(t.schema.Columns), t.schema.Key), emit: func(rows block) error {
+	changes := changeWriter{codec: newRowCodec(batch.New(t.types()), t.schema.Key), emit: func(rows block) error {
 		if f.emitted += int64(len(rows.data)); f.room() < 0 {
 			return errOverBudget
 		}

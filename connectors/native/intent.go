@@ -35,10 +35,11 @@ func (c *commit) writeInSteps(b *pebble.Batch, deliveries []Delivery) error {
 	for i, d := range deliveries {
 		r := route{Writer: d.Writer, Watermark: d.Watermark}
 		if d.Log != nil {
-			r.Log = &logSchema{d.Log.id, d.Log.columns}
+			r.Log = &logSchema{d.Log.id, d.Log.types()}
 		}
 		if d.Table != nil {
-			r.Table = &d.Table.schema
+			r.Table = new(d.Table.schema)
+			r.Table.Columns = d.Table.types()
 		}
 		for _, spool := range d.Spools {
 			if err := spool.stage(); err != nil {

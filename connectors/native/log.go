@@ -3,6 +3,7 @@ package native
 import (
 	"bytes"
 	"sync"
+	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -16,7 +17,7 @@ type Log struct {
 	store   *Store
 	id      uint64
 	keys    keyspace
-	columns []types.Type
+	columns atomic.Pointer[[]types.Type]
 
 	// appending orders commits. It is let go before the sync, so that they can share one.
 	appending sync.Mutex
@@ -52,10 +53,12 @@ type tail struct{ start, bytes int64 }
 
 func (s *Store) newLog(id uint64, keys keyspace, columns []types.Type) *Log {
 	empty := head{stamp: batch.NoTime, watermarks: map[uint64]int64{}}
-	return &Log{
-		store: s, id: id, keys: keys, columns: columns, written: empty, visible: empty,
+	l := &Log{
+		store: s, id: id, keys: keys, written: empty, visible: empty,
 		writers: map[uint64]struct{}{}, readers: map[*logReader]struct{}{},
 	}
+	l.columns.Store(&columns)
+	return l
 }
 
 func (l *Log) load() error {

@@ -40,7 +40,7 @@ func (s logSource) PositionAt(ctx context.Context, partition string, micros int6
 		return connectors.Position{}, err
 	}
 	found := v.end
-	times := batch.NewBlockDecoder(s.log.columns, nil)
+	times := batch.NewBlockDecoder(s.log.types(), nil)
 	err := s.log.entries(v.start, v.end, func(e *entry) (bool, error) {
 		if e.latest < micros {
 			return true, ctx.Err()
@@ -75,8 +75,9 @@ type logReader struct {
 
 func (l *Log) newReader(options connectors.ReadOptions) *logReader {
 	options.MaxRows = chunkRows(options)
-	r := &logReader{log: l, options: options, decoder: batch.NewBlockDecoder(l.columns, options.Columns)}
-	r.gathered = batch.New(pick(l.columns, options.Columns))
+	columns := l.types()
+	r := &logReader{log: l, options: options, decoder: batch.NewBlockDecoder(columns, options.Columns)}
+	r.gathered = batch.New(pick(columns, options.Columns))
 	l.store.mu.Lock()
 	defer l.store.mu.Unlock()
 	l.readers[r] = struct{}{}

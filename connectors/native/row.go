@@ -1,6 +1,7 @@
 package native
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
 	"slices"
@@ -12,7 +13,7 @@ import (
 // A table's row is stored under batch.AppendKey of its key. The value is its
 // time and then each other column in order: a byte 0 for null, or a byte 1 and
 // an integer, a double's bits, a decimal's high and low halves, or a string's
-// length and bytes. Every number is a signed varint.
+// length and bytes. Every number is a signed varint. Nulls at the end may be left out.
 
 // rowCodec converts between stored rows and the rows of one batch.
 type rowCodec struct {
@@ -50,7 +51,7 @@ func (c *rowCodec) decode(key, value []byte) error {
 	r := valueReader{rest: value}
 	b.Time = append(b.Time, r.number())
 	for _, v := range c.rest {
-		if r.take(1) != "\x01" {
+		if len(r.rest) == 0 || r.take(1) != "\x01" {
 			v.Nulls.Add(row)
 			continue
 		}
@@ -65,7 +66,7 @@ func (c *rowCodec) decode(key, value []byte) error {
 			v.Strings[row] = v.Arena.Copy(r.take(r.number()))
 		}
 	}
-	if r.failed || len(r.rest) > 0 {
+	if r.failed || len(bytes.TrimLeft(r.rest, "\x00")) > 0 {
 		return errMalformed
 	}
 	return nil

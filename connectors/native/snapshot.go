@@ -125,7 +125,7 @@ type scanner struct {
 }
 
 func (t *Table) newScanner(spans []span, options connectors.ReadOptions) *scanner {
-	all := batch.New(t.schema.Columns)
+	all := batch.New(t.types())
 	return &scanner{
 		table: t, spans: slices.Clone(spans), maxRows: chunkRows(options),
 		codec: newRowCodec(all, t.schema.Key), wanted: batch.Batch{Cols: pick(all.Cols, options.Columns)},

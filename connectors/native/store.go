@@ -85,6 +85,7 @@ func (s *Store) Log(id uint64, columns []types.Type) (*Log, error) {
 		}
 		s.logs[id] = l
 	}
+	s.logs[id].widen(columns)
 	return s.logs[id], nil
 }
 
@@ -102,6 +103,7 @@ func (s *Store) table(schema tableSchema) *Table {
 	if s.tables[schema.ID] == nil {
 		s.tables[schema.ID] = s.newTable(schema)
 	}
+	s.tables[schema.ID].changes.widen(schema.Columns)
 	return s.tables[schema.ID]
 }
 

@@ -23,7 +23,8 @@ type tableSchema struct {
 
 // Table is the last row of each key.
 type Table struct {
-	store  *Store
+	store *Store
+	// schema has the columns that the table was first opened with, and types the present ones.
 	schema tableSchema
 	rows   keyspace
 	// changes is written only while there are subscribers. The table's lock stands for its own.

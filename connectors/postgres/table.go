@@ -91,6 +91,9 @@ func (t *table) ensure(ctx context.Context, conn *pgx.Conn) error {
 		return err
 	}
 	if len(existing) > 0 {
+		if existing, err = t.widen(ctx, conn, existing); err != nil {
+			return err
+		}
 		return t.check(ctx, conn, existing)
 	}
 	var version int
@@ -99,6 +102,23 @@ func (t *table) ensure(ctx context.Context, conn *pgx.Conn) error {
 	}
 	_, err = conn.Exec(ctx, t.definition(version))
 	return err
+}
+
+// widen adds the columns that the relation has gained since it was created, and returns those that the table then has.
+func (t *table) widen(ctx context.Context, conn *pgx.Conn, existing []existingColumn) ([]existingColumn, error) {
+	var additions []string
+	for i, c := range t.relation.Columns {
+		if c.Added && !slices.ContainsFunc(existing, func(e existingColumn) bool { return e.Name == c.Name }) {
+			additions = append(additions, "ADD COLUMN "+t.columns[i]+" "+typeName(c.Type))
+		}
+	}
+	if len(additions) == 0 {
+		return existing, nil
+	}
+	if _, err := conn.Exec(ctx, "ALTER TABLE "+t.name+" "+strings.Join(additions, ", ")); err != nil {
+		return nil, err
+	}
+	return describe(ctx, conn, t.name)
 }
 
 // definition returns the statements that create the table on a server of some version.

@@ -31,7 +31,7 @@ type Changes struct {
 
 // NewChanges returns a decoder of some columns into their vectors. Those at the positions in key are the table's whole key.
 func NewChanges(o *plan.KafkaOptions, columns []types.Column, into []*batch.Vector, key []int, schemas *registry.Watcher) (c *Changes, err error) {
-	keyPart := Part{o.Key(), Part{Columns: columns}.pick(key)}
+	keyPart := Part{Encoding: o.Key(), Columns: Part{Columns: columns}.pick(key)}
 	c = &Changes{columns: columns, into: into, old: batch.New(batch.TypesOf(keyPart.Columns))}
 	wholeKey := make([]int, len(key))
 	for i, at := range key {

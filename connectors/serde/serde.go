@@ -22,6 +22,8 @@ import (
 type Part struct {
 	plan.Encoding
 	Columns []types.Column
+	// Added is how many of the last columns earlier records lack.
+	Added int
 }
 
 func (p Part) bare() bool { return p.Bare(len(p.Columns)) }
@@ -57,7 +59,7 @@ func (p Part) NewDecoder(read []int, schemas *registry.Watcher) (format.Decoder,
 	case plan.JSON:
 		return format.NewJSONDecoder(wanted, p.bare()), nil
 	case plan.Delimited:
-		return format.NewDelimitedDecoder(p.delimiter(), p.Columns, read), nil
+		return format.NewDelimitedDecoder(p.delimiter(), p.Columns, p.Added, read), nil
 	case plan.KafkaFormat:
 		return format.NewKafkaCodec(p.Columns[0])
 	case plan.PlainProtobuf:

@@ -172,6 +172,7 @@ type BlockDecoder struct {
 
 // NewBlockDecoder returns a decoder for blocks of the given columns. Its
 // batches have those at the wanted positions, and the rest cost nothing.
+// A block may have more columns, or fewer: those that it lacks are null.
 func NewBlockDecoder(columns []types.Type, wanted []int) *BlockDecoder {
 	d := &BlockDecoder{wanted: wanted, batch: &Batch{}, columns: make([][]byte, len(columns))}
 	for _, position := range wanted {
@@ -184,7 +185,7 @@ func NewBlockDecoder(columns []types.Type, wanted []int) *BlockDecoder {
 func (d *BlockDecoder) Decode(block []byte) (*Batch, error) {
 	r := blockReader{rest: block}
 	rows, columns := r.uint32(), r.uint32()
-	if r.failed || rows > MaxRows || int(columns) != len(d.columns) {
+	if r.failed || rows > MaxRows {
 		return nil, errMalformedBlock
 	}
 	b := d.batch
@@ -193,13 +194,21 @@ func (d *BlockDecoder) Decode(block []byte) (*Batch, error) {
 	r.ints(b.Time)
 	r.ops(b, d.values)
 	r.set(&b.Valueless, b.Len)
-	for i := range d.columns {
-		d.columns[i] = r.take(int64(r.uint32()))
+	for i := 0; i < int(columns) && !r.failed; i++ {
+		if column := r.take(int64(r.uint32())); i < len(d.columns) {
+			d.columns[i] = column
+		}
 	}
 	if !r.finished() {
 		return nil, errMalformedBlock
 	}
 	for i, v := range b.Cols {
+		if d.wanted[i] >= int(columns) {
+			for _, row := range b.Sel {
+				v.Nulls.Add(row)
+			}
+			continue
+		}
 		r = blockReader{rest: d.columns[d.wanted[i]]}
 		if r.column(v, d.values); !r.finished() {
 			return nil, errMalformedBlock

@@ -79,10 +79,15 @@ type Query struct {
 	Writer string `json:",omitempty"`
 	// Skip lists the rows of the outbox that the user has given up on.
 	Skip []int64 `json:",omitempty"`
+	// Next is its pending replacement, and Abandoned why the last one failed.
+	Next      *Replacement `json:",omitempty"`
+	Abandoned *Abandoned   `json:",omitempty"`
+	// After is the time up to which an earlier version has emitted the windows, and this one therefore does not.
+	After *int64 `json:",omitempty"`
 }
 
-// Reads reports whether the query scans a relation.
-func (q *Query) Reads(relation string) bool { return slices.Contains(q.Root.Relations(), relation) }
+// Reads reports whether any version of the query scans a relation.
+func (q *Query) Reads(relation string) bool { return slices.Contains(q.Sources(), relation) }
 
 // Backups says where and when backups are made.
 type Backups struct {

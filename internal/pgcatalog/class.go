@@ -96,8 +96,8 @@ func newClass(oid int64, r *catalog.Relation) *class {
 	} else if r.Kind != plan.SavedQuery {
 		k.kind = tableKind
 	}
-	for i, column := range r.Columns {
-		if !column.Hidden {
+	for _, i := range r.Listed() {
+		if column := r.Columns[i]; !column.Hidden {
 			notNull := r.Kind == plan.Table && !r.Derived && slices.Contains(r.Key, i)
 			k.columns = append(k.columns, attribute{column.Column, notNull, columnComment(r, column)})
 		}
@@ -124,8 +124,8 @@ func columnComment(r *catalog.Relation, column plan.Column) string {
 func visibleKey(r *catalog.Relation) (key []int) {
 	for i, position := range r.Key {
 		if !r.Columns[position].Hidden {
-			before := slices.DeleteFunc(slices.Clone(r.Columns[:position]), func(c plan.Column) bool { return c.Hidden })
-			key = append(key, len(before)+1)
+			shown := slices.DeleteFunc(r.Listed(), func(at int) bool { return r.Columns[at].Hidden })
+			key = append(key, slices.Index(shown, position)+1)
 		} else if i < len(r.GroupKey()) {
 			return nil
 		}

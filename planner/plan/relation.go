@@ -30,6 +30,8 @@ type Relation struct {
 	Name    string
 	Kind    RelationKind
 	Columns []Column
+	// Order lists the positions of Columns as users see them, if that is not their own order.
+	Order []int `json:",omitempty"`
 	// Key lists the positions of a stream's KEY columns, or of a table's key:
 	// the group's columns and then, if windowed, the window's start and end.
 	Key []int `json:",omitempty"`
@@ -90,6 +92,8 @@ type Column struct {
 	// the last of that name, and otherwise all, as ARRAY<STRUCT<key VARCHAR, value BYTES>>.
 	Headers    bool   `json:",omitempty"`
 	HeaderName string `json:",omitempty"`
+	// Added marks a column that the relation gained after it was created, and that earlier rows lack.
+	Added bool `json:",omitempty"`
 }
 
 // Role is what a derived column is known to hold, under whatever name.
@@ -109,6 +113,18 @@ func (r *Relation) Types() []types.Type {
 		list[i] = c.Type
 	}
 	return list
+}
+
+// Listed returns the position of every column, hidden ones included, in the order that users see.
+func (r *Relation) Listed() []int {
+	if r.Order != nil {
+		return slices.Clone(r.Order)
+	}
+	positions := make([]int, len(r.Columns))
+	for i := range positions {
+		positions[i] = i
+	}
+	return positions
 }
 
 // GroupKey returns Key without the bounds of the window.
