@@ -54,7 +54,7 @@ func newCoordinator(q *Query) *coordinator {
 		c.progress[s] = newProgress(c, s)
 	}
 	for n := range q.config.Root.All {
-		c.clocked = c.clocked || n.Scan != nil && n.Scan.ProcessingTime || n.Rank != nil && n.Rank.Every > 0 ||
+		c.clocked = c.clocked || n.Scan != nil && n.Scan.ProcessingTime || n.Rank != nil && n.Rank.Every > 0 || n.Step != nil && n.Step.Keyed ||
 			n.Aggregate != nil && n.Aggregate.Trigger != nil && n.Aggregate.Trigger.Has(window.EveryPeriod)
 	}
 	return c

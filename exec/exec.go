@@ -59,6 +59,8 @@ type Config struct {
 	Root *plan.Node
 	// Inputs has an entry for each scan, by its node's id.
 	Inputs map[int]Input
+	// Steps has an entry for each plan.Step, by its node's id.
+	Steps map[int]Step
 	// From is where to start. A partition that it lacks is read from its earliest record.
 	From state.Checkpoint
 
@@ -93,6 +95,10 @@ type Input struct {
 	Elsewhere func() []watermark.Report
 	// Legible, if set, turns a record of our own format into text, for when it is set aside.
 	Legible func(record []byte) []byte
+	// Timer, if set, makes operators that take each chunk before it has watermarks, and set its rows' times. They
+	// get only Push. With Punctuated, they also set Watermarks, to what each row says that the watermark has reached.
+	Timer      Factory
+	Punctuated bool
 	// FailOnReject ends the query at the first row that it would set aside.
 	FailOnReject bool
 }

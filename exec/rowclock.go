@@ -19,6 +19,9 @@ type rowClock struct {
 	// alone is true if no other task reads the source, so this one's watermark is the query's.
 	alone     bool
 	eventTime *expr.Program
+	// timer is the input's Timer, whose operators end in timed.
+	timer operator.Operator
+	timed timedRows
 	// key holds the columns in which a NULL sets a row aside.
 	key []int
 	// watched is set if the query's output depends on where among the rows a window ends.
@@ -34,6 +37,11 @@ type rowClock struct {
 }
 
 func (c *rowClock) compile() (err error) {
+	if s := c.source; s.scan.Timer != nil {
+		c.timed = timedRows{Operator: s.chain, clock: c}
+		c.timer, err = s.scan.Timer(&Site{Env: s.env, t: s.task}, &c.timed)
+		return err
+	}
 	c.key = requiredKey(c.source.scan)
 	for n := range c.source.q.config.Root.All {
 		if n.Aggregate == nil {
@@ -57,7 +65,7 @@ func (c *rowClock) compile() (err error) {
 func (c *rowClock) process(p *partition, chunk *connectors.Chunk) (records int64, err error) {
 	s, scan := c.source, c.source.scan.spec
 	pastStop := func(position int64) bool { return s.scan.stopsAtPresentEnd() && position >= p.stop }
-	if scan.Follow && !scan.ProcessingTime {
+	if scan.Follow && !scan.ProcessingTime && c.timer == nil {
 		carried := chunk.Carried || s.scan.written.Load()
 		p.carried.Store(carried)
 		if chunk.Carried {
@@ -93,6 +101,9 @@ func (c *rowClock) process(p *partition, chunk *connectors.Chunk) (records int64
 	}
 	if !scan.Follow {
 		return records, s.chain.Push(b)
+	}
+	if c.timed.from = p; c.timer != nil {
+		return records, c.timer.Push(b)
 	}
 	c.stamp(p, b)
 	return records, c.push(p, b)
@@ -162,6 +173,10 @@ func (c *rowClock) setTimes(p *partition, b *batch.Batch) error {
 
 // stamp sets each row's watermark and moves the partition's.
 func (c *rowClock) stamp(p *partition, b *batch.Batch) {
+	reached := b.Time
+	if c.source.scan.Punctuated {
+		reached = b.Watermarks
+	}
 	c.stamps = batch.Resize(c.stamps, b.Len)
 	b.Watermarks = c.stamps
 	delay, now := c.source.scan.spec.Delay, c.source.Now()
@@ -179,12 +194,12 @@ func (c *rowClock) stamp(p *partition, b *batch.Batch) {
 			}
 		}
 		if p.carried.Load() {
-			p.own = watermark.Stamp(p.own, delay, now, b.Time, some, c.stamps)
+			p.own = watermark.Stamp(p.own, delay, now, reached, some, c.stamps)
 			for _, row := range some {
 				c.stamps[row] = p.watermark.Load()
 			}
 		} else {
-			p.raise(watermark.Stamp(p.watermark.Load(), delay, now, b.Time, some, c.stamps))
+			p.raise(watermark.Stamp(p.watermark.Load(), delay, now, reached, some, c.stamps))
 		}
 		rows = rows[len(some):]
 	}

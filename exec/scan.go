@@ -30,6 +30,7 @@ type scan struct {
 	// written is true while a query that writes the source supplies its watermark.
 	written  atomic.Bool
 	recaller recaller
+	horizon  horizon
 }
 
 // findScans lists the scans under n, given what the nodes above it ask of them.
@@ -55,6 +56,8 @@ func (q *Query) findScans(n *plan.Node, above scanRole, seen map[visit]bool) {
 			s.turn = 1
 		}
 		return
+	case n.Step != nil && n.Step.Keyed:
+		left.drift, left.looksUp, right.lookedUp = rowDrift, above.looksUp || n.Right != nil, true
 	case n.Join != nil && n.Join.Temporal:
 		left.looksUp, right.lookedUp = true, true
 	case n.Join != nil && (n.Join.Left.Until != nil || n.Join.Right.Until != nil), n.Over != nil, n.Rank != nil && n.Rank.Until != nil:

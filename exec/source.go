@@ -235,6 +235,7 @@ func (s *sourceTask) read(p *partition) (bool, error) {
 }
 
 func (s *sourceTask) end(p *partition) {
+	s.scan.horizon.raise(p.watermark.Load())
 	p.raise(batch.EndOfTime)
 	p.ended.Store(true)
 }

@@ -155,6 +155,8 @@ func (s *stager) addOnce(n, above *plan.Node) *stage {
 	input := s.add(n.Input, parent)
 	input.ordered = input.ordered && (n.Filter != nil || n.Project != nil || n.Unnest != nil || n.Limit != nil)
 	switch {
+	case n.Step != nil:
+		return s.addStep(n, input)
 	case n.Aggregate != nil:
 		return s.addAggregate(n, input)
 	case n.Join != nil:

@@ -203,7 +203,7 @@ func (b binder) call(c *ast.Call) (*plan.Expr, error) {
 	if c.Over != nil || isLaterFunction(c.Name) {
 		return b.laterSlot(c)
 	}
-	if agg.Exists(c.Name) {
+	if b.isAggregate(c.Name) {
 		return b.aggregate(c)
 	}
 	if c.Distinct || c.Filter != nil || c.OrderBy != nil || isStarCall(c) {
@@ -219,6 +219,9 @@ func (b binder) call(c *ast.Call) (*plan.Expr, error) {
 	args, err := b.bindAll(c.Args)
 	if err != nil {
 		return nil, err
+	}
+	if routine := b.Registered.Scalars[c.Name]; routine != nil {
+		return b.bindRegistered(c.Name, routine, args)
 	}
 	if routine := b.routine(c); routine != nil {
 		return b.bindRoutine(c.Name, routine, args)
@@ -268,7 +271,7 @@ func (b binder) aggregate(c *ast.Call) (*plan.Expr, error) {
 	if c.OrderBy != nil {
 		return b.orderedAggregate(c, args)
 	}
-	call, err := agg.Bind(c.Name, args, c.Distinct)
+	call, err := b.bindAggregate(c.Name, args, c.Distinct)
 	if err != nil {
 		return nil, err
 	}

@@ -17,6 +17,9 @@ const listFunc = "collect_list"
 // orderedAggregate binds f(x ORDER BY …). It collects each value with its sort key, and sorts them for the
 // result, so the answer does not depend on how rows arrive, and they can be withdrawn.
 func (b binder) orderedAggregate(c *ast.Call, args []*plan.Expr) (*plan.Expr, error) {
+	if b.Registered.Aggregates[c.Name] != nil {
+		return nil, notSupported(c.Pos, "ORDER BY in the arguments of a Go function")
+	}
 	plain, err := agg.Bind(c.Name, args, c.Distinct)
 	if err != nil {
 		return nil, err

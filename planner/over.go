@@ -24,9 +24,9 @@ func (b binder) bindOver(call *laterCall) (t types.Type, err error) {
 		return t, notSupported(c.Pos, "ORDER BY in the arguments of a call with OVER")
 	case byTies && b.push:
 		return t, notSupported(c.Pos, c.Name+" in a push or persistent query").WithHint("Use row_number, or a SELECT without EMIT.")
-	case !agg.Exists(c.Name) && !isAmong(c.Name, overFunctions):
+	case !b.isAggregate(c.Name) && !isAmong(c.Name, overFunctions):
 		return t, notSupported(c.Pos, c.Name+" with OVER").WithHint("OVER goes with row_number, rank, dense_rank, lag and the aggregate functions.")
-	case !agg.Exists(c.Name) && (c.Distinct || c.Filter != nil):
+	case !b.isAggregate(c.Name) && (c.Distinct || c.Filter != nil):
 		return t, sqlerr.New(sqlerr.WrongObjectType, "%s takes neither DISTINCT nor FILTER", c.Name)
 	}
 	b.clause = "a window function"
@@ -44,7 +44,7 @@ func (b binder) bindOver(call *laterCall) (t types.Type, err error) {
 	switch {
 	case c.Name == lagFunc:
 		return b.bindLag(call)
-	case agg.Exists(c.Name):
+	case b.isAggregate(c.Name):
 		return b.bindRunning(call)
 	case len(c.Args) > 0:
 		return t, sqlerr.New(sqlerr.UndefinedFunction, "%s takes no arguments", c.Name)
@@ -99,7 +99,7 @@ func (p *Planner) distance(e ast.Expr, t types.Type, what string, least int64) (
 
 func (b binder) bindRunning(call *laterCall) (t types.Type, err error) {
 	c := call.syntax
-	running, err := agg.Bind(c.Name, call.args, c.Distinct)
+	running, err := b.bindAggregate(c.Name, call.args, c.Distinct)
 	if err == nil && c.Filter != nil {
 		running, err = b.filtered(running, c.Filter)
 	}

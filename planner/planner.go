@@ -40,7 +40,8 @@ type Catalog interface {
 type Planner struct {
 	Catalog Catalog
 	// System may be nil.
-	System System
+	System     System
+	Registered Registered
 	// Now is the time of the statement.
 	Now time.Time
 	// Params holds $1, $2 and so on. One that is missing or Unknown acts as an untyped literal.

@@ -19,6 +19,7 @@ package agg
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/chronos-sql/chronos/exec/expr"
 	"github.com/chronos-sql/chronos/planner/plan"
@@ -91,7 +92,7 @@ func Filter(call plan.AggregateCall, condition *plan.Expr) (_ plan.AggregateCall
 // their times and places, since a withdrawal has its own.
 func Retracting(call plan.AggregateCall) plan.AggregateCall {
 	if !call.Distinct {
-		call.Args = call.Args[:len(call.Args)-len(lookup(call.Func).implicit)]
+		call.Args = call.Args[:len(call.Args)-len(functionOf(call).implicit)]
 	}
 	call.Retracting = true
 	return call
@@ -99,6 +100,9 @@ func Retracting(call plan.AggregateCall) plan.AggregateCall {
 
 // CheckRetractable refuses a call from which rows cannot be withdrawn.
 func CheckRetractable(call plan.AggregateCall) error {
+	if call.Fold != nil {
+		return sqlerr.New(sqlerr.FeatureNotSupported, "%s is a Go function, which cannot be used where rows are updated or leave a frame", strings.TrimPrefix(call.Func, plan.ProgramPrefix))
+	}
 	if !lookup(call.Func).ordered || call.Distinct {
 		return nil
 	}

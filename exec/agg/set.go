@@ -35,7 +35,7 @@ func HasMembers(call plan.AggregateCall) bool {
 func NewSet(calls []plan.AggregateCall) *Set {
 	s := &Set{calls: calls, accumulators: make([]accumulator, len(calls))}
 	for i, call := range calls {
-		f := lookup(call.Func)
+		f := functionOf(call)
 		s.accumulators[i] = f.build(call)
 		s.unbounded = s.unbounded || f.keepsValues || call.Distinct || call.Retracting
 		switch {

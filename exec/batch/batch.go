@@ -56,6 +56,8 @@ type Batch struct {
 	Valueless Bitmap
 	// Partial is true, between the two halves of an aggregate, where rows hold partial results.
 	Partial bool
+	// Values holds, between the steps of a Go pipeline, the rows as values of the program's own type. Nothing here copies them.
+	Values any
 	// Origin is empty once rows no longer stand for single records.
 	Origin Origin
 }

@@ -56,6 +56,7 @@ type Node struct {
 	Retime *Expr  `json:",omitempty"`
 	Sort   *Sort  `json:",omitempty"`
 	Limit  *Limit `json:",omitempty"`
+	Step   *Step  `json:"-"`
 }
 
 // All yields n and the nodes under it, each after its inputs and left before right, and of those with one ID only the first.
@@ -178,6 +179,9 @@ type AggregateCall struct {
 	// Params holds the constant arguments, such as a percentile's fraction.
 	Params []types.Value `json:",omitempty"`
 	Type   types.Type
+	// Fold computes a function that a program has registered, and State is the Fold's when the call was planned.
+	Fold  *Fold  `json:"-"`
+	State string `json:",omitempty"`
 }
 
 // Sort orders a finite input.
@@ -219,6 +223,6 @@ type Expr struct {
 	Value  *types.Value `json:",omitempty"`
 	Func   string       `json:",omitempty"`
 	Args   []*Expr      `json:",omitempty"`
-	// Routine computes a Call of one of the catalog's functions.
+	// Routine computes a Call of one of the catalog's functions, or of one that a program has registered.
 	Routine *Routine `json:"-"`
 }
