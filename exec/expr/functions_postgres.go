@@ -84,7 +84,8 @@ func resolvePairs(args []*plan.Expr) (types.Type, error) {
 var errNullKey = sqlerr.New(sqlerr.NullNotAllowed, "the key of a JSON object cannot be NULL")
 
 func buildJSONObject(c *operands, row int32) (string, error) {
-	text := append(c.text[:0], '{')
+	text := c.text[:0]
+	text = append(text, '{')
 	for i := 0; i < len(c.args) && len(text) <= maxStringBytes; i += 2 {
 		if c.args[i].Nulls.Has(row) {
 			return "", errNullKey
