@@ -66,11 +66,13 @@ func (c *committer) commit(shares []share, barrier operator.Barrier) error {
 	if q.config.Shard != nil {
 		store = c.commitShard
 	}
+	bytes := sizeOf(shares)
 	if err := store(next, b, shares); err != nil {
 		return err
 	}
 	c.checkpoint = next
 	q.commits.Add(1)
+	q.instruments.noteCheckpoint(time.Duration(max(q.now()-barrier.Now, 0))*time.Microsecond, bytes)
 	for _, s := range q.scans {
 		c.acknowledge(s)
 	}

@@ -123,16 +123,26 @@ func (s *sender) send(barrier *operator.Barrier) error {
 		if s.held[to] == nil && s.watermark == s.sent && barrier == nil {
 			continue
 		}
-		select {
-		case link.messages <- message{s.held[to], s.watermark, barrier}:
-			s.held[to] = nil
-			signal(link.wake)
-		case <-s.t.q.ctx.Done():
-			return context.Cause(s.t.q.ctx)
+		if err := s.put(link, message{s.held[to], s.watermark, barrier}); err != nil {
+			return err
 		}
+		s.held[to] = nil
 	}
 	s.sent, s.advances = s.watermark, 0
 	return nil
+}
+
+func (s *sender) put(to *link, m message) error {
+	if len(to.messages) == cap(to.messages) {
+		defer s.t.stall()()
+	}
+	select {
+	case to.messages <- m:
+		signal(to.wake)
+		return nil
+	case <-s.t.q.ctx.Done():
+		return context.Cause(s.t.q.ctx)
+	}
 }
 
 func (s *sender) Advance(watermark int64) error {

@@ -68,6 +68,8 @@ type Config struct {
 	Shard *Shard
 
 	Output Output
+	// Instruments, if set, go on from what they measured of earlier runs.
+	Instruments *Instruments
 	// RejectLog, if set, takes the rows set aside. Its columns are RejectColumns.
 	RejectLog *native.Log
 	// DivertRejects, if set, takes a transient query's rejects in place of RejectLog.

@@ -46,6 +46,10 @@ type Query struct {
 	// committed is closed once the epoch under way is. It is set before that epoch's barrier is sent.
 	committed chan struct{}
 
+	instruments *Instruments
+	// sourceTasks is set before any task runs.
+	sourceTasks int
+
 	// The gauges. Unsaved and output are the bytes of the open epoch.
 	account                   *state.Account
 	unsaved, output           atomic.Int64
@@ -63,6 +67,8 @@ func (rt *Runtime) Start(config Config) *Query {
 		done: make(chan struct{}), attention: make(chan struct{}, 1), requests: make(chan func(*coordinator)),
 		turnWanted: make(chan struct{}, 1),
 	}
+	q.instruments = cmp.Or(config.Instruments, &Instruments{})
+	q.instruments.measure(config.Root)
 	if q.id == 0 {
 		q.id = state.FirstTransientQuery + rt.transients.Add(1)
 	}

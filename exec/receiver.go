@@ -47,7 +47,7 @@ func (r *receiver) port(in *input) operator.Operator {
 		return r.chain
 	}
 	if r.right == nil {
-		r.right = r.chain.(operator.Join).Right()
+		r.right = r.chain.(twoSided).Right()
 	}
 	return r.right
 }

@@ -43,15 +43,19 @@ func NewResults() *Results {
 	return &Results{arrived: make(chan struct{}, 1), taken: make(chan struct{}, 1)}
 }
 
-func (r *Results) push(ctx context.Context, b *batch.Batch) error {
+func (r *Results) push(from *task, b *batch.Batch) error {
+	ctx := from.q.ctx
 	size := 8 * int64(len(b.Sel))
 	for _, c := range b.Cols {
 		size += c.Bytes(b.Sel)
 	}
 	for !r.tryPush(b, size) {
+		resume := from.stall()
 		select {
 		case <-r.taken:
 		case <-ctx.Done():
+		}
+		if resume(); ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 	}

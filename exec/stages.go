@@ -32,6 +32,8 @@ type stage struct {
 	// merges is true if its one task takes its input's rows in order of event time.
 	merges bool
 	steps  []step
+	// places says of each step where its work is counted.
+	places []Place
 	// ordered is true while each task's rows come in order of event time, and that order is promised.
 	ordered bool
 }
@@ -116,12 +118,13 @@ func (q *Query) planStages(partitions map[*scan]int) *stage {
 	last := s.add(root, nil).then(func(_ *task, next operator.Operator) (operator.Operator, error) {
 		return operator.NewSettle(changes, next), nil
 	})
+	last.labelRest(passing)
 	keepsOrder := shard != nil && shard.Ordered || slices.ContainsFunc(output.Targets, func(t Target) bool { return t.Log != nil })
 	if output.Results != nil || last.ordered && keepsOrder {
 		last = last.gathered()
 	}
 	// A LIMIT counts the rows that the client gets, so it comes after they are settled.
-	return last.then(func(_ *task, next operator.Operator) (operator.Operator, error) {
+	last.then(func(_ *task, next operator.Operator) (operator.Operator, error) {
 		if output.Results != nil && changes >= plan.Deletes {
 			next = operator.NewNameOps(changes, next)
 		}
@@ -130,15 +133,20 @@ func (q *Query) planStages(partitions map[*scan]int) *stage {
 		}
 		return next, nil
 	})
+	if root.Limit != nil {
+		return last.label(root)
+	}
+	last.labelRest(passing)
+	return last
 }
 
 // add returns the stage that ends with n. above is the nearest node over it that is not a Project.
 func (s *stager) add(n, above *plan.Node) *stage {
 	if s.uses[n.ID] < 2 {
-		return s.addOnce(n, above)
+		return s.addOnce(n, above).label(n)
 	}
 	if s.shared[n.ID] == nil {
-		s.shared[n.ID] = s.addOnce(n, nil)
+		s.shared[n.ID] = s.addOnce(n, nil).label(n)
 	}
 	return s.shared[n.ID].branch()
 }

@@ -77,6 +77,33 @@ func StatsOf(root *plan.Node, checkpoint state.Checkpoint) Stats {
 	return stats
 }
 
+// Lag returns how much is unread, in the partitions' own offsets.
+func (s *Stats) Lag() (lag int64) {
+	for _, p := range s.Partitions {
+		lag += p.End - p.Offset
+	}
+	return lag
+}
+
+// Watermark returns the least of those that the query depends on. A partition that has none yet is left
+// out, so that there is something to show. If that leaves only those that have ended, it is batch.NoTime.
+func (s *Stats) Watermark() int64 {
+	least, unheard := batch.EndOfTime, len(s.Partitions) == 0
+	for _, p := range s.Partitions {
+		switch {
+		case !p.timed():
+		case p.Watermark == batch.NoTime:
+			unheard = true
+		default:
+			least = min(least, p.Watermark)
+		}
+	}
+	if unheard && least == batch.EndOfTime {
+		return batch.NoTime
+	}
+	return least
+}
+
 // timed reports whether the query's watermark depends on the partition's.
 func (p *PartitionStats) timed() bool { return p.scan == nil || p.scan.timed }
 

@@ -50,6 +50,10 @@ type task struct {
 	chain    operator.Operator
 	stateful []operator.Stateful
 	wake     chan struct{}
+	// index is its number in its stage. Holders has the meter of each of stateful.
+	index   int
+	watch   stopwatch
+	holders []*meter
 	// open is the task's part of the open epoch, so far.
 	open      share
 	rejectRow *batch.Batch
@@ -82,8 +86,9 @@ func (t *task) report() {
 	var memory, unsaved, output int64
 	awaits := batch.EndOfTime
 	t.busy = false
-	for _, op := range t.stateful {
+	for i, op := range t.stateful {
 		usage := op.Usage()
+		t.holders[i].hold(usage.Memory)
 		memory, unsaved, awaits = memory+usage.Memory+op.Scope().FilterBytes(), unsaved+usage.Unsaved, min(awaits, usage.Awaits)
 		t.busy = t.busy || usage.Busy
 	}
@@ -167,6 +172,9 @@ func (t *task) discard() {
 	for _, op := range t.stateful {
 		_ = op.Scope().Release() // The query has its error already.
 	}
+	for _, m := range t.holders {
+		m.hold(0)
+	}
 	t.q.account.Add(-t.memory)
 	t.stateful, t.chain, t.open, t.memory = nil, nil, share{}, 0
 }
@@ -184,7 +192,7 @@ func (o *outlet) Push(b *batch.Batch) error {
 	t.open.counts.Out += int64(len(b.Sel))
 	t.q.rowsOut.Add(int64(len(b.Sel)))
 	if output.Results != nil {
-		return output.Results.push(t.q.ctx, b)
+		return output.Results.push(t, b)
 	}
 	for i := range output.Targets {
 		if i == len(t.open.output) {

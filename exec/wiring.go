@@ -30,6 +30,7 @@ func (q *Query) wire(last *stage) (*wiring, error) {
 	w := &wiring{tasksOf: map[*stage][]*task{}, receiversOf: map[*stage][]*receiver{}, consumers: map[*stage]*stage{}, visited: map[*stage]bool{}}
 	numberExchanges(last)
 	w.addTasks(q, last)
+	q.sourceTasks = len(w.sources)
 	for _, s := range w.homes {
 		for index, t := range w.tasksOf[s] {
 			if t == nil {
@@ -69,6 +70,7 @@ func (w *wiring) addHome(q *Query, s *stage) {
 			continue
 		}
 		t := q.newTask(s.scan, state.ShareOf(n, s.tasks))
+		t.index = n
 		w.tasksOf[s] = append(w.tasksOf[s], t)
 		if s.scan != nil {
 			w.sources = append(w.sources, newSourceTask(t, s.tasks == 1 && len(q.scans) == 1))
@@ -86,12 +88,20 @@ func (w *wiring) addHome(q *Query, s *stage) {
 // chain returns the operators that take a stage's input, for the task of that index.
 func (w *wiring) chain(s *stage, t *task, index int) (operator.Operator, error) {
 	next, err := w.after(s, t, index)
-	for _, build := range slices.Backward(s.steps) {
-		if err == nil {
-			next, err = build(t, next)
+	if err != nil {
+		return nil, err
+	}
+	next = t.metered(next, passing)
+	for i, build := range slices.Backward(s.steps) {
+		if next, err = build(t, next); err != nil {
+			return nil, err
+		}
+		op := t.metered(next, s.places[i])
+		for next = op; len(t.holders) < len(t.stateful); {
+			t.holders = append(t.holders, op.meter)
 		}
 	}
-	return next, err
+	return next, nil
 }
 
 // after returns what takes a stage's output.
@@ -169,7 +179,7 @@ type junction struct {
 func newJunction(next operator.Operator, joins bool) *junction {
 	j := &junction{ports: [2]operator.Operator{next, next}, joins: joins, watermarks: [2]int64{batch.NoTime, batch.NoTime}}
 	if joins {
-		j.ports[1] = next.(operator.Join).Right()
+		j.ports[1] = next.(twoSided).Right()
 	}
 	return j
 }

@@ -20,12 +20,15 @@ var changesNames = map[plan.Changes]string{
 }
 
 // Explain returns a plan as an indented tree, each node above its inputs.
-func Explain(q *Query) []string {
+func Explain(q *Query) []string { return ExplainWith(q, func(*plan.Node) []string { return nil }) }
+
+// ExplainWith is Explain with more lines for each node.
+func ExplainWith(q *Query, notes func(*plan.Node) []string) []string {
 	lines := []string{"Pull query"}
 	if q.Push {
 		lines[0] = "Push query: " + changesNames[q.Root.Changes]
 	}
-	e := explainer{lines: lines, q: q, uses: q.Root.Uses(), stages: map[int]int{}, shared: map[int]int{}}
+	e := explainer{lines: lines, q: q, notes: notes, uses: q.Root.Uses(), stages: map[int]int{}, shared: map[int]int{}}
 	for n := range q.Root.All {
 		if tasksOf(n) != "" {
 			e.stages[n.ID] = len(e.stages) + 1
@@ -39,6 +42,7 @@ func Explain(q *Query) []string {
 type explainer struct {
 	lines                []string
 	q                    *Query
+	notes                func(*plan.Node) []string
 	uses, stages, shared map[int]int
 }
 
@@ -59,7 +63,7 @@ func (e *explainer) tree(n *plan.Node, indent string) {
 		details = append(details, fmt.Sprintf("shared result %d: computed once for %d readers", len(e.shared), e.uses[n.ID]))
 	}
 	e.lines = append(e.lines, indent+"-> "+title)
-	for _, detail := range details {
+	for _, detail := range append(details, e.notes(n)...) {
 		e.lines = append(e.lines, indent+"     "+detail)
 	}
 	e.tree(n.Input, indent+"  ")

@@ -49,6 +49,14 @@ type record struct {
 }
 
 // set writes a key, of which the first split bytes are the prefix.
+// Bytes returns the size of the keys and values.
+func (c *Changes) Bytes() (bytes int64) {
+	for _, chunk := range c.chunks {
+		bytes += int64(len(chunk))
+	}
+	return bytes
+}
+
 func (c *Changes) set(key []byte, split int, value []byte) {
 	c.add(key, split, uint64(len(value))+1, value)
 }

@@ -212,6 +212,15 @@ func (db *DB) CheckSpaceToDelete() error {
 	return db.checkFree(int64(db.Metrics().WAL.Size), deletionRoom)
 }
 
+// FreeBytes returns the space that is left on the disk, or -1 if that cannot be measured.
+func (db *DB) FreeBytes() int64 {
+	usage, err := db.fs.GetDiskUsage(db.dir)
+	if err != nil {
+		return -1
+	}
+	return int64(usage.AvailBytes)
+}
+
 func (db *DB) checkFree(bytes, reserve int64) error {
 	usage, err := db.fs.GetDiskUsage(db.dir)
 	if errors.Is(err, vfs.ErrUnsupported) {

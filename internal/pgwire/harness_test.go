@@ -99,11 +99,7 @@ func (f *fixture) withStream(n int) *pgx.Conn {
 	return c
 }
 
-func (f *fixture) sessions() int {
-	f.server.mu.Lock()
-	defer f.server.mu.Unlock()
-	return len(f.server.sessions)
-}
+func (f *fixture) sessions() int { return f.server.Sessions() }
 
 func (f *fixture) eventually(what string, holds func() bool) {
 	f.Helper()

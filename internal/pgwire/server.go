@@ -151,6 +151,13 @@ func (s *Server) admit(c *conn) error {
 	return nil
 }
 
+// Sessions returns how many clients are logged in.
+func (s *Server) Sessions() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.sessions)
+}
+
 func (s *Server) release(c *conn) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
