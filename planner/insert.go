@@ -35,8 +35,8 @@ func (p *Planner) target(name ast.Name, columns []ast.Name) (*plan.Relation, []i
 	}
 	var positions []int
 	if len(columns) == 0 {
-		for i, c := range r.Columns {
-			if !c.Headers {
+		for _, i := range r.Listed() {
+			if !r.Columns[i].Headers {
 				positions = append(positions, i)
 			}
 		}

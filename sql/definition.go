@@ -29,8 +29,10 @@ func (p *parser) create() ast.Statement {
 		return p.createView(true)
 	case p.sees("materialized view"):
 		p.fail(notSupported("CREATE MATERIALIZED VIEW", p.here()).WithHint("CREATE TABLE … AS SELECT keeps a query's result up to date."))
-	case p.sees("or replace"):
-		p.unsupported("CREATE OR REPLACE of anything but a view")
+	case p.sees("or replace") && !p.sees("or replace or"):
+		pos := p.here()
+		p.accept("or replace")
+		return p.replacing(pos, p.create())
 	case p.accept("type"):
 		return p.createType()
 	}

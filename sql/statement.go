@@ -57,7 +57,6 @@ var refusedStatements = []refusal{
 	{"alter system", "ALTER SYSTEM"},
 	{"show connectors", "SHOW CONNECTORS"},
 	{"list connectors", "LIST CONNECTORS"},
-	{"alter table", "ALTER TABLE"},
 	{"explain analyze", "EXPLAIN ANALYZE"},
 }
 
@@ -199,20 +198,17 @@ func (p *parser) controlQuery(action ast.Action) ast.Statement {
 }
 
 func (p *parser) alter() ast.Statement {
-	if p.accept("stream") {
-		return p.alterStream()
+	if p.sees("stream") || p.sees("table") {
+		return p.alterRelation(p.advance().key == "table")
 	}
 	if !p.accept("query") {
-		p.expected("QUERY or STREAM")
+		p.expected("QUERY, STREAM or TABLE")
 	}
 	return p.alterQuery()
 }
 
-func (p *parser) alterStream() ast.Statement {
-	s := &ast.AdvanceWatermark{Stream: p.relationName()}
-	if p.sees("add") {
-		p.unsupported("ALTER STREAM … ADD COLUMN")
-	}
+func (p *parser) advanceWatermark(stream ast.Name) ast.Statement {
+	s := &ast.AdvanceWatermark{Stream: stream}
 	p.expect("advance watermark to")
 	p.accept("timestamp", "timestamptz")
 	pos := p.here()
@@ -230,8 +226,12 @@ func (p *parser) alterQuery() ast.Statement {
 		p.expect("record")
 		return &ast.SkipRecord{Query: query}
 	}
+	if p.accept("cancel") {
+		p.expect("replace")
+		return &ast.CancelReplace{Query: query}
+	}
 	if !p.sees("reset") {
-		p.expected("RESET TO, SKIP RECORD or ACCEPT DUPLICATES")
+		p.expected("RESET TO, SKIP RECORD, ACCEPT DUPLICATES or CANCEL REPLACE")
 	}
 	p.expect("reset to")
 	s := &ast.ResetQuery{Query: query}

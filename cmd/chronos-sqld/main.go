@@ -35,6 +35,7 @@ type commands struct {
 	Serve   serveCommand   `cmd:"" help:"Run the server, for psql and any PostgreSQL driver."`
 	Run     runCommand     `cmd:"" help:"Run SQL scripts with no server, and exit."`
 	Test    testCommand    `cmd:"" help:"Check SQL scripts against their expected output."`
+	Check   checkCommand   `cmd:"" help:"Plan SQL scripts offline, and report every error."`
 	Demo    demoCommand    `cmd:"" help:"Watch live windowed results over generated traffic."`
 	Restore restoreCommand `cmd:"" help:"Make a data directory from a backup."`
 

@@ -14,6 +14,7 @@ import (
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/internal/catalog"
 	"github.com/chronos-sql/chronos/internal/pgcatalog"
+	"github.com/chronos-sql/chronos/planner"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/sql/types"
@@ -40,7 +41,7 @@ func (e *Engine) isStoredTable(r *plan.Relation) bool {
 // hasSink reports whether what queries write to a relation leaves the data directory.
 func (e *Engine) hasSink(r *plan.Relation) bool {
 	kind := e.connector(r)
-	return kind != plan.Native && kind != plan.Blackhole
+	return kind != plan.Native && kind != plan.Blackhole && !e.config.PlanOnly
 }
 
 func (e *Engine) cluster() (*kafka.Cluster, error) {
@@ -97,6 +98,9 @@ func (e *Engine) logSource(id uint64, r *catalog.Relation) (connectors.Source, e
 
 // withPartitions lists a relation's partitions, and passes them to use while its source is open.
 func (e *Engine) withPartitions(ctx context.Context, r *catalog.Relation, use func(connectors.Source, []connectors.Partition) error) error {
+	if e.config.PlanOnly && r.Connector.Kind == plan.File {
+		return nil
+	}
 	source, err := e.openSource(r, &plan.Scan{Follow: true, Changelog: true}, 0)
 	if err != nil {
 		return err
@@ -131,6 +135,12 @@ func (e *Engine) openSink(r *plan.Relation, writer string) (connectors.Sink, err
 // The caller holds Engine.opening.
 func (e *Engine) reading(snapshot *catalog.Snapshot, q *catalog.Query, client *Session) (exec.Config, error) {
 	config := exec.Config{ID: q.ID, Name: q.Name, Root: q.Root, Inputs: map[int]exec.Input{}}
+	if q.After != nil {
+		var err error
+		if config.Root, err = planner.After(q.Root, *q.After); err != nil {
+			return config, err
+		}
+	}
 	sources := q.Root.Relations()
 	config.ReadsRejects = func() bool { return e.catalog.Load().derivesFromRejects(sources) }
 	var described *pgcatalog.Catalog

@@ -82,7 +82,7 @@ func (s *Session) defineConnection(ctx context.Context, c *call, base plan.Conne
 		return linkOf(snapshot, snapshot.Find(relation).Connector).uses(defined.Name)
 	}
 	for _, q := range snapshot.Queries() {
-		if p := s.e.persistent(q); uses(q.Target) || slices.ContainsFunc(q.Root.Relations(), uses) {
+		if p := s.e.persistent(q); uses(q.Target) || slices.ContainsFunc(q.Sources(), uses) {
 			p.halt()
 			p.closePublisher()
 			p.activate(false)

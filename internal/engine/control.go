@@ -88,12 +88,13 @@ func (s *Session) terminate(q *catalog.Query, also func(*catalog.Edit)) error {
 	p.halt()
 	unpublished := p.drain()
 	p.closePublisher()
-	defer e.haltFeeders(e.catalog.Load().Snapshot, q)()
+	defer e.haltFeeders(q.Versions()...)()
 	err := s.pruneCatalog(func(edit *catalog.Edit) {
 		e.registerWriter(edit, q, edit.Find(q.Target), false)
 		for _, feed := range q.Feeds {
 			edit.Check(e.store.Drop(edit.Batch, feed))
 		}
+		e.dropNext(edit, q)
 		edit.DeleteQuery(q)
 		edit.Check(state.DropQuery(edit.Batch, q.ID))
 		if q.Outbox != 0 {
@@ -107,7 +108,7 @@ func (s *Session) terminate(q *catalog.Query, also func(*catalog.Edit)) error {
 	}
 	p.update(func() {
 		p.removed = true
-		delete(e.persistents, q.ID)
+		delete(e.persistents, q.Name)
 	})
 	if unpublished != nil {
 		s.notify(sqlerr.New(sqlerr.Warning, "query %s had output that its sink had not taken, which is dropped with it: %v", q.Name, unpublished))

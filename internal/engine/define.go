@@ -49,6 +49,9 @@ func (e *Engine) newRelation(planned *plan.Relation) *catalog.Relation {
 // connect checks a new relation against the world outside, and makes its topic if it should.
 func (e *Engine) connect(ctx context.Context, r *catalog.Relation, source *plan.Relation) (err error) {
 	kind := e.connector(&r.Relation)
+	if e.config.PlanOnly && kind != plan.Datagen {
+		return nil
+	}
 	if e.config.Offline && r.Derived && (kind == plan.File || kind == plan.Postgres) {
 		r.Connector = plan.Connector{Kind: plan.Native, Connection: r.Connector.Connection}
 		return nil
@@ -79,14 +82,20 @@ func (e *Engine) connect(ctx context.Context, r *catalog.Relation, source *plan.
 }
 
 // declareRelation runs a CREATE STREAM or CREATE TABLE that lists its columns.
-func (s *Session) declareRelation(ctx context.Context, c *call, name ast.Name, ifNotExists bool, define func() (*plan.Relation, error)) error {
-	if taken, err := s.nameTaken(c, name, ifNotExists); taken {
-		return err
+func (s *Session) declareRelation(ctx context.Context, c *call, name ast.Name, ifNotExists, replace bool, define func() (*plan.Relation, error)) error {
+	was := c.snapshot.Find(name.Text)
+	if replace = replace && was != nil; !replace {
+		if taken, err := s.nameTaken(c, name, ifNotExists); taken {
+			return err
+		}
 	}
 	c.planner.SchemaType = s.e.schemaTypes(ctx)
 	planned, err := define()
 	if err != nil {
 		return err
+	}
+	if replace {
+		return s.replaceDeclared(ctx, was, name, planned)
 	}
 	r := s.e.newRelation(planned)
 	if err := s.e.connect(ctx, r, nil); err != nil {
@@ -102,6 +111,9 @@ func (s *Session) declareRelation(ctx context.Context, c *call, name ast.Name, i
 
 func (s *Session) createAs(ctx context.Context, c *call, tree *ast.CreateAs) (*Result, error) {
 	result := done("CREATE %s", kindWord(tree.Table))
+	if tree.Replace && c.snapshot.Find(tree.Name.Text) != nil {
+		return result, s.replaceQuery(ctx, c, tree)
+	}
 	if taken, err := s.nameTaken(c, tree.Name, tree.IfNotExists); taken {
 		return result, err
 	}
@@ -117,7 +129,7 @@ func (s *Session) createAs(ctx context.Context, c *call, tree *ast.CreateAs) (*R
 	if err := s.e.connect(ctx, r, like); err != nil {
 		return nil, err
 	}
-	definition := &catalog.Query{Name: r.Name, SQL: c.textFrom(tree.Query.Pos), Owns: true, Carries: r.Changes == plan.Appends && !r.Restamped}
+	definition := &catalog.Query{Name: r.Name, SQL: c.textFrom(tree.Query.Pos), Owns: true, Carries: carries(r)}
 	return result, s.startPersistent(ctx, c, definition, q, r)
 }
 
@@ -191,20 +203,12 @@ func (s *Session) startPersistent(ctx context.Context, c *call, definition *cata
 	if e.hasSink(&target.Relation) {
 		// A restored directory reuses ids, so the name by which a sink knows a query is random.
 		definition.Writer = strings.ToLower(rand.Text()[:16])
-		sink, err := e.openSink(&target.Relation, definition.Writer)
-		if err != nil {
+		if err := s.reachSink(ctx, &target.Relation, definition.Writer); err != nil {
 			return err
-		}
-		_, err = sink.Recover(ctx)
-		if sink.Close(); err != nil && !connectors.IsOutage(err) {
-			return err
-		}
-		if err != nil {
-			s.notify(sqlerr.New(sqlerr.Warning, "the sink cannot be reached for now, and will be retried: %v", err))
 		}
 	}
 	definition.Feeds = feedsNeeded(c.snapshot, q.Root)
-	defer e.haltFeeders(c.snapshot, definition)()
+	defer e.haltFeeders(definition)()
 	seeds := &writes{}
 	defer seeds.discard()
 	var deliveries []native.Delivery
@@ -228,9 +232,23 @@ func (s *Session) startPersistent(ctx context.Context, c *call, definition *cata
 	}
 	p := newPersistent(e, definition)
 	e.mu.Lock()
-	e.persistents[definition.ID] = p
+	e.persistents[definition.Name] = p
 	e.mu.Unlock()
 	p.activate(false)
+	return nil
+}
+
+// reachSink has a sink check a relation, and make what it lacks. An outage is only warned of.
+func (s *Session) reachSink(ctx context.Context, r *plan.Relation, writer string) error {
+	sink, err := s.e.openSink(r, writer)
+	if err != nil {
+		return err
+	}
+	_, err = sink.Recover(ctx)
+	if sink.Close(); !connectors.IsOutage(err) {
+		return err
+	}
+	s.notify(sqlerr.New(sqlerr.Warning, "the sink cannot be reached for now, and will be retried: %v", err))
 	return nil
 }
 

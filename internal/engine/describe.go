@@ -41,7 +41,8 @@ type describedColumn struct {
 }
 
 func describeColumns(r *plan.Relation) (list []describedColumn) {
-	for position, col := range r.Columns {
+	for _, position := range r.Listed() {
+		col := r.Columns[position]
 		var roles []string
 		if slices.Contains(r.Key, position) {
 			roles = append(roles, "key")

@@ -77,16 +77,21 @@ func (s *Session) drop(c *call, word string, name ast.Name, ifExists bool) (*Res
 		// Some may have started since. No more can, but all statements wait meanwhile, so most were cancelled above.
 		e.cancelReaders(&r.Relation)
 		edit.DeleteRelation(r)
-		for _, id := range []uint64{r.ID, r.Feed} {
-			if id != 0 {
-				edit.Check(e.store.Drop(edit.Batch, id))
-			}
-		}
+		e.dropStorage(edit, r.ID, r.Feed)
 	}
 	if owner := c.snapshot.Query(r.Name); owner != nil {
 		return result, s.terminate(owner, remove)
 	}
 	return result, s.pruneCatalog(remove)
+}
+
+// dropStorage deletes some logs and tables. An id of 0 is none.
+func (e *Engine) dropStorage(edit *catalog.Edit, ids ...uint64) {
+	for _, id := range ids {
+		if id != 0 {
+			edit.Check(e.store.Drop(edit.Batch, id))
+		}
+	}
 }
 
 // relation finds what a name means, which may be one of PostgreSQL's catalogs without its schema.

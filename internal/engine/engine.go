@@ -56,6 +56,8 @@ type Config struct {
 	Now func() time.Time
 	// Offline keeps Kafka-backed relations, and what would go to PostgreSQL or files, in native storage.
 	Offline bool
+	// PlanOnly, with Offline, runs no query and opens no source or sink. It is for Session.Check.
+	PlanOnly bool
 	// InTurns has queries read their inputs one at a time, so that tests get the rows of a join in one order.
 	InTurns bool
 	// Log takes failures in the background. Nil is slog's default.
@@ -96,7 +98,7 @@ type Engine struct {
 	logins logins
 
 	mu          sync.Mutex
-	persistents map[uint64]*persistent
+	persistents map[string]*persistent
 	transients  map[*transient]struct{}
 	// ended totals the runs that have ended since Open.
 	ended       state.Counts
@@ -125,7 +127,7 @@ func Open(config Config) (*Engine, error) {
 	}
 	e := &Engine{
 		config: config, db: db, ddl: newLock(), tableWrites: newLock(), logins: logins{lives: map[uint64]life{}},
-		persistents: map[uint64]*persistent{}, transients: map[*transient]struct{}{},
+		persistents: map[string]*persistent{}, transients: map[*transient]struct{}{},
 	}
 	if err := e.load(); err != nil {
 		_ = db.Close() // The first error is the cause.
@@ -139,11 +141,14 @@ func Open(config Config) (*Engine, error) {
 	// Readers of a topic look for its writer as they start, so all are listed first.
 	queries := e.catalog.Load().Queries()
 	for _, q := range queries {
-		e.persistents[q.ID] = newPersistent(e, q)
+		e.persistents[q.Name] = newPersistent(e, q)
 	}
+	// A replacement that is ready must not switch until all have started.
+	_ = e.ddl.acquire(context.Background()) // It cannot be cancelled.
 	for _, q := range queries {
 		e.persistent(q).activate(false)
 	}
+	e.ddl.release()
 	var ctx context.Context
 	ctx, e.stop = context.WithCancel(context.Background())
 	e.every(ctx, expireEvery, e.expireInBackground)

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"iter"
 
@@ -38,27 +40,46 @@ func fedScans(snapshot *catalog.Snapshot, q *catalog.Query) iter.Seq2[*plan.Node
 	}
 }
 
-// haltFeeders stops the queries that write a query's feeds. The function that it
-// returns starts those that have not failed again, with the feeds that the catalog then has.
-func (e *Engine) haltFeeders(snapshot *catalog.Snapshot, q *catalog.Query) (resume func()) {
-	halted := map[*persistent]bool{}
-	for _, table := range fedScans(snapshot, q) {
-		if owner := snapshot.Query(table.Name); owner != nil {
-			p := e.persistent(owner)
-			p.halt()
-			halted[p] = true
-		}
-	}
-	return func() {
-		for p := range halted {
-			p.restore()
+// halted is the queries that a statement has stopped, so as to change something that they use.
+type halted map[*persistent]bool
+
+func (h halted) add(p *persistent) {
+	p.halt()
+	h[p] = true
+}
+
+// addFeeders stops the queries that write the feeds of some others.
+func (h halted) addFeeders(e *Engine, queries ...*catalog.Query) {
+	snapshot := e.catalog.Load().Snapshot
+	for _, q := range queries {
+		for _, table := range fedScans(snapshot, q) {
+			if owner := snapshot.Query(table.Name); owner != nil {
+				h.add(e.persistent(owner))
+			}
 		}
 	}
 }
 
-// seedFeeds makes a new query's feeds, and returns the delivery to each of its table's present rows, which wait in seeds.
+// restore starts those that have not failed again, as the catalog then has them.
+func (h halted) restore() {
+	for p := range h {
+		p.restore()
+	}
+}
+
+// haltFeeders stops the queries that write the feeds of some others, until the function that it returns is called.
+func (e *Engine) haltFeeders(queries ...*catalog.Query) (resume func()) {
+	h := halted{}
+	h.addFeeders(e, queries...)
+	return h.restore
+}
+
+// seedFeeds makes the feeds that a query lacks, and returns the delivery to each of its table's present rows, which wait in seeds.
 func (e *Engine) seedFeeds(edit *catalog.Edit, q *catalog.Query, seeds *writes) (deliveries []native.Delivery) {
 	for n, table := range fedScans(edit.Snapshot, q) {
+		if q.Feeds[n.ID] != 0 {
+			continue
+		}
 		q.Feeds[n.ID] = edit.NewID()
 		spool := e.store.NewSpool(insertMemory)
 		seeds.streams = append(seeds.streams, &streamWrites{spool: spool})
@@ -74,9 +95,18 @@ func (e *Engine) copyTable(r *catalog.Relation, to *native.Spool) error {
 	if err != nil {
 		return err
 	}
+	return e.readWhole(context.Background(), source, len(r.Columns), to.Add)
+}
+
+// readWhole passes visit all that a log or table of that many columns has now, and closes it.
+func (e *Engine) readWhole(ctx context.Context, source connectors.Source, columns int, visit func(*batch.Batch) error) error {
 	defer source.Close()
+	partitions, err := source.Partitions(ctx)
+	if err != nil {
+		return err
+	}
 	options := connectors.ReadOptions{MaxRows: batch.DefaultRows, Wake: func() {}, Now: e.config.Now}
-	for position := range r.Columns {
+	for position := range columns {
 		options.Columns = append(options.Columns, position)
 	}
 	reader, err := source.NewReader(options)
@@ -84,11 +114,11 @@ func (e *Engine) copyTable(r *catalog.Relation, to *native.Spool) error {
 		return err
 	}
 	defer reader.Close()
-	const onlyPartition = "0"
-	err = reader.Assign(onlyPartition, connectors.Position{})
-	for chunk := (connectors.Chunk{}); err == nil && !chunk.End; {
-		if chunk, err = reader.Read(onlyPartition); err == nil && chunk.Batch != nil {
-			err = to.Add(chunk.Batch)
+	only := partitions[0]
+	err = reader.Assign(only.Name, only.Start)
+	for chunk := (connectors.Chunk{Next: only.Start}); err == nil && chunk.Next.Offset < only.End.Offset; {
+		if chunk, err = reader.Read(only.Name); err == nil && chunk.Batch != nil {
+			err = cmp.Or(visit(chunk.Batch), context.Cause(ctx))
 		}
 	}
 	return err

@@ -70,7 +70,11 @@ func (e *Engine) flushPersistent(ctx context.Context, q *catalog.Query) error {
 	if p == nil {
 		return nil
 	}
+	unswitched := p.awaitSwitch(ctx)
 	err := p.flush(ctx, true)
+	if unswitched != nil {
+		return unswitched
+	}
 	if err == nil || errors.Is(err, errPaused) || ctx.Err() != nil {
 		return err
 	}

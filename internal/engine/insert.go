@@ -61,7 +61,8 @@ func (w *writes) keep(mark int) {
 
 func (w *writes) to(r *plan.Relation) *streamWrites {
 	for _, stream := range slices.Backward(w.streams[w.sealed:]) {
-		if stream.relation.ID == r.ID {
+		// A relation may gain columns while a transaction is open.
+		if stream.relation.ID == r.ID && len(stream.relation.Columns) == len(r.Columns) {
 			return stream
 		}
 	}
@@ -162,7 +163,7 @@ func (e *Engine) deliveryOf(stream *streamWrites, r *catalog.Relation) (delivery
 	if delivery.Log, err = e.store.Log(cmp.Or(r.Feed, r.ID), r.Types()); err != nil || r.Kind != plan.Table {
 		return delivery, err
 	}
-	if _, end := delivery.Log.Bounds(); stream.readAt >= 0 && stream.readAt != end {
+	if _, end := delivery.Log.Bounds(); stream.readAt >= 0 && (stream.readAt != end || len(stream.relation.Columns) != len(r.Columns)) {
 		return delivery, sqlerr.New(sqlerr.SerializationFailure, "table %q has changed since this transaction read it", r.Name).
 			WithHint("Run the transaction again.")
 	}

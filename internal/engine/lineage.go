@@ -28,10 +28,12 @@ func newLineage(snapshot *catalog.Snapshot, offline bool) *lineage {
 		for _, out := range l.routesFrom(q) {
 			l.writers[out] = append(l.writers[out], q)
 		}
-		for _, source := range q.Root.Relations() {
-			in := l.routeTo(source)
-			if readers := l.readers[in]; len(readers) == 0 || readers[len(readers)-1] != q {
-				l.readers[in] = append(readers, q)
+		for _, version := range q.Versions() {
+			for _, source := range version.Root.Relations() {
+				in := l.routeTo(source)
+				if readers := l.readers[in]; len(readers) == 0 || readers[len(readers)-1] != version {
+					l.readers[in] = append(readers, version)
+				}
 			}
 		}
 	}
@@ -62,7 +64,7 @@ func (l *lineage) routesFrom(q *catalog.Query) []route {
 	return routes
 }
 
-// readersOf returns the queries that read a relation, or another over the same topic.
+// readersOf returns the queries that read a relation, or another over the same topic. Pending versions are among them.
 func (l *lineage) readersOf(name string) []*catalog.Query { return l.readers[l.routeTo(name)] }
 
 // upstream returns the queries whose output reaches some relations, each after those that it reads from.
@@ -74,7 +76,7 @@ func (l *lineage) upstream(names ...string) (ordered []*catalog.Query) {
 			for _, q := range l.writers[l.routeTo(name)] {
 				if !seen[q.ID] {
 					seen[q.ID] = true
-					visit(q.Root.Relations())
+					visit(q.Sources())
 					ordered = append(ordered, q)
 				}
 			}
@@ -140,5 +142,5 @@ func (e *Engine) closedInput(names []string) bool {
 		return kind == plan.Kafka || kind == plan.Datagen && r.Connector.Datagen.Rows == 0
 	}
 	return !slices.ContainsFunc(names, open) &&
-		!slices.ContainsFunc(snapshot.feeders(names), func(q *catalog.Query) bool { return slices.ContainsFunc(q.Root.Relations(), open) })
+		!slices.ContainsFunc(snapshot.feeders(names), func(q *catalog.Query) bool { return slices.ContainsFunc(q.Sources(), open) })
 }

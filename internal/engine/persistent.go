@@ -42,22 +42,29 @@ type persistent struct {
 	finished, removed bool
 	// failure is what stopped it, and retrying what it will start again after by itself.
 	failure, retrying error
+	// next is the run of its pending version, during a round. Abandoned is why one has failed, until a flush has said so.
+	next      *exec.Query
+	abandoned error
 	// changed is closed, and replaced, when any of the above changes.
 	changed chan struct{}
 
 	// stop and stopped belong to the goroutine that supervises the runs, if there is one.
 	stop    context.CancelFunc
 	stopped chan struct{}
+	// stopRebuild ends the goroutine that builds the pending version. Setbacks counts the tries that have not switched.
+	stopRebuild func()
+	setbacks    int
 }
 
 func newPersistent(e *Engine, definition *catalog.Query) *persistent {
 	return &persistent{e: e, definition: definition, changed: make(chan struct{})}
 }
 
+// persistent finds a query by any of its versions, which have one name but not always one id. It is nil if it has been terminated.
 func (e *Engine) persistent(q *catalog.Query) *persistent {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.persistents[q.ID]
+	return e.persistents[q.Name]
 }
 
 // livePersistents returns the persistent queries, oldest first.
@@ -122,6 +129,7 @@ func (p *persistent) activate(acceptDuplicates bool) {
 	if stale != nil {
 		stale.Close()
 	}
+	p.startRebuild()
 	if err := p.openPublisher(definition, acceptDuplicates); err != nil {
 		p.fail(err)
 		close(stopped)
@@ -139,11 +147,16 @@ func (p *persistent) activate(acceptDuplicates bool) {
 func (p *persistent) restore() {
 	if p.status().failure == nil {
 		p.activate(false)
+	} else {
+		p.startRebuild()
 	}
 }
 
 // halt commits what the query has processed, and stops it reading.
 func (p *persistent) halt() {
+	if stop := p.detachRebuild(); stop != nil {
+		stop()
+	}
 	if status := p.status(); status.stop != nil {
 		status.stop()
 		<-status.stopped
@@ -161,7 +174,7 @@ func (p *persistent) supervise(ctx context.Context, definition *catalog.Query, r
 			}
 			err = run.Wait()
 		}
-		transient := err != nil && (connectors.IsOutage(err) || sqlerr.From(err).Code == sqlerr.DiskFull)
+		transient := err != nil && mayPass(err)
 		if err != nil && !transient && !errors.Is(err, exec.ErrStopped) {
 			p.fail(err)
 		}
@@ -195,7 +208,7 @@ func (p *persistent) launch(definition *catalog.Query) (*exec.Query, error) {
 	defer e.opening.RUnlock()
 	snapshot := e.catalog.Load()
 	from, err := state.LoadCheckpoint(e.db, definition.ID)
-	if err != nil || from.Finished || definition.Paused {
+	if err != nil || from.Finished || definition.Paused || e.config.PlanOnly {
 		p.update(func() { p.finished = from.Finished })
 		return nil, err
 	}

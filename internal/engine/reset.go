@@ -22,6 +22,10 @@ func (s *Session) resetQuery(ctx context.Context, c *call, tree *ast.ResetQuery)
 	if err != nil {
 		return nil, err
 	}
+	if q.Next != nil {
+		return nil, sqlerr.New(sqlerr.ObjectNotInRequiredState, "query %q is being replaced", q.Name).At(tree.Query.Pos).
+			WithHint("Wait for that with FLUSH, or run ALTER QUERY %s CANCEL REPLACE.", sql.QuoteIdentifier(q.Name))
+	}
 	scans, err := resetScans(q, tree)
 	if err != nil {
 		return nil, err
@@ -47,6 +51,9 @@ func (s *Session) resetQuery(ctx context.Context, c *call, tree *ast.ResetQuery)
 		err = s.editCatalog(func(edit *catalog.Edit) {
 			if edit.Check(next.Save(edit.Batch, q.ID)); back {
 				edit.Check(state.DropOperators(edit.Batch, q.ID))
+				again := *q
+				again.After = nil
+				edit.PutQuery(&again)
 			}
 		})
 		if err == nil && back {
@@ -131,11 +138,15 @@ func keepsNoHistory(tree *ast.ResetQuery, action string) error {
 
 func keepsState(root *plan.Node) bool {
 	for n := range root.All {
-		if n.Aggregate != nil || n.Join != nil || n.Rank != nil || n.Over != nil {
+		if holdsState(n) {
 			return true
 		}
 	}
 	return false
+}
+
+func holdsState(n *plan.Node) bool {
+	return n.Aggregate != nil || n.Join != nil || n.Rank != nil || n.Over != nil
 }
 
 // move is a partition's new position. Identified is true if its identity tells one topic from another of the same name.
@@ -147,7 +158,7 @@ type move struct {
 // moved returns a checkpoint with the moved partitions first, and whether any has gone back over records already read.
 // With all, a scan that moves forgets the partitions that its source no longer has.
 func moved(old state.Checkpoint, moves []move, all bool) (next state.Checkpoint, back bool) {
-	next, back = state.Checkpoint{Counts: old.Counts}, old.Finished
+	next, back = state.Checkpoint{Counts: old.Counts, Emitted: old.Emitted}, old.Finished
 	// places holds each move's index, by scan and partition.
 	places := map[int]map[string]int{}
 	for at, m := range moves {
@@ -168,10 +179,15 @@ func moved(old state.Checkpoint, moves []move, all bool) (next state.Checkpoint,
 		// A topic that has been made again has none of the old records, whatever its offsets.
 		replaced := moves[at].identified && now.Position.Identity != was.Position.Identity
 		back = back || !replaced && now.Position.Offset < was.Position.Offset
-		now.Watermark = was.Watermark
+		if now.Watermark = was.Watermark; !replaced {
+			now.First = was.First
+		}
+	}
+	if back {
+		next.Emitted = new(batch.NoTime)
 	}
 	for i := 0; back && i < len(moves); i++ {
-		next.Partitions[i].Watermark = batch.NoTime
+		next.Partitions[i].Watermark, next.Partitions[i].First = batch.NoTime, moves[i].First
 	}
 	return next, back
 }
@@ -199,7 +215,7 @@ func resetPositions(ctx context.Context, tree *ast.ResetQuery, r *catalog.Relati
 					tree.Value, p.Name, r.Name, p.Start.Offset, p.End.Offset).WithHint("Add PARTITION to move one partition only.")
 			}
 		}
-		moves = append(moves, state.Partition{Name: p.Name, Position: position, Watermark: batch.NoTime})
+		moves = append(moves, state.Partition{Name: p.Name, Position: position, Watermark: batch.NoTime, First: position.Offset})
 	}
 	if len(moves) == 0 {
 		return nil, sqlerr.New(sqlerr.UndefinedObject, "%q has no partition %s", r.Name, tree.Partition.Text).At(tree.Partition.Pos)

@@ -179,6 +179,7 @@ func changesCatalog(statement ast.Statement) bool {
 	switch statement.(type) {
 	case *ast.CreateStream, *ast.CreateAs, *ast.InsertQuery, *ast.Drop, *ast.ControlQuery, *ast.ResetQuery,
 		*ast.SkipRecord, *ast.AcceptDuplicates, *ast.AdvanceWatermark, *ast.DropBackupSchedule,
+		*ast.AddColumns, *ast.CancelReplace,
 		*ast.CreateUser, *ast.AlterUser, *ast.DropUser, *ast.Grant,
 		*ast.CreateTable, *ast.CreateView, *ast.DropView, *ast.CreateType, *ast.DropType,
 		*ast.CreateConnection, *ast.AlterConnection, *ast.DropConnection:
@@ -212,9 +213,9 @@ func (s *Session) dispatch(ctx context.Context, c *call) (*Result, error) {
 		return done("FLUSH"), s.Flush(ctx)
 
 	case *ast.CreateStream:
-		return done("CREATE STREAM"), s.declareRelation(ctx, c, tree.Name, tree.IfNotExists, func() (*plan.Relation, error) { return c.planner.CreateStream(tree) })
+		return done("CREATE STREAM"), s.declareRelation(ctx, c, tree.Name, tree.IfNotExists, tree.Replace, func() (*plan.Relation, error) { return c.planner.CreateStream(tree) })
 	case *ast.CreateTable:
-		return done("CREATE TABLE"), s.declareRelation(ctx, c, tree.Name, tree.IfNotExists, func() (*plan.Relation, error) { return c.planner.CreateTable(tree) })
+		return done("CREATE TABLE"), s.declareRelation(ctx, c, tree.Name, tree.IfNotExists, tree.Replace, func() (*plan.Relation, error) { return c.planner.CreateTable(tree) })
 	case *ast.CreateView:
 		return done("CREATE VIEW"), s.createView(c, tree)
 	case *ast.CreateType:
@@ -237,6 +238,10 @@ func (s *Session) dispatch(ctx context.Context, c *call) (*Result, error) {
 		return s.dropRelation(ctx, c, tree)
 	case *ast.ControlQuery:
 		return s.control(c, tree)
+	case *ast.AddColumns:
+		return done("ALTER %s", kindWord(tree.Table)), s.addColumns(ctx, c, tree)
+	case *ast.CancelReplace:
+		return done("ALTER QUERY"), s.cancelReplacement(c, tree)
 	case *ast.ResetQuery:
 		return s.resetQuery(ctx, c, tree)
 	case *ast.SkipRecord:
@@ -270,7 +275,7 @@ func (s *Session) dispatch(ctx context.Context, c *call) (*Result, error) {
 	case *ast.Describe:
 		return s.describe(c, tree)
 	case *ast.Explain:
-		return s.explain(c, tree)
+		return s.explain(ctx, c, tree)
 	case *ast.ShowSetting:
 		return s.showSetting(tree.Name)
 	case *ast.Define:

@@ -31,7 +31,7 @@ var (
 	listingColumns  = map[ast.Listing][]types.Column{
 		ast.Streams:     relationColumns,
 		ast.Tables:      relationColumns,
-		ast.Queries:     textColumns("name", "state", "source", "target", "error"),
+		ast.Queries:     textColumns("name", "state", "source", "target", "error", "replacement"),
 		ast.Functions:   textColumns("name", "kind", "signature", "summary"),
 		ast.Settings:    textColumns("name", "setting", "description"),
 		ast.Variables:   textColumns("name", "value"),
@@ -181,16 +181,25 @@ func (c *call) storedPlan(name ast.Name) (*plan.Relation, *planner.Query, error)
 	return target, q, nil
 }
 
-func (s *Session) explain(c *call, tree *ast.Explain) (*Result, error) {
+func (s *Session) explain(ctx context.Context, c *call, tree *ast.Explain) (*Result, error) {
 	find := func() (*plan.Relation, *planner.Query, error) { return c.storedPlan(tree.Query) }
 	if tree.Statement != nil {
 		find = func() (*plan.Relation, *planner.Query, error) { return c.plan(tree.Statement) }
+	}
+	rows, indent := &fixed.Rows{Columns: planColumns}, ""
+	if create, creates := tree.Statement.(*ast.CreateAs); creates && create.Replace {
+		lines, err := s.explainReplace(ctx, c, create)
+		if err != nil {
+			return nil, err
+		}
+		for _, line := range lines {
+			rows.Add(text(line))
+		}
 	}
 	target, q, err := find()
 	if err != nil {
 		return nil, err
 	}
-	rows, indent := &fixed.Rows{Columns: planColumns}, ""
 	if target != nil {
 		location, _ := whereAndHow(target.Connector)
 		rows.Add(text(fmt.Sprintf("Write %s %s (%s)", target.Kind, target.Name, strings.TrimSpace(string(target.Connector.Kind)+" "+location))))

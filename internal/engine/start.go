@@ -86,7 +86,7 @@ func (s *Session) startingPoint(ctx context.Context, snapshot *catalog.Snapshot,
 						return err
 					}
 				}
-				from.Partitions = append(from.Partitions, state.Partition{Scan: n.ID, Name: p.Name, Position: p.End, Watermark: batch.NoTime})
+				from.Partitions = append(from.Partitions, state.Partition{Scan: n.ID, Name: p.Name, Position: p.End, Watermark: batch.NoTime, First: p.End.Offset})
 			}
 			return nil
 		})

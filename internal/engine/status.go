@@ -17,6 +17,9 @@ type QueryStatus struct {
 	Trouble                  error
 	Stats                    exec.Stats
 	StateBytes, BacklogBytes int64
+	// Replacement is rebuilding, failed or empty. ReplacementRows is how many records a rebuild has read.
+	Replacement     string
+	ReplacementRows int64
 }
 
 // Queries returns the persistent queries that the session's user may see, oldest first.
@@ -48,10 +51,14 @@ func (e *Engine) statuses(wanted func(name string) bool) (list []QueryStatus, _ 
 		if status.publisher != nil {
 			trouble, backlog = cmp.Or(trouble, status.publisher.Outage()), status.publisher.Backlog()
 		}
-		list = append(list, QueryStatus{
+		shown := QueryStatus{
 			Name: q.Name, State: status.state(), SQL: q.SQL, Target: q.Target, Sources: q.Root.Relations(),
 			Trouble: trouble, Stats: stats, StateBytes: max(stats.MemoryBytes, stored), BacklogBytes: backlog,
-		})
+		}
+		if err := status.showReplacement(&shown); err != nil {
+			return nil, err
+		}
+		list = append(list, shown)
 	}
 	return list, nil
 }

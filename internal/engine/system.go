@@ -27,6 +27,7 @@ var (
 		column("rows_in", types.BigInt), column("rows_out", types.BigInt), column("rows_rejected", types.BigInt),
 		column("state_bytes", types.BigInt), column("backlog_bytes", types.BigInt), column("checkpoints", types.BigInt),
 		textColumn("source"), textColumn("target"), textColumn("sql"),
+		textColumn("replacement"), column("replacement_rows_in", types.BigInt),
 	}
 	watermarkColumns = []types.Column{
 		textColumn("query"), textColumn("source"), textColumn("partition"), column("watermark", types.Timestamp),
@@ -70,9 +71,11 @@ func (e *Engine) stats(run *exec.Query, q *catalog.Query) (exec.Stats, error) {
 func (e *Engine) listQueries(rows *fixed.Rows) error {
 	all, err := e.statuses(func(string) bool { return true })
 	for _, q := range all {
-		counts := q.Stats.Counts
+		counts, replayed := q.Stats.Counts, bigint(q.ReplacementRows)
+		replayed.Null = q.Replacement == ""
 		rows.Add(text(q.Name), text(q.State), errorText(q.Trouble), bigint(counts.In), bigint(counts.Out), bigint(counts.Rejected),
-			bigint(q.StateBytes), bigint(q.BacklogBytes), bigint(counts.Epochs), optionalText(strings.Join(q.Sources, ", ")), text(q.Target), text(q.SQL))
+			bigint(q.StateBytes), bigint(q.BacklogBytes), bigint(counts.Epochs), optionalText(strings.Join(q.Sources, ", ")), text(q.Target), text(q.SQL),
+			optionalText(q.Replacement), replayed)
 	}
 	return err
 }

@@ -25,6 +25,7 @@ type transient struct {
 	name    string
 	sources []string
 	push    bool
+	changes plan.Changes
 	permit  permit
 	run     *exec.Query
 	results *exec.Results
@@ -45,7 +46,7 @@ func outputColumns(q *planner.Query) []types.Column {
 // startTransient starts a query. Without a name, it is numbered.
 func (s *Session) startTransient(ctx context.Context, snapshot *catalog.Snapshot, q *planner.Query, name string) (*transient, error) {
 	e := s.e
-	t := &transient{e: e, name: name, sources: q.Root.Relations(), push: q.Push, permit: permit{s.who, q.Named}, results: exec.NewResults()}
+	t := &transient{e: e, name: name, sources: q.Root.Relations(), push: q.Push, changes: q.Root.Changes, permit: permit{s.who, q.Named}, results: exec.NewResults()}
 	from, err := s.startingPoint(ctx, snapshot, q)
 	if err != nil {
 		return nil, err
@@ -61,8 +62,13 @@ func (s *Session) startTransient(ctx context.Context, snapshot *catalog.Snapshot
 	defer e.opening.RUnlock()
 	latest := e.catalog.Load()
 	for _, source := range t.sources {
-		if _, err := latest.present(&snapshot.Find(source).Relation); err != nil {
+		planned := &snapshot.Find(source).Relation
+		present, err := latest.present(planned)
+		if err != nil {
 			return nil, err
+		}
+		if t.push && present.Changes != planned.Changes {
+			return nil, replaced(planned)
 		}
 	}
 	config, err := e.reading(latest.Snapshot, &catalog.Query{Name: t.name, Root: q.Root}, s)

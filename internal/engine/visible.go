@@ -48,7 +48,14 @@ func (r rights) seesReject(sources string, position int64) bool {
 // seesQuery reports whether the user may read all that a persistent query reads and writes, which its text and its errors can quote.
 func (r rights) seesQuery(name string) bool {
 	q := r.snapshot.Query(name)
-	return r.admin() || q != nil && r.reads(q.Target) && r.reads(q.Root.Relations()...) && !q.Reads(rejectsName)
+	if r.admin() || q == nil {
+		return r.admin()
+	}
+	sources := q.Sources()
+	if q.Abandoned != nil {
+		sources = append(sources, q.Abandoned.Sources...)
+	}
+	return r.reads(q.Target) && r.reads(sources...) && !slices.Contains(sources, rejectsName)
 }
 
 // hideListed removes from a listing, whose first column is a name, what is not the user's to see.

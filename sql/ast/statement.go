@@ -60,6 +60,7 @@ type CreateStream struct {
 	Source      bool
 	Name        Name
 	IfNotExists bool
+	Replace     bool
 	Columns     []ColumnDef
 	Watermark   *Watermark
 	With        []Property
@@ -71,6 +72,7 @@ type CreateTable struct {
 	Source      bool
 	Name        Name
 	IfNotExists bool
+	Replace     bool
 	Columns     []ColumnDef
 	// PrimaryKey comes from the constraint, or from the columns that are marked.
 	PrimaryKey []Name
@@ -137,6 +139,7 @@ type CreateAs struct {
 	Table       bool
 	Name        Name
 	IfNotExists bool
+	Replace     bool
 	With        []Property
 	Query       *Select
 }
