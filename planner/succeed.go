@@ -33,6 +33,7 @@ type Succession struct {
 // that has the id of one in old goes on from its state, and all others have ids that old does not use.
 // With appendOnly, what old has written stays as it is, and so need not be what next would have written.
 func Succeed(old, next *plan.Node, appendOnly bool) Succession {
+	orderCallsLike(old, next)
 	heirs := alikeNodes(old, next)
 	s := Succession{Way: Rebuild}
 	switch {
@@ -53,6 +54,43 @@ func Succeed(old, next *plan.Node, appendOnly bool) Succession {
 		inherit(next, heirs, lastID(old), map[*plan.Node]bool{})
 	}
 	return s
+}
+
+// orderCallsLike has next's topmost aggregate compute its functions in the order of old's, if they are the same ones.
+// That order follows the select list, and says nothing of the rows.
+func orderCallsLike(old, next *plan.Node) {
+	if next.Project == nil {
+		return
+	}
+	above, n := []*plan.Node{next}, next.Input
+	for ; n.Filter != nil; n = n.Input {
+		above = append(above, n)
+	}
+	was, a := producer(old).Aggregate, n.Aggregate
+	if was == nil || a == nil || len(was.Calls) != len(a.Calls) {
+		return
+	}
+	places, moved := mapped(was.Calls, signature), positions(slices.Repeat([]bool{true}, len(n.Columns)))
+	for i, call := range a.Calls {
+		at := slices.Index(places, signature(call))
+		if at < 0 {
+			return
+		}
+		places[at], moved[len(a.Keys)+i] = "", len(a.Keys)+at
+	}
+	columns := make([]types.Column, len(n.Columns))
+	for i, c := range n.Columns {
+		columns[moved[i]] = c
+	}
+	a.Calls, a.Conditions, n.Columns = was.Calls, renumberAll(a.Conditions, moved), columns
+	for _, reader := range above {
+		for _, e := range expressionsOf(reader) {
+			*e = renumber(*e, moved)
+		}
+		if reader.Filter != nil {
+			reader.Columns = columns
+		}
+	}
 }
 
 // Alike reports whether two plans give the same rows.
@@ -142,7 +180,7 @@ func stateOf(n *plan.Node) string {
 	case n.Join != nil:
 		return "a join"
 	case n.Rank != nil && n.Rank.ByKey:
-		return "the reading of a table"
+		return "the copy of a table"
 	case n.Rank != nil:
 		return "a ranking"
 	case n.Over != nil:

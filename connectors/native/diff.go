@@ -35,9 +35,13 @@ func (t *Table) Diff(to *Table, columns int, before int64, emit func(*batch.Batc
 		}
 		switch {
 		case order < 0:
-			err = d.add(batch.Delete, old)
-		case order > 0 || !sameValues(old.Value(), now.Value(), compared):
-			err = d.add(batch.Put, now)
+			err = d.add(batch.Delete, old, batch.NoTime)
+		case order > 0:
+			err = d.add(batch.Put, now, batch.NoTime)
+		case !sameValues(old.Value(), now.Value(), compared):
+			// Those who order a key's versions by time must take this one for the latest.
+			replaced, _ := binary.Varint(old.Value())
+			err = d.add(batch.Put, now, replaced)
 		}
 		if order <= 0 {
 			old.Next()
@@ -72,7 +76,7 @@ type differences struct {
 	emit   func(*batch.Batch) error
 }
 
-func (d *differences) add(op batch.Op, row *pebble.Iterator) error {
+func (d *differences) add(op batch.Op, row *pebble.Iterator, earliest int64) error {
 	key, value, b := row.Key()[len(d.table.rows):], row.Value(), d.codec.batch
 	if d.table.schema.Windowed {
 		if _, end := d.table.window(key); end < d.before {
@@ -83,6 +87,7 @@ func (d *differences) add(op batch.Op, row *pebble.Iterator) error {
 	if err := d.codec.decode(key, value); err != nil {
 		return err
 	}
+	b.Time[b.Len-1] = max(b.Time[b.Len-1], earliest)
 	if d.size += len(key) + len(value); b.Len < batch.DefaultRows && d.size < maxBlockBytes {
 		return nil
 	}

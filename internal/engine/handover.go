@@ -89,19 +89,17 @@ func (h *handover) deliveries() (deliveries []native.Delivery) {
 func (s *Session) handOver(h *handover, also func(*catalog.Edit)) error {
 	e, snapshot := s.e, s.e.catalog.Load()
 	h.halted.addFeeders(e, append(h.old.Versions(), h.next)...)
+	// Moves is true if the table's rows or its feed are in new storage.
+	moves := h.now.ID != h.was.ID || h.was.Feed != 0 && h.now.Feed != h.was.Feed
+	withdraws := h.deletes || h.now.Changes >= plan.Deletes && h.was.Changes < plan.Deletes
 	var withdrawing []*catalog.Query
-	var outdated func(*transient) bool
-	switch name := h.was.Name; {
-	case h.now.ID != h.was.ID || h.was.Feed != 0 && h.now.Feed != h.was.Feed:
-		outdated = func(t *transient) bool {
-			return slices.Contains(t.sources, name) && (t.push || h.now.ID != h.was.ID)
-		}
-	case h.was.Changes == plan.Upserts && (h.deletes || h.now.Changes >= plan.Deletes):
-		withdrawing = snapshot.onlyUpserting(name)
-		outdated = func(t *transient) bool {
-			return t.changes == plan.Upserts && (slices.Contains(t.sources, name) ||
-				slices.ContainsFunc(withdrawing, func(q *catalog.Query) bool { return slices.Contains(t.sources, q.Target) }))
-		}
+	if withdraws {
+		withdrawing = snapshot.onlyUpserting(h.was.Name)
+	}
+	outdated := func(t *transient) bool {
+		reads := slices.Contains(t.sources, h.was.Name)
+		readsOn := slices.ContainsFunc(withdrawing, func(q *catalog.Query) bool { return slices.Contains(t.sources, q.Target) })
+		return moves && reads && (t.push || h.now.ID != h.was.ID) || withdraws && t.changes == plan.Upserts && (reads || readsOn)
 	}
 	for _, q := range withdrawing {
 		h.halted.add(e.persistent(q))
@@ -109,7 +107,7 @@ func (s *Session) handOver(h *handover, also func(*catalog.Edit)) error {
 	}
 	p := e.persistent(h.old)
 	p.closePublisher()
-	if outdated != nil {
+	if moves || withdraws {
 		// None may start unseen before the new catalog is in place.
 		e.opening.Lock()
 		defer e.opening.Unlock()

@@ -38,6 +38,8 @@ func (s *Session) replaceQuery(ctx context.Context, c *call, tree *ast.CreateAs)
 	switch {
 	case err != nil:
 		return err
+	case x.lacksHistory() != nil:
+		return x.lacksHistory().At(tree.Name.Pos)
 	case x.changesNothing():
 		return nil
 	case s.e.connector(&x.Relation.Relation) == plan.Kafka:
@@ -96,15 +98,17 @@ func (s *Session) planReplacement(ctx context.Context, c *call, tree *ast.Create
 	if x.Way != planner.Rebuild || x.isPending() {
 		return x, nil
 	}
-	if err := s.findHistory(ctx, c.snapshot, x); err != nil {
-		return nil, err
+	return x, s.findHistory(ctx, c.snapshot, x)
+}
+
+// lacksHistory returns the refusal of a rebuild that would not find all that the old version has read, or nil.
+func (x *replacement) lacksHistory() *sqlerr.Error {
+	if len(x.missing) == 0 || x.IgnoreMissingHistory {
+		return nil
 	}
-	if len(x.missing) > 0 && !x.IgnoreMissingHistory {
-		return nil, sqlerr.New(sqlerr.ObjectNotInRequiredState, "cannot rebuild %s %q: %s", r.Kind, r.Name, strings.Join(x.missing, "; ")).
-			At(tree.Name.Pos).WithDetail("It needs the history of its sources, since %s.", x.Why).
-			WithHint("To rebuild it from what remains, add WITH (MISSING_HISTORY='ignore').")
-	}
-	return x, nil
+	return sqlerr.New(sqlerr.ObjectNotInRequiredState, "cannot rebuild %s %q: %s", x.was.Kind, x.was.Name, strings.Join(x.missing, "; ")).
+		WithDetail("It needs the history of its sources, since %s.", x.Why).
+		WithHint("To rebuild it from what remains, add WITH (MISSING_HISTORY='ignore').")
 }
 
 // carries reports whether the readers of a relation that a query makes take their watermark from that query.
@@ -237,8 +241,8 @@ func readerNames(readers []*catalog.Query) string {
 // checkReaders refuses a rebuild that would break what the plans of a relation's readers rely on.
 func checkReaders(snapshot *lineage, x *replacement) error {
 	was, r := x.was, &x.Relation
-	readers := slices.DeleteFunc(slices.Clone(snapshot.readersOf(was.Name)), func(q *catalog.Query) bool { return !q.Reads(was.Name) })
-	if was.Changes != plan.Appends || len(readers) == 0 {
+	readers := snapshot.followersOf(was.Name)
+	if len(readers) == 0 {
 		return nil
 	}
 	sameWindows := sameJSON(was.RowWindow, r.RowWindow)
@@ -289,7 +293,7 @@ func (s *Session) trySink(ctx context.Context, x *replacement) error {
 	return s.reachSink(ctx, &x.Relation.Relation, x.old.Writer)
 }
 
-// explainReplace says what a CREATE OR REPLACE would do, or fails as that would.
+// explainReplace says what a CREATE OR REPLACE would do. A change that could never be made is an error here too.
 func (s *Session) explainReplace(ctx context.Context, c *call, tree *ast.CreateAs) ([]string, error) {
 	if c.snapshot.Find(tree.Name.Text) == nil {
 		return []string{"Create: there is nothing to replace"}, nil
@@ -303,7 +307,9 @@ func (s *Session) explainReplace(ctx context.Context, c *call, tree *ast.CreateA
 
 func (x *replacement) describe(snapshot *lineage) []string {
 	const fromNowOn = "Rows already written stay as they are."
-	switch {
+	switch refusal := x.lacksHistory(); {
+	case refusal != nil:
+		return []string{"Replace: refuse, since history is gone: " + strings.Join(x.missing, "; "), refusal.Detail, refusal.Hint}
 	case x.isPending():
 		return []string{"Replace: nothing changes, since this version is already being rebuilt"}
 	case x.Way == planner.Unchanged:
@@ -314,13 +320,13 @@ func (x *replacement) describe(snapshot *lineage) []string {
 		return []string{"Replace: keep state and positions, since nothing that the query remembers has changed", fromNowOn}
 	}
 	lines := []string{"Replace: rebuild from history, since " + x.Why, "The old version serves until the new one has caught up."}
-	readers := readerNames(snapshot.readersOf(x.was.Name))
+	readers := readerNames(snapshot.followersOf(x.was.Name))
 	switch {
 	case x.AppendOnly:
 		lines = append(lines, fromNowOn)
 	case x.Reshapes:
 		lines = append(lines, "The new table then takes its place, and push queries on it end.")
-	case x.was.Changes == plan.Appends && readers != "":
+	case readers != "":
 		lines = append(lines, "It fails if the rows gain more than columns, since queries have taken them as final: "+readers+".")
 	default:
 		lines = append(lines, "The table and its sink then get only the difference.")

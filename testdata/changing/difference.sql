@@ -31,3 +31,13 @@ EXPLAIN CREATE OR REPLACE TABLE copied AS SELECT k, n FROM counts;
 CREATE OR REPLACE TABLE overall AS SELECT count(*) AS keys, sum(total) AS total, max(most) AS most FROM t;
 INSERT INTO s VALUES ('more', 9);
 SELECT * FROM overall;
+
+-- A join takes the rebuilt row for the table's latest, even if it comes from earlier input than the old one did.
+CREATE STREAM ticks (k VARCHAR, v BIGINT, ts TIMESTAMP, WATERMARK FOR ts AS ts - INTERVAL '0' SECOND);
+CREATE TABLE highest AS SELECT k, max(v) AS v FROM ticks GROUP BY k;
+CREATE STREAM asks (k VARCHAR, ts TIMESTAMP, WATERMARK FOR ts AS ts - INTERVAL '0' SECOND);
+CREATE STREAM answers AS SELECT v FROM asks JOIN highest ON asks.k = highest.k;
+INSERT INTO ticks VALUES ('a', 1, '2026-01-01 00:00:01'), ('a', 99, '2026-01-01 00:00:02');
+CREATE OR REPLACE TABLE highest AS SELECT k, max(v) AS v FROM ticks WHERE v < 10 GROUP BY k;
+INSERT INTO asks VALUES ('a', '2026-01-01 00:00:03');
+SELECT * FROM answers;

@@ -35,7 +35,7 @@ CREATE STREAM pairs AS SELECT s.k, w FROM s LEFT JOIN r WITHIN 10 SECONDS ON s.k
 INSERT INTO r VALUES ('e', 1, '2026-01-01 00:00:56');
 CREATE OR REPLACE STREAM pairs AS SELECT s.k, w, v FROM s LEFT JOIN r WITHIN 10 SECONDS ON s.k = r.k;
 INSERT INTO r VALUES ('e', 2, '2026-01-01 00:00:57');
-SELECT * FROM pairs ORDER BY k, w;
+SELECT * FROM pairs ORDER BY 1, 2;
 CREATE OR REPLACE STREAM pairs AS SELECT s.k, w, v FROM s LEFT JOIN r WITHIN 1 MINUTE ON s.k = r.k;
 
 -- A source that is new to the query counts from now on.
