@@ -71,7 +71,8 @@ func (c *Catalog) listClasses() *classList {
 		}
 	}
 	for _, table := range l.all {
-		if key := visibleKey(table.relation); table.isUsersTable() && key != nil {
+		// A stream's key is not unique, and an ORM would merge the rows that share a primary key.
+		if key := visibleKey(table.relation); table.isUsersTable() && table.relation.Kind == plan.Table && key != nil {
 			l.addIndex(table, key)
 		}
 	}
@@ -99,7 +100,7 @@ func newClass(oid int64, r *catalog.Relation) *class {
 	for _, i := range r.Listed() {
 		if column := r.Columns[i]; !column.Hidden {
 			notNull := r.Kind == plan.Table && !r.Derived && slices.Contains(r.Key, i)
-			k.columns = append(k.columns, attribute{column.Column, notNull, columnComment(r, column)})
+			k.columns = append(k.columns, attribute{column.Column, notNull, columnComment(r, i)})
 		}
 	}
 	if r.ClockColumn != "" {
@@ -109,12 +110,14 @@ func newClass(oid int64, r *catalog.Relation) *class {
 }
 
 // columnComment says what PostgreSQL's description of a column leaves out.
-func columnComment(r *catalog.Relation, column plan.Column) string {
-	switch {
+func columnComment(r *catalog.Relation, position int) string {
+	switch column := r.Columns[position]; {
 	case column.Name == r.TimeColumn:
 		return "event time"
 	case SentAsJSON(column.Type):
 		return column.Type.String()
+	case r.Kind == plan.Stream && slices.Contains(r.Key, position):
+		return "key"
 	}
 	return ""
 }
