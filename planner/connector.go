@@ -73,10 +73,9 @@ func configureTime(r *plan.Relation, w *properties) {
 // chooseSink applies as much of the WITH clause of the relation that q writes as q's own nodes depend on.
 func (q *selection) chooseSink(r *plan.Relation, w *properties) {
 	r.Connector = q.chooseConnector(w, q.sources[0].stored.Connector, plan.Native, plan.Kafka, plan.File, plan.Postgres, plan.Blackhole)
-	if r.Connector.Kind == plan.Kafka {
-		w.fail(q.omitWindowsAcrossEpoch())
+	if q.configureStamp(r, w); r.Connector.Kind == plan.Kafka {
+		w.fail(q.shapeRecords(r))
 	}
-	q.configureStamp(r, w)
 }
 
 // configureSink applies the rest of that clause.

@@ -238,6 +238,9 @@ func (q *selection) bindGroupBy() error {
 
 // groupKey returns nil for a pseudo-column of a WINDOW clause, by which it groups already.
 func (q *selection) groupKey(item ast.Expr) (key *plan.Expr, err error) {
+	if constant := q.constantKey(item); constant != nil {
+		return q.typed(constant)
+	}
 	selected := -1
 	// Here, unlike in ORDER BY, an input's name wins over an output's.
 	if c, isColumn := item.(*ast.Column); !isColumn || q.find(c, q.parts) == nil {
@@ -261,6 +264,21 @@ func (q *selection) groupKey(item ast.Expr) (key *plan.Expr, err error) {
 	}
 	return nil, sqlerr.New(sqlerr.WindowingError, "GROUP BY cannot compute with the bounds of a window").
 		WithHint("Each window is its own group already.")
+}
+
+// constantKey returns a literal of GROUP BY that is selected too, unless it is the position of an output that
+// can be grouped by. That is how ksqlDB, which has no positions, makes a table of one row.
+func (q *selection) constantKey(item ast.Expr) *plan.Expr {
+	if _, isLiteral := item.(*ast.Literal); !isLiteral || !q.persistent {
+		return nil
+	}
+	if i, err := q.outputFor(item, "GROUP BY"); err == nil && !q.usesAggregate(q.outputs[i].expr) {
+		return nil
+	}
+	if constant, err := q.perRow("GROUP BY").bind(item); err == nil && q.outputOf(constant) >= 0 {
+		return constant
+	}
+	return nil
 }
 
 func (q *selection) bindOrderBy() error {

@@ -7,7 +7,6 @@ import (
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/sql/types"
-	"github.com/chronos-sql/chronos/window"
 )
 
 // eventTime reads a row's time from the column that r names for it.
@@ -48,8 +47,7 @@ func (q *selection) configureStamp(r *plan.Relation, w *properties) {
 	}
 	stamp, err := eventTime(timed, expr.Column(i, r.Columns[i].Type))
 	if err == nil {
-		// A row with no value has nothing to take its time from.
-		q.stamp, err = expr.Bind("coalesce", []*plan.Expr{stamp, rowTime()})
+		q.stamp, err = expr.Bind(expr.StampFunc, []*plan.Expr{stamp})
 	}
 	w.fail(err)
 	// What was known of the rows' time, and the query's watermark, say nothing of the new one.
@@ -57,23 +55,4 @@ func (q *selection) configureStamp(r *plan.Relation, w *properties) {
 	for i := range r.Columns {
 		r.Columns[i].Role = ""
 	}
-}
-
-// omitWindowsAcrossEpoch leaves out the hopping windows that start before 1970 and end after it, in a topic
-// for ksqlDB's consumers. ksqlDB never makes those, and Kafka Streams cannot read a key that has one.
-func (q *selection) omitWindowsAcrossEpoch() error {
-	if w := q.syntax.Window; !q.UpperCase || w == nil || w.Kind != window.Hopping || !q.aggregates() {
-		return nil
-	}
-	var sides []*plan.Expr
-	for i, operator := range []string{">=", "<="} {
-		side, err := expr.Bind(operator, []*plan.Expr{q.ownBounds()[i], expr.Const(types.IntValue(types.Timestamp, 0))})
-		if err != nil {
-			return err
-		}
-		sides = append(sides, side)
-	}
-	either, err := expr.Bind("or", sides)
-	q.having = []*plan.Expr{conjunction(append(q.having, either))}
-	return err
 }

@@ -218,10 +218,10 @@ func (l *lexer) symbol() string {
 		!l.startsWith("--") && !l.startsWith("/*") {
 		l.at++
 	}
-	// Only an operator that SQL lacks may end in a sign, so a<-1 is a < -1.
+	// Only an operator that SQL lacks may end in a sign, so a<-1 is a < -1. To ksqlDB, a!=-1 and a%-1 are like that.
 	operator := l.text[start:l.at]
-	if !strings.ContainsAny(operator, "~!@#%^&|?") {
-		operator = strings.TrimRight(operator, "+-")
+	if unsigned := strings.TrimRight(operator, "+-"); !strings.ContainsAny(operator, "~!@#%^&|?") || unsigned == "!=" || unsigned == "%" {
+		operator = unsigned
 	}
 	l.at = start + max(len(operator), 1)
 	return l.text[start:l.at]

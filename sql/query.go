@@ -150,8 +150,28 @@ func (d *queryDesugarer) checkEnd() {
 func (d *queryDesugarer) condition(sqlerr.Pos) { d.expression() }
 
 func (d *queryDesugarer) groupBy(sqlerr.Pos) {
-	for more := true; more; more = d.pass(",") {
-		d.expression()
+	d.keyList(func() {
+		for more := true; more; more = d.pass(",") {
+			d.expression()
+		}
+	})
+}
+
+// keyList has read parse the keys of GROUP BY or PARTITION BY, which may be in parentheses together.
+func (p *parser) keyList(read func()) {
+	enclosed := false
+	for ahead, depth := p.lexer, 1; p.sees("(") && !p.sees("( select") && !p.sees("( with") && depth > 0 && !enclosed; {
+		switch t := ahead.next(); {
+		case t.key == "(" || t.key == "[":
+			depth++
+		case t.key == ")" || t.key == "]" || t.kind == endToken:
+			depth--
+		case t.key == "," && depth == 1:
+			enclosed = p.accept("(")
+		}
+	}
+	if read(); enclosed {
+		p.expect(")")
 	}
 }
 
@@ -168,7 +188,9 @@ func (p *parser) direction(key ast.Expr) ast.OrderItem {
 	return ast.OrderItem{Expr: key, Descending: descending, NullsFirst: p.accept("nulls first") || !p.accept("nulls last") && descending}
 }
 
-func (d *queryDesugarer) partitionBy(sqlerr.Pos) { d.query.PartitionBy = d.embeddedList() }
+func (d *queryDesugarer) partitionBy(sqlerr.Pos) {
+	d.keyList(func() { d.query.PartitionBy = d.embeddedList() })
+}
 
 func (d *queryDesugarer) limit(sqlerr.Pos) {
 	if !d.accept("all") {

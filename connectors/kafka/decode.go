@@ -18,6 +18,8 @@ import (
 // and so is this one in a topic that a query writes, since a query stamps every record.
 const noTimestamp = -1
 
+var errKeyless = errors.New("the record has no key, which a table's rows need")
+
 // rowDecoder turns records into one batch at a time.
 type rowDecoder struct {
 	layout layout
@@ -151,6 +153,9 @@ func (d *rowDecoder) begin(r *record) error {
 }
 
 func (d *rowDecoder) decodeRow(r *record, row int32) error {
+	if r.key == nil && d.layout.relation.Kind == plan.Table {
+		return errKeyless
+	}
 	if d.readsKey {
 		if err := d.decodeKey(r.key, row); err != nil {
 			return fmt.Errorf("in the record's key %.64q: %w", r.key, err)

@@ -63,8 +63,8 @@ func (e *rowEncoder) encode(out *outgoing, b *batch.Batch, limits *limits) error
 		if len(b.Origin.Positions) > 0 {
 			r.position = b.Origin.Positions[row]
 		}
-		if b.Time[row] != batch.NoTime {
-			r.millis = types.FloorDiv(b.Time[row], types.Millisecond)
+		if micros := e.layout.timeOf(b, row); micros != batch.NoTime {
+			r.millis = types.FloorDiv(micros, types.Millisecond)
 		}
 		start := len(out.data)
 		err := e.encodeRow(out, &r, b, row)

@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/chronos-sql/chronos/connectors/serde"
 	"github.com/chronos-sql/chronos/exec/batch"
@@ -19,8 +20,8 @@ import (
 //     as does a row that came with one and keeps it.
 //   - A window's start follows, as big-endian 64-bit epoch milliseconds. For a
 //     session, the time of its last row comes before that in the same form.
-//   - The value is every other visible column but those of headers, and is null
-//     for a deletion or for a NULL that is not wrapped.
+//   - The value is every other visible column but those of headers and of the key's window,
+//     and is null for a deletion or for a NULL that is not wrapped.
 //
 // A compacted topic refuses null keys. So where a table would have one, it has
 // the text null in the JSON format, and otherwise the five bytes FF 'N' 'U' 'L'
@@ -29,10 +30,13 @@ type layout struct {
 	relation   *plan.Relation
 	key, value []int
 	nullKey    string
+	// stamp is the position of the column that holds a record's timestamp, or -1.
+	stamp int
 }
 
 func layoutOf(r *plan.Relation) layout {
 	l := layout{relation: r, key: r.GroupKey(), value: r.ValueColumns(), nullKey: "\xffNULL"}
+	l.stamp = slices.IndexFunc(r.Columns, func(c plan.Column) bool { return c.Stamp })
 	if r.Connector.Kafka.KeyFormat == plan.JSON {
 		l.nullKey = "null"
 	}
@@ -62,6 +66,17 @@ func (l *layout) columns(positions []int) []types.Column {
 		columns[i] = l.relation.Columns[position].Column
 	}
 	return columns
+}
+
+// timeOf returns the time of a row's record, or batch.NoTime. A deletion has its own time, unless it is of a session that has grown.
+func (l *layout) timeOf(b *batch.Batch, row int32) int64 {
+	if l.stamp < 0 || b.Cols[l.stamp].Nulls.Has(row) {
+		return b.Time[row]
+	}
+	if spec := l.relation.Window; b.Op(row) != batch.Put && (spec == nil || spec.Kind != window.Session) {
+		return max(b.Time[row], b.Cols[l.stamp].Ints[row])
+	}
+	return b.Cols[l.stamp].Ints[row]
 }
 
 // windowBytes returns the length of what appendWindow appends.

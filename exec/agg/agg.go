@@ -66,9 +66,7 @@ func Bind(name string, args []*plan.Expr, distinct bool) (plan.AggregateCall, er
 	if f.keepsNulls {
 		keepNulls(&call)
 	}
-	if !call.Distinct {
-		call.Args = append(call.Args, f.implicit...)
-	}
+	call.Args = append(call.Args, f.implicitIn(call)...)
 	return call, call.Type.Check()
 }
 
@@ -91,9 +89,7 @@ func Filter(call plan.AggregateCall, condition *plan.Expr) (_ plan.AggregateCall
 // Retracting returns a call from which rows can be withdrawn. It takes no account of
 // their times and places, since a withdrawal has its own.
 func Retracting(call plan.AggregateCall) plan.AggregateCall {
-	if !call.Distinct {
-		call.Args = call.Args[:len(call.Args)-len(functionOf(call).implicit)]
-	}
+	call.Args = call.Args[:len(call.Args)-len(functionOf(call).implicitIn(call))]
 	call.Retracting = true
 	return call
 }
@@ -109,6 +105,14 @@ func CheckRetractable(call plan.AggregateCall) error {
 	return sqlerr.New(sqlerr.FeatureNotSupported,
 		"%s depends on the order of its rows, so it cannot be used where rows are updated or leave a frame", call.Func).
 		WithHint("Order by a column with arg_min, arg_max or topk, or list the values in ascending order with collect_list.")
+}
+
+// implicitIn returns what follows a call's own arguments. Ties in topk can be told apart only if it has columns.
+func (f *function) implicitIn(call plan.AggregateCall) []*plan.Expr {
+	if call.Distinct || f.tail == columnsTail && len(call.Args) == 1 {
+		return nil
+	}
+	return f.implicit
 }
 
 func (f *function) more() *tail {

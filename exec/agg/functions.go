@@ -246,9 +246,9 @@ var functions = []function{
 	{
 		Doc: expr.Doc{
 			Name: "topk", Signature: "topk(value [, column, ...], k)",
-			Summary: "The k greatest values, descending. With columns, each is a struct of sort_col, col0, col1 and so on.",
+			Summary: "The k greatest values, descending. With columns, each is a struct of sort_col, col0, col1 and so on, and of equal values the earlier row's comes first.",
 		},
-		result: arrayType, build: newTop, tail: columnsTail, keepsValues: true,
+		result: arrayType, build: newTop, tail: columnsTail, implicit: byOffset[:2], keepsValues: true,
 	},
 	{
 		Doc: expr.Doc{

@@ -31,10 +31,6 @@ func listingOf(call plan.AggregateCall) listing {
 
 func writeTuple(dst []byte, tuple string, _ int) []byte { return append(dst, tuple...) }
 
-func writeStruct(dst []byte, tuple string, _ int) []byte {
-	return types.AppendNestedElement(dst, tuple)
-}
-
 // writeJoined takes a text and the separator that goes before it.
 func writeJoined(dst []byte, tuple string, place int) []byte {
 	text, rest := types.NextElement(tuple)

@@ -29,12 +29,37 @@ func newTopDistinct(call plan.AggregateCall) accumulator { return top(call, true
 
 func top(call plan.AggregateCall, once bool) accumulator {
 	k, l := call.Params[0].Int, listingOf(call)
-	if len(call.Args) > 1 {
-		l.write = writeStruct
-	}
 	b := greatest.best(call, k, once)
+	if len(call.Args) > 1 {
+		fields := len(call.Type.Elem().Fields())
+		b.less, l.write = earlierFirst(fields), func(dst []byte, tuple string, _ int) []byte {
+			own, _ := cutElements(tuple, fields)
+			return types.AppendNestedElement(dst, own)
+		}
+	}
 	b.read = l.readFirst(k, once)
 	return b.accumulator()
+}
+
+// earlierFirst orders tuples of some fields, and perhaps then their row's time and place: by the first descending,
+// then by the time and place, and then by the other fields.
+func earlierFirst(fields int) func(x, y string) bool {
+	return func(x, y string) bool {
+		xFirst, _ := types.NextElement(x)
+		if yFirst, _ := types.NextElement(y); xFirst != yFirst {
+			return xFirst > yFirst
+		}
+		_, xPlace := cutElements(x, fields)
+		_, yPlace := cutElements(y, fields)
+		return xPlace < yPlace || xPlace == yPlace && x < y
+	}
+}
+
+func cutElements(tuple string, n int) (first, rest string) {
+	for rest = tuple; n > 0; n-- {
+		_, rest = types.NextElement(rest)
+	}
+	return tuple[:len(tuple)-len(rest)], rest
 }
 
 // newArgExtreme takes the key first, and then the value.

@@ -35,7 +35,18 @@ type function struct {
 	minArgs, maxArgs int
 
 	// check, if set, refuses constant arguments on which every row would fail.
-	check func(args []*plan.Expr) error
+	check    func(args []*plan.Expr) error
+	fallback fallback
+}
+
+// fallback, if it has a value, is what stands for a NULL in an optional argument or, if arg is 0, in the result.
+type fallback struct {
+	arg   int
+	value *types.Value
+}
+
+func (f fallback) around(e *plan.Expr) *plan.Expr {
+	return folded("coalesce", e.Type, e, Const(*f.value))
 }
 
 // overload is a function's form for one list of kinds.
@@ -72,6 +83,12 @@ func Bind(name string, args []*plan.Expr) (*plan.Expr, error) {
 	}
 	if err != nil {
 		return nil, err
+	}
+	switch f := fn.fallback; {
+	case f.value != nil && f.arg == 0:
+		return f.around(folded(fn.names[0], result, typed...)), nil
+	case f.value != nil && f.arg < len(typed):
+		typed[f.arg] = f.around(typed[f.arg])
 	}
 	return folded(fn.names[0], result, typed...), nil
 }

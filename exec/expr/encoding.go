@@ -116,12 +116,12 @@ var byteOrders = options[byteorder.ByteOrder]{"byte order", map[string]byteorder
 	"big_endian": byteorder.BigEndian, "little_endian": littleEndian,
 }}
 
-// numberFromBytes reads values of exactly size bytes.
+// numberFromBytes reads values of exactly size bytes. Any other is NULL, as ksqlDB documents.
 func numberFromBytes[R element](size int, read func(byteorder.ByteOrder, []byte) R) kernel {
-	return withOption(byteOrders, 1, "big_endian", func(c *operands, row int32, order byteorder.ByteOrder) (n R, _ error) {
+	return withOption(byteOrders, 1, "big_endian", func(c *operands, row int32, order byteorder.ByteOrder) (R, error) {
 		data := c.str(0, row)
 		if len(data) != size {
-			return n, wrongSize(c.out.Type.String(), size, data)
+			return nullAt[R](c, row)
 		}
 		return read(order, batch.BytesOf(data)), nil
 	})

@@ -30,6 +30,7 @@ const unlimited = math.MaxInt
 var functions = slices.Concat(
 	operators,
 	relationalFunctions,
+	recordFunctions,
 	inCategory("Conditions", conditionFunctions),
 	inCategory("Numbers", numberFunctions),
 	inCategory("Text", textFunctions),
@@ -110,7 +111,7 @@ var operators = []function{
 	comparing(">", strictly(greater.kernel)),
 	comparing(">=", strictly(greaterOrEqual.kernel)),
 	comparing("is distinct from", buildIsDistinct),
-	{names: named("in"), notation: inList, minArgs: 2, maxArgs: unlimited, resolve: resolveComparison, build: buildIn},
+	{names: named("in"), notation: inList, minArgs: 2, maxArgs: unlimited, resolve: resolveIn, build: buildIn},
 	{names: named("like"), notation: withEscape, check: checkPattern, overloads: []overload{
 		{takes(varchar, varchar), gives(boolean), like(false)},
 		{takes(varchar, varchar, varchar), gives(boolean), like(false)},

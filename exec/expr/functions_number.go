@@ -231,9 +231,10 @@ var numberFunctions = []function{
 	},
 	{
 		names: named("geo_distance"), params: "lat1, lon1, lat2, lon2 [, unit]",
-		summary:   "The great-circle distance between two points given in degrees, in 'km' or else 'mi'.",
+		summary:   "The great-circle distance between two points given in degrees, in 'km' or else 'mi'. A NULL unit is 'km'.",
 		example:   "round(geo_distance(52.52, 13.40, 48.86, 2.35)) → 877",
 		check:     compiles(4, earthRadii.find),
+		fallback:  fallback{arg: 4, value: new(types.StringValue("km"))},
 		overloads: forms(4, takes(double, double, double, double, varchar), double, withOption(earthRadii, 4, "km", geoDistance)),
 	},
 }

@@ -41,7 +41,7 @@ func TestFunctionEdges(t *testing.T) {
 		{"encode; 0xfff; hex; ascii", "\x0f\uFFFD VARCHAR"},
 		{"to_bytes; g; hex", "failed 22023"},
 		{"from_bytes; a; rot13", "refused 22023"},
-		{`int_from_bytes; \xff`, "failed 22P03"},
+		{`int_from_bytes; \xff`, "NULL INTEGER"},
 		{`uuid; \x000102030405060708090a0b0c0d0e0f`, "00010203-0405-0607-0809-0a0b0c0d0e0f VARCHAR"},
 		{`extractjsonfield; {"a.b": [0, { "c": 1.50 }]}; $["a.b"][1]`, `{"c":1.50} VARCHAR`},
 		{`extractjsonfield; {"a": 1; $.a`, "NULL VARCHAR"},

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/chronos-sql/chronos/sql/types"
 )
 
 var textFunctions = []function{
@@ -102,7 +104,7 @@ var textFunctions = []function{
 	},
 	{
 		names: named("substring"), params: "text, start [, length]",
-		summary: "The characters, or bytes, from start, where the first is 1. As in ksqlDB, a negative start counts from the end.",
+		summary: "The characters, or bytes, from start, where the first is 1. As in ksqlDB, a negative start counts from the end, and a negative length takes nothing.",
 		example: "substring('stream', -4, 3) → rea",
 		overloads: slices.Concat(
 			forms(2, takes(varchar, bigint, bigint), varchar, eachRow(inRunes.substring)),
@@ -186,9 +188,10 @@ var textFunctions = []function{
 	},
 	{
 		names: named("instr"), params: "text, part [, start [, n]]",
-		summary:   "Where the part occurs for the nth time from start, or 0. A negative start searches backward from the end.",
+		summary:   "Where the part occurs for the nth time from start, or 0. A negative start searches backward from the end. It is 0 for NULL too.",
 		example:   "instr('banana', 'a', -1, 2) → 4",
 		overloads: forms(2, takes(varchar, varchar, bigint, bigint), integer, eachRow(nthPosition)),
+		fallback:  fallback{value: new(types.IntValue(integer, 0))},
 	},
 	{
 		names: named("ascii"), params: "text",

@@ -75,7 +75,7 @@ func FieldAt(e *plan.Expr, i int) *plan.Expr {
 func resolveStored([]*plan.Expr) (types.Type, error) { return types.Type{}, errNoMatch }
 
 func resolveArray(args []*plan.Expr) (types.Type, error) {
-	elem, err := unify(args)
+	elem, err := unifyMembers(args)
 	return types.ArrayOf(elem), err
 }
 
@@ -90,7 +90,7 @@ func resolveMap(args []*plan.Expr) (types.Type, error) {
 			list[i] = args[2*i+side]
 		}
 		var err error
-		if members[side], err = unify(list); err != nil {
+		if members[side], err = unifyMembers(list); err != nil {
 			return types.Type{}, err
 		}
 		for i, arg := range list {

@@ -157,7 +157,8 @@ func (j *join) meet(side Side, c change, id int32, was, is bool) (err error) {
 	emit(counted && !j.appends && is && before == 0, batch.Delete, absent)
 	emit(was, batch.Delete, c.old)
 	emit(is, batch.Put, c.new)
-	emit(counted && !j.appends && was && before == 1, batch.Put, absent)
+	// The row is padded from the time of the change that took its last match.
+	emit(counted && !j.appends && was && before == 1, batch.Put, half{time: c.old.time})
 	if counted && (!j.appends || before == 0) {
 		after := before + 1
 		if was {

@@ -88,6 +88,8 @@ type Column struct {
 	Role   Role `json:",omitempty"`
 	// InKey marks a column of a table that a Kafka record's key tells already, and its value leaves out.
 	InKey bool `json:",omitempty"`
+	// Stamp marks a hidden column that is no part of the key, and holds the timestamp of the row's Kafka record.
+	Stamp bool `json:",omitempty"`
 	// Headers marks a column filled from a Kafka record's headers: with HeaderName, the BYTES of
 	// the last of that name, and otherwise all, as ARRAY<STRUCT<key VARCHAR, value BYTES>>.
 	Headers    bool   `json:",omitempty"`

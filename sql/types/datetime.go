@@ -127,13 +127,20 @@ func parseMoment(kind Kind, text string) (days, micros int64, err error) {
 	}
 	ok := yearOK && s.skip(separator)
 	month, monthOK := s.number(1, 2)
-	ok = ok && monthOK && s.skip(separator)
-	day, dayOK := s.number(1, 2)
+	day, dayOK := int64(1), true
+	// As in ISO 8601 and ksqlDB, the text may end after the month, or after an hour that follows a T.
+	if ok = ok && monthOK; len(text) != len("yyyy-mm") || s != "" || separator != '-' {
+		ok = ok && s.skip(separator)
+		day, dayOK = s.number(1, 2)
+	}
 	ok = ok && dayOK
 	days, inRange := daysFromCivil(year, month, day)
 
 	marked := s.skip('T') || s.skip('t')
-	if marked || s.span(' ', ' ') != "" && s != "" && s[0]-'0' <= 9 {
+	if marked && len(s) == len("hh") {
+		hour, hourOK := s.number(2, 2)
+		micros, ok, inRange = hour*Hour, ok && hourOK, inRange && hour <= 24
+	} else if marked || s.span(' ', ' ') != "" && s != "" && s[0]-'0' <= 9 {
 		var clockOK, clockInRange bool
 		micros, clockOK, clockInRange = s.clock(2)
 		ok, inRange = ok && clockOK, inRange && clockInRange && micros <= Day

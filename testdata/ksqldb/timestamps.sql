@@ -3,7 +3,7 @@ CREATE STREAM scans (id INT KEY, seen VARCHAR, due BIGINT)
 INSERT INTO scans VALUES (1, '14/Mar/2026T15:09 +01', 5000), (2, 'soon', 6000), (3, '14/Mar/2026T15:10 Z', NULL), (4, '14/Mar/2026T15:11 Z', -7);
 SELECT id, from_unixtime(rowtime) FROM scans;
 
--- TIMESTAMP stamps what a query writes. A row with no such time keeps its own, and a topic takes none before 1970.
+-- TIMESTAMP stamps what a query writes. A row whose time is NULL, or before 1970, is set aside.
 CREATE STREAM deadlines WITH (TIMESTAMP='due') AS SELECT id, due FROM scans;
 CREATE STREAM days WITH (TIMESTAMP='day', TIMESTAMP_FORMAT='dd/MMM/yyyy') AS SELECT id, substring(seen, 1, 11) AS day FROM scans;
 CREATE TABLE per_second AS SELECT count(*) AS n FROM deadlines WINDOW w TUMBLING (SIZE 1 SECOND);

@@ -95,7 +95,9 @@ func toAvro(d datum, n *avro.SchemaNode) (any, error) {
 	case d == nil:
 		return nil, nil
 	case n.LogicalType == "decimal":
-		return text, nil
+		if number, ok := new(big.Rat).SetString(text); ok {
+			return number, nil
+		}
 	case n.Type == "union":
 		for i := range n.Branches {
 			if value, err := toAvro(d, &n.Branches[i]); err == nil {
