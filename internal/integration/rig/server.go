@@ -46,18 +46,18 @@ type Server struct {
 	Password string
 
 	process *os.Process
-	// address is set before ready is closed, and status before exited is.
+	// address and url are set before ready is closed, and status before exited is.
 	ready, exited chan struct{}
-	address       string
+	address, url  string
 	status        *os.ProcessState
 }
 
-var readyLine = regexp.MustCompile(`ready on (\S+:\d+)`)
+var readyLine = regexp.MustCompile(`ready on (\S+:\d+)(?:\. HTTP is on (\S+:\d+))?`)
 
-// Serve starts a server on a free loopback port, and does not wait for it. Its standard error goes to log.
+// Serve starts a server on free loopback ports, and does not wait for it. Its standard error goes to log.
 func Serve(program string, log io.Writer, flags ...string) (*Server, error) {
 	s := &Server{Password: rand.Text(), ready: make(chan struct{}), exited: make(chan struct{})}
-	command := exec.Command(program, append([]string{"serve", "--listen", "127.0.0.1:0"}, flags...)...)
+	command := exec.Command(program, append([]string{"serve", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"}, flags...)...)
 	command.Env, command.Stderr = append(os.Environ(), "CHRONOS_PASSWORD="+s.Password), log
 	stdout, err := command.StdoutPipe()
 	if err != nil {
@@ -70,7 +70,7 @@ func Serve(program string, log io.Writer, flags ...string) (*Server, error) {
 	go func() {
 		for lines := bufio.NewScanner(stdout); lines.Scan(); {
 			if match := readyLine.FindStringSubmatch(lines.Text()); match != nil {
-				s.address = match[1]
+				s.address, s.url = match[1], match[2]
 				close(s.ready)
 			}
 		}
@@ -101,6 +101,9 @@ func (s *Server) Connect(ctx context.Context) (*pgx.Conn, error) {
 	}
 	return pgx.Connect(ctx, fmt.Sprintf("postgres://%s:%s@%s/chronos?sslmode=disable", User, s.Password, address))
 }
+
+// URL returns where a server that is ready answers HTTP.
+func (s *Server) URL() string { return s.url }
 
 // PID returns the server's process id.
 func (s *Server) PID() int { return s.process.Pid }
