@@ -24,6 +24,17 @@ const (
 	roundBytes   = 4 << 20
 )
 
+// leastBatchBytes is franz-go's.
+const leastBatchBytes = 512
+
+// cutField takes a key or a value from the front of some outgoing data.
+func cutField(data *[]byte, size int32) (field []byte) {
+	if size != nullSize {
+		field, *data = (*data)[:size:size], (*data)[size:]
+	}
+	return field
+}
+
 // producer writes to one topic, idempotently and to all in-sync replicas.
 // After an error it may still hold records, and is only good for closing.
 type producer struct {
@@ -37,7 +48,6 @@ type producer struct {
 }
 
 func (c *Cluster) newProducer(l limits, windowBytes int, codec plan.Compression, options ...kgo.Opt) (*producer, error) {
-	const leastBatchBytes = 512 // franz-go's
 	client, err := c.NewClient(append(options,
 		kgo.RecordPartitioner(partitioner{windowBytes}),
 		kgo.ProducerBatchMaxBytes(int32(max(l.batchBytes, leastBatchBytes))),
@@ -67,17 +77,11 @@ func (p partitioner) ForTopic(name string) kgo.TopicPartitioner {
 func (p *producer) send(ctx context.Context, out *outgoing, extra ...*kgo.Record) error {
 	// An empty key or value must not turn into a nil one.
 	data, records := slices.Grow(out.data, 1), out.records
-	cut := func(size int32) (field []byte) {
-		if size != nullSize {
-			field, data = data[:size:size], data[size:]
-		}
-		return field
-	}
 	for {
 		p.round = p.round[:0]
 		for start := len(data); len(p.round) < min(len(records), roundRecords) && start-len(data) < roundBytes; {
 			r := &records[len(p.round)]
-			p.round = append(p.round, kgo.Record{Topic: p.limits.topic, Key: cut(r.keySize), Value: cut(r.valueSize), Timestamp: time.UnixMilli(r.millis)})
+			p.round = append(p.round, kgo.Record{Topic: p.limits.topic, Key: cutField(&data, r.keySize), Value: cutField(&data, r.valueSize), Timestamp: time.UnixMilli(r.millis)})
 		}
 		if records = records[len(p.round):]; len(records) == 0 {
 			return p.sendRound(ctx, extra)

@@ -53,6 +53,8 @@ type Relation struct {
 	plan.Relation
 	// Feed is the log in which a declared table, or one that only appends, also keeps its changes, for those who follow it.
 	Feed uint64 `json:",omitempty"`
+	// Topic is set in a cluster, where it holds the rows and stands for Feed.
+	Topic *Topic `json:",omitempty"`
 	// Marks are the watermarks that have been set by hand.
 	Marks []exec.Mark `json:",omitempty"`
 	// FirstReject is where the rejects ended when it was created. Earlier ones that bear its name are another relation's.
@@ -79,6 +81,8 @@ type Query struct {
 	Writer string `json:",omitempty"`
 	// Skip lists the rows of the outbox that the user has given up on.
 	Skip []int64 `json:",omitempty"`
+	// Spread is set in a cluster.
+	Spread *Spread `json:",omitempty"`
 	// Next is its pending replacement, and Abandoned why the last one failed.
 	Next      *Replacement `json:",omitempty"`
 	Abandoned *Abandoned   `json:",omitempty"`
@@ -103,6 +107,9 @@ type Backups struct {
 
 // Snapshot is the catalog at one moment.
 type Snapshot struct {
+	// Version orders the snapshots of a cluster.
+	Version int64
+
 	// Unlisted, if set, finds the system relations that Names leaves out.
 	Unlisted func(name string) *Relation
 
