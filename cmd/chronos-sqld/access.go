@@ -62,7 +62,8 @@ func setFirstPassword(ctx context.Context, e *engine.Engine, dataDir string) (wo
 	if err != nil {
 		return "", err
 	}
-	return "PGPASSFILE=" + shellQuote(filepath.Join(dataDir, auth.PasswordFile)), e.SetFirstPassword(ctx, password, created)
+	// Every new node of a cluster generates one, and must not undo what the others have stored.
+	return "PGPASSFILE=" + shellQuote(filepath.Join(dataDir, auth.PasswordFile)), e.SetFirstPassword(ctx, password, created && !e.InCluster())
 }
 
 func shellQuote(word string) string {

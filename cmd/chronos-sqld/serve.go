@@ -22,6 +22,7 @@ type serveCommand struct {
 	DataDir string      `default:"./chronos-data" placeholder:"DIR" help:"Keep streams, tables and queries in this folder. Default: ${default}."`
 	Init    []string    `sep:"none" placeholder:"FILE.sql" help:"Run a script before accepting clients. Each of its statements takes effect once for a data directory. Repeatable."`
 	accessFlags
+	clusterFlags
 	engineFlags
 	logFlags
 }
@@ -53,7 +54,11 @@ func (c *serveCommand) Run() error {
 		return err
 	}
 	ctx, log := untilSignal(func() {}), c.newLog(os.Stderr)
-	e, err := c.open(engine.Config{DataDir: c.DataDir, Log: log})
+	cluster, err := c.clusterOptions()
+	if err != nil {
+		return err
+	}
+	e, err := c.open(engine.Config{DataDir: c.DataDir, Log: log, Cluster: cluster})
 	if err != nil {
 		return err
 	}

@@ -60,7 +60,7 @@ func (e *Engine) openSource(r *catalog.Relation, scan *plan.Scan, feed uint64) (
 	case r.Kind == plan.View:
 		rows, err := e.view(r.Name)
 		return rows.Source(), err
-	case feed != 0 || r.Feed != 0 && (scan.Changelog || scan.Follow && r.Derived):
+	case feed != 0 || readsFeed(r, scan):
 		return e.logSource(cmp.Or(feed, r.Feed), r)
 	case e.isStoredTable(&r.Relation):
 		table, err := e.store.Table(&r.Relation)
@@ -88,7 +88,15 @@ func (e *Engine) openSource(r *catalog.Relation, scan *plan.Scan, feed uint64) (
 	}
 }
 
+// readsFeed reports whether a scan reads the log in which a table keeps its changes.
+func readsFeed(r *catalog.Relation, scan *plan.Scan) bool {
+	return r.Feed != 0 && (scan.Changelog || scan.Follow && r.Derived)
+}
+
 func (e *Engine) logSource(id uint64, r *catalog.Relation) (connectors.Source, error) {
+	if r.Topic != nil {
+		return e.node.Rows(r), nil
+	}
 	log, err := e.store.Log(id, r.Types())
 	if err != nil {
 		return nil, err
@@ -143,6 +151,9 @@ func (e *Engine) reading(snapshot *catalog.Snapshot, q *catalog.Query, client *S
 	}
 	sources := q.Root.Relations()
 	config.ReadsRejects = func() bool { return e.catalog.Load().derivesFromRejects(sources) }
+	if e.node != nil {
+		config.DivertRejects = e.node.SetAside
+	}
 	var described *pgcatalog.Catalog
 	for n := range q.Root.All {
 		if n.Scan == nil {
@@ -178,7 +189,7 @@ func (e *Engine) input(snapshot *catalog.Snapshot, q *catalog.Query, n *plan.Nod
 	input.Relation = &r.Relation
 	// A pull query on stored rows is ordinary SQL, where an error is an error.
 	input.FailOnReject = r.FailOnError || r.Kind != plan.Stream && !scan.Follow && !scan.Changelog
-	if !scan.Follow {
+	if e.adaptInput(&input, r, scan); !scan.Follow {
 		return input, nil
 	}
 	input.Marks = r.Marks
@@ -192,6 +203,9 @@ func (e *Engine) input(snapshot *catalog.Snapshot, q *catalog.Query, n *plan.Nod
 // publishedWatermark returns the least watermark that the queries writing a topic
 // have published, and whether any query still writes it.
 func (e *Engine) publishedWatermark(stream string) (watermark int64, written bool) {
+	if e.node != nil {
+		return e.committedWatermark(stream)
+	}
 	watermark = batch.EndOfTime
 	for _, q := range e.catalog.Load().writers[route{relation: stream}] {
 		if !q.Carries {

@@ -81,12 +81,15 @@ func (s *Session) defineConnection(ctx context.Context, c *call, base plan.Conne
 	uses := func(relation string) bool {
 		return linkOf(snapshot, snapshot.Find(relation).Connector).uses(defined.Name)
 	}
-	for _, q := range snapshot.Queries() {
-		if p := s.e.persistent(q); uses(q.Target) || slices.ContainsFunc(q.Sources(), uses) {
-			p.halt()
-			p.closePublisher()
-			p.activate(false)
-		}
+	users := slices.DeleteFunc(snapshot.Queries(), func(q *catalog.Query) bool { return !uses(q.Target) && !slices.ContainsFunc(q.Sources(), uses) })
+	if s.e.node != nil {
+		return s.revise(ctx, users, func(*catalog.Edit, *catalog.Query) {})
+	}
+	for _, q := range users {
+		p := s.e.persistent(q)
+		p.halt()
+		p.closePublisher()
+		p.activate(false)
 	}
 	return nil
 }

@@ -33,7 +33,7 @@ func (c *call) query(name ast.Name) (*catalog.Query, error) {
 	return nil, err.WithHint("SHOW QUERIES lists them. A query has the name of the stream or table that it made.")
 }
 
-func (s *Session) control(c *call, tree *ast.ControlQuery) (*Result, error) {
+func (s *Session) control(ctx context.Context, c *call, tree *ast.ControlQuery) (*Result, error) {
 	queries := c.snapshot.Queries()
 	if tree.Query.Text != "" {
 		q, err := c.query(tree.Query)
@@ -41,6 +41,9 @@ func (s *Session) control(c *call, tree *ast.ControlQuery) (*Result, error) {
 			return nil, err
 		}
 		queries = []*catalog.Query{q}
+	}
+	if s.e.node != nil && tree.Action != ast.Terminate {
+		return done("%s", tree.Action), s.setPaused(ctx, queries, tree.Action == ast.Pause)
 	}
 	for _, q := range queries {
 		var err error
@@ -84,6 +87,9 @@ func (s *Session) alter(q *catalog.Query, change func(*catalog.Edit, *catalog.Qu
 // terminate removes a query and its state, in one commit with whatever also adds.
 func (s *Session) terminate(q *catalog.Query, also func(*catalog.Edit)) error {
 	e := s.e
+	if e.node != nil {
+		return s.terminateInCluster(q, also)
+	}
 	p := e.persistent(q)
 	p.halt()
 	unpublished := p.drain()
@@ -137,7 +143,7 @@ func (s *Session) acceptDuplicates(c *call, tree *ast.AcceptDuplicates) (*Result
 		return nil, err
 	}
 	p := s.e.persistent(q)
-	if failure := p.status().failure; failure != nil && !errors.Is(failure, outbox.ErrSinkAhead) || q.Outbox == 0 {
+	if q.Outbox == 0 || p.status().failure != nil && !errors.Is(p.status().failure, outbox.ErrSinkAhead) {
 		return nil, sqlerr.New(sqlerr.ObjectNotInRequiredState, "query %q has no sink that is ahead of it", q.Name).At(tree.Query.Pos)
 	}
 	p.halt()

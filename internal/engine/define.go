@@ -48,6 +48,11 @@ func (e *Engine) newRelation(planned *plan.Relation) *catalog.Relation {
 
 // connect checks a new relation against the world outside, and makes its topic if it should.
 func (e *Engine) connect(ctx context.Context, r *catalog.Relation, source *plan.Relation) (err error) {
+	if e.node != nil {
+		if err := e.admit(ctx, r); err != nil {
+			return err
+		}
+	}
 	kind := e.connector(&r.Relation)
 	if e.config.PlanOnly && kind != plan.Datagen {
 		return nil
@@ -199,15 +204,16 @@ func (s *Session) startPersistent(ctx context.Context, c *call, definition *cata
 	if err != nil {
 		return err
 	}
-	definition.Root, definition.Target = q.Root, target.Name
+	definition.Root, definition.Target, definition.Feeds = q.Root, target.Name, feedsNeeded(c.snapshot, q.Root)
+	if e.node != nil {
+		return s.startInCluster(ctx, c, definition, target, from)
+	}
 	if e.hasSink(&target.Relation) {
-		// A restored directory reuses ids, so the name by which a sink knows a query is random.
-		definition.Writer = strings.ToLower(rand.Text()[:16])
+		definition.Writer = newWriterName()
 		if err := s.reachSink(ctx, &target.Relation, definition.Writer); err != nil {
 			return err
 		}
 	}
-	definition.Feeds = feedsNeeded(c.snapshot, q.Root)
 	defer e.haltFeeders(definition)()
 	seeds := &writes{}
 	defer seeds.discard()
@@ -215,10 +221,7 @@ func (s *Session) startPersistent(ctx context.Context, c *call, definition *cata
 	err = s.editCatalogWith(func(edit *catalog.Edit) {
 		deliveries = e.seedFeeds(edit, definition, seeds)
 		if definition.Owns {
-			if target.ID = edit.NewID(); e.isStoredTable(&target.Relation) && target.Changes == plan.Appends {
-				target.Feed = edit.NewID()
-			}
-			edit.PutRelation(target)
+			e.putTarget(edit, target)
 		}
 		if definition.ID = edit.NewID(); definition.Writer != "" {
 			definition.Outbox = edit.NewID()
@@ -250,6 +253,17 @@ func (s *Session) reachSink(ctx context.Context, r *plan.Relation, writer string
 	}
 	s.notify(sqlerr.New(sqlerr.Warning, "the sink cannot be reached for now, and will be retried: %v", err))
 	return nil
+}
+
+// newWriterName returns a name for a sink to know a query by. A restored directory reuses ids, so it is random.
+func newWriterName() string { return strings.ToLower(rand.Text()[:16]) }
+
+// putTarget adds the relation that a new query makes.
+func (e *Engine) putTarget(edit *catalog.Edit, target *catalog.Relation) {
+	if target.ID = edit.NewID(); e.isStoredTable(&target.Relation) && target.Changes == plan.Appends {
+		target.Feed = edit.NewID()
+	}
+	edit.PutRelation(target)
 }
 
 // registerWriter makes a query one of those whose watermark its target's logs carry, or no longer.

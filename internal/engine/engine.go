@@ -25,6 +25,7 @@ import (
 	"github.com/chronos-sql/chronos/exec"
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/internal/catalog"
+	"github.com/chronos-sql/chronos/internal/cluster"
 	"github.com/chronos-sql/chronos/internal/pgcatalog"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/state"
@@ -44,6 +45,8 @@ type Config struct {
 	Secrets connection.Secrets
 	// Registry is the Schema Registry of those brokers, or nil. The engine closes it.
 	Registry *registry.Client
+	// Cluster, if it has a name, makes the engine one of that cluster's nodes.
+	Cluster cluster.Options
 	// Files is where the file connector may read and write, DataDir aside.
 	Files file.Root
 	// MemoryLimit is the bytes that the whole process should stay within. It is required.
@@ -84,6 +87,8 @@ type Engine struct {
 	// kafka is the default cluster, if there is one.
 	kafka *kafka.Cluster
 	links links
+	// node is nil unless the engine is part of a cluster.
+	node *cluster.Node
 
 	// ddl is held while the catalog, or whether a persistent query runs, changes.
 	ddl     lock
@@ -138,6 +143,21 @@ func Open(config Config) (*Engine, error) {
 		DB: db, Store: e.store, Budget: state.NewBudget(config.MemoryLimit / stateShare), Now: config.Now,
 		Parallelism: cmp.Or(config.Parallelism, runtime.GOMAXPROCS(0)), BatchRows: config.BatchRows, InTurns: config.InTurns,
 	}
+	var ctx context.Context
+	if ctx, e.stop = context.WithCancel(context.Background()); config.Cluster.Name != "" {
+		err = e.join()
+	} else if err = cluster.CheckAlone(db); err == nil {
+		e.resume(ctx)
+	}
+	if err != nil {
+		_ = e.Close() // The first error is the cause.
+		return nil, err
+	}
+	return e, nil
+}
+
+// resume starts the persistent queries and the chores of an engine that runs alone.
+func (e *Engine) resume(ctx context.Context) {
 	// Readers of a topic look for its writer as they start, so all are listed first.
 	queries := e.catalog.Load().Queries()
 	for _, q := range queries {
@@ -149,11 +169,8 @@ func Open(config Config) (*Engine, error) {
 		e.persistent(q).activate(false)
 	}
 	e.ddl.release()
-	var ctx context.Context
-	ctx, e.stop = context.WithCancel(context.Background())
 	e.every(ctx, expireEvery, e.expireInBackground)
 	e.every(ctx, scheduleEvery, e.backUpIfDue)
-	return e, nil
 }
 
 func (e *Engine) load() (err error) {
@@ -166,12 +183,19 @@ func (e *Engine) load() (err error) {
 	if err := state.DropTransient(e.db); err != nil {
 		return err
 	}
-	snapshot, err := catalog.Load(e.db, systemRelations()...)
+	snapshot, err := e.loadCatalog()
 	if err == nil {
-		snapshot.Unlisted = pgcatalog.Relation
 		e.setCatalog(snapshot)
 	}
 	return err
+}
+
+func (e *Engine) loadCatalog() (*catalog.Snapshot, error) {
+	snapshot, err := catalog.Load(e.db, e.systemRelations()...)
+	if err == nil {
+		snapshot.Unlisted = pgcatalog.Relation
+	}
+	return snapshot, err
 }
 
 func (e *Engine) setCatalog(snapshot *catalog.Snapshot) {
@@ -204,6 +228,9 @@ func (e *Engine) Close() error {
 	defer e.ddl.release()
 	for _, t := range e.liveTransients() {
 		t.run.Cancel(sqlerr.New(sqlerr.AdminShutdown, "the server is shutting down"))
+	}
+	if e.node != nil {
+		e.node.Close()
 	}
 	var stopping sync.WaitGroup
 	for _, p := range e.livePersistents() {

@@ -40,9 +40,19 @@ func (s *Session) Flush(ctx context.Context) error {
 				note(t.name, user.admin() || t.permit.who == s.who && user.reads(t.sources...), t.flush(ctx))
 			}
 		}
+		if e.node != nil {
+			skipped, err := e.node.FlushClients(ctx, ofRejects)
+			failure = cmp.Or(failure, err)
+			for _, name := range skipped {
+				note(name, user.admin(), exec.ErrBlocked)
+			}
+		}
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
+	}
+	if e.node != nil {
+		return cmp.Or(failure, e.node.Expire(ctx))
 	}
 	return cmp.Or(failure, e.expire())
 }
@@ -61,6 +71,9 @@ func (e *Engine) catchUpWriters(ctx context.Context, r *catalog.Relation, reader
 			// A derived table is read from the data directory, so its sink is not waited for.
 			_ = p.flush(ctx, snapshot.Find(q.Target).Kind == plan.Stream || !r.Derived)
 		}
+	}
+	if reader.ID == 0 {
+		return cmp.Or(context.Cause(ctx), e.refreshMirrors(ctx, r.Name))
 	}
 	return context.Cause(ctx)
 }
@@ -85,6 +98,9 @@ func (e *Engine) flushPersistent(ctx context.Context, q *catalog.Query) error {
 func (t *transient) flush(ctx context.Context) error {
 	if !t.running() {
 		return nil
+	}
+	if err := t.e.refreshMirrors(ctx, t.sources...); err != nil {
+		return err
 	}
 	switch err := t.run.Flush(ctx, false); {
 	case err == nil || errors.Is(err, exec.ErrStopped):

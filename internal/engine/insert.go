@@ -115,15 +115,26 @@ func (s *Session) commitWrites(ctx context.Context, w *writes) error {
 		}
 		defer s.e.tableWrites.release()
 	}
+	if s.e.node != nil {
+		return s.commitToCluster(ctx, w)
+	}
 	deliveries, err := s.e.deliveriesOf(w)
 	if err != nil {
 		return err
 	}
+	if err := s.e.produce(ctx, w); err != nil || len(deliveries) == 0 && len(s.unmarked) == 0 {
+		return err
+	}
+	return s.commit(nil, deliveries...)
+}
+
+// produce writes the rows that are for users' topics.
+func (e *Engine) produce(ctx context.Context, w *writes) error {
 	for _, stream := range w.streams {
 		if len(stream.batches) == 0 {
 			continue
 		}
-		cluster, err := s.e.clusterOf(stream.relation.Connector)
+		cluster, err := e.clusterOf(stream.relation.Connector)
 		if err != nil {
 			return err
 		}
@@ -131,10 +142,7 @@ func (s *Session) commitWrites(ctx context.Context, w *writes) error {
 			return err
 		}
 	}
-	if len(deliveries) == 0 && len(s.unmarked) == 0 {
-		return nil
-	}
-	return s.commit(nil, deliveries...)
+	return nil
 }
 
 // deliveriesOf returns the deliveries of the rows that are for the data directory. It fails if any relation has been dropped.
@@ -164,8 +172,7 @@ func (e *Engine) deliveryOf(stream *streamWrites, r *catalog.Relation) (delivery
 		return delivery, err
 	}
 	if _, end := delivery.Log.Bounds(); stream.readAt >= 0 && (stream.readAt != end || len(stream.relation.Columns) != len(r.Columns)) {
-		return delivery, sqlerr.New(sqlerr.SerializationFailure, "table %q has changed since this transaction read it", r.Name).
-			WithHint("Run the transaction again.")
+		return delivery, tableChanged(&r.Relation)
 	}
 	delivery.Table, err = e.store.Table(&r.Relation)
 	return delivery, err
@@ -223,7 +230,7 @@ func (s *Session) insertValues(ctx context.Context, c *call, tree *ast.InsertVal
 }
 
 func (s *Session) copyTarget(statement *Statement) (*plan.Relation, []int, error) {
-	if err := s.checkTransaction(statement.AST); err != nil {
+	if err := cmp.Or(s.checkTransaction(statement.AST), s.e.sync(context.Background())); err != nil {
 		return nil, nil, err
 	}
 	tree := statement.AST.(*ast.CopyFrom)

@@ -60,6 +60,8 @@ func (e *Engine) FirstPasswordAltered() bool { return e.catalog.Load().User(Firs
 
 // Verifier returns what checks a user's password, or "" if nobody may log in by that name.
 func (e *Engine) Verifier(user string) string {
+	// A node that cannot reach Kafka goes by what it last knew, so that its administrator can still log in.
+	_ = e.sync(context.Background())
 	u := e.catalog.Load().User(user)
 	switch {
 	case !mayLogIn(u):

@@ -28,6 +28,9 @@ var neverWaits = func() <-chan struct{} {
 func (s *Session) lookUp(ctx context.Context, snapshot *catalog.Snapshot, q *planner.Query, keys []plan.KeyRange) (*Result, error) {
 	e, scan := s.e, *exec.InlineScan(q.Root)
 	scan.Keys = keys
+	if err := e.mirror(ctx, snapshot, q.Root); err != nil {
+		return nil, err
+	}
 	source, err := e.openIfPresent(snapshot.Find(scan.Relation), &scan)
 	if err != nil {
 		return nil, err

@@ -14,6 +14,7 @@ import (
 	"github.com/chronos-sql/chronos/connectors/outbox"
 	"github.com/chronos-sql/chronos/exec"
 	"github.com/chronos-sql/chronos/internal/catalog"
+	"github.com/chronos-sql/chronos/internal/cluster"
 	"github.com/chronos-sql/chronos/sql"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/state"
@@ -85,8 +86,12 @@ func (p *persistent) update(change func()) {
 // status returns a copy of the query's fields.
 func (p *persistent) status() persistent {
 	p.e.mu.Lock()
-	defer p.e.mu.Unlock()
-	return *p
+	status := *p
+	p.e.mu.Unlock()
+	if node := p.e.node; node != nil {
+		status.finished = node.Finished(status.definition)
+	}
+	return status
 }
 
 func (p *persistent) state() string {
@@ -326,11 +331,14 @@ func (p *persistent) drain() error {
 	return publisher.Flush(ctx)
 }
 
-var errPaused = errors.New("it is paused")
+var errPaused = cluster.ErrPaused
 
 // flush waits until the query has committed, and perhaps its sink too, the input that exists now.
 // The caller has flushed the queries upstream.
 func (p *persistent) flush(ctx context.Context, sinkToo bool) error {
+	if node := p.e.node; node != nil {
+		return node.Flush(ctx, p.status().definition, sinkToo)
+	}
 	for processed := false; ; {
 		status := p.status()
 		var err error

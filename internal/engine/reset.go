@@ -30,6 +30,9 @@ func (s *Session) resetQuery(ctx context.Context, c *call, tree *ast.ResetQuery)
 	if err != nil {
 		return nil, err
 	}
+	if s.e.node != nil {
+		return done("ALTER QUERY"), s.resetInCluster(ctx, c, tree, q, scans)
+	}
 	return done("ALTER QUERY"), s.whileHalted(q, func() error {
 		// A query that read on after the listing would be past LATEST, and so seem to go back.
 		moves, err := s.resetMoves(ctx, c, tree, scans)
@@ -57,10 +60,14 @@ func (s *Session) resetQuery(ctx context.Context, c *call, tree *ast.ResetQuery)
 			}
 		})
 		if err == nil && back {
-			s.notify(sqlerr.New(sqlerr.Success, "query %s went back, so it starts with empty state and will emit rows again", q.Name))
+			s.notify(wentBack(q))
 		}
 		return err
 	})
+}
+
+func wentBack(q *catalog.Query) *sqlerr.Error {
+	return sqlerr.New(sqlerr.Success, "query %s went back, so it starts with empty state and will emit rows again", q.Name)
 }
 
 // resetMoves returns where a RESET puts the partitions of some scans.

@@ -45,6 +45,8 @@ type Session struct {
 	initial map[string]string
 	// unmarked holds the start-up statements whose effect is yet to be committed.
 	unmarked [][]byte
+	// basis is, in a cluster, the catalog that the statement under way was planned against.
+	basis *catalog.Snapshot
 }
 
 // NewSession returns a session, which must be closed before the engine is.
@@ -115,6 +117,11 @@ func (s *Session) Describe(statement *Statement, given []types.Type) (params []t
 	for i, t := range given {
 		values[i] = types.NullOf(t)
 	}
+	if !usesNoCatalog(statement.AST) {
+		if err := s.e.sync(context.Background()); err != nil {
+			return nil, nil, err
+		}
+	}
 	c := s.newCall(statement, values)
 	if err := c.authorize(); err != nil {
 		return nil, nil, err
@@ -168,11 +175,18 @@ func (s *Session) Execute(ctx context.Context, statement *Statement, params []ty
 			s.transaction.definitions++
 		}
 	}
-	r, err := s.dispatch(ctx, s.newCall(statement, params))
+	r, err := s.execute(ctx, statement, params)
 	if err != nil {
 		return nil, err
 	}
 	return r, nil
+}
+
+func (s *Session) execute(ctx context.Context, statement *Statement, params []types.Value) (*Result, error) {
+	if s.e.node == nil || usesNoCatalog(statement.AST) {
+		return s.dispatch(ctx, s.newCall(statement, params))
+	}
+	return s.executeInCluster(ctx, statement, params)
 }
 
 func changesCatalog(statement ast.Statement) bool {
@@ -237,7 +251,7 @@ func (s *Session) dispatch(ctx context.Context, c *call) (*Result, error) {
 	case *ast.Drop:
 		return s.dropRelation(ctx, c, tree)
 	case *ast.ControlQuery:
-		return s.control(c, tree)
+		return s.control(ctx, c, tree)
 	case *ast.AddColumns:
 		return done("ALTER %s", kindWord(tree.Table)), s.addColumns(ctx, c, tree)
 	case *ast.CancelReplace:
@@ -354,7 +368,7 @@ func (s *Session) ExecuteOnce(ctx context.Context, statement *Statement, occurre
 	if err != nil {
 		s.unmarked = nil
 	} else if len(s.unmarked) > 0 && s.transaction == nil {
-		err = s.commit(nil)
+		err = s.commitWrites(ctx, &writes{})
 	}
 	return r, err
 }
@@ -388,6 +402,9 @@ func (s *Session) editCatalog(change func(*catalog.Edit)) error {
 
 // editCatalogWith is editCatalog for a change that also sets deliveries of rows.
 func (s *Session) editCatalogWith(change func(*catalog.Edit), deliveries *[]native.Delivery) error {
+	if s.e.node != nil {
+		return s.propose(change)
+	}
 	// Some changes take effect in memory at once, so a full disk must be found first.
 	if err := s.e.db.CheckSpace(0); err != nil {
 		return err
@@ -397,6 +414,9 @@ func (s *Session) editCatalogWith(change func(*catalog.Edit), deliveries *[]nati
 
 // pruneCatalog is editCatalog for a change that frees space, which is the way out of a full disk.
 func (s *Session) pruneCatalog(change func(*catalog.Edit)) error {
+	if s.e.node != nil {
+		return s.propose(change)
+	}
 	if err := s.e.db.CheckSpaceToDelete(); err != nil {
 		return err
 	}

@@ -35,7 +35,7 @@ var (
 	}
 )
 
-func systemRelations() []*catalog.Relation {
+func (e *Engine) systemRelations() []*catalog.Relation {
 	relation := func(id uint64, name string, kind plan.RelationKind, columns []types.Column) *catalog.Relation {
 		r := &catalog.Relation{Relation: plan.Relation{ID: id, Name: name, Kind: kind, Connector: plan.Connector{Kind: plan.Native}}}
 		for _, c := range columns {
@@ -43,17 +43,27 @@ func systemRelations() []*catalog.Relation {
 		}
 		return r
 	}
-	return []*catalog.Relation{
+	relations := []*catalog.Relation{
 		relation(rejectsID, rejectsName, plan.Stream, exec.RejectColumns),
 		relation(0, queriesName, plan.View, queryColumns),
 		relation(0, watermarksName, plan.View, watermarkColumns),
 	}
+	if e.node == nil {
+		return relations
+	}
+	relations[0].Topic = e.node.Rejects()
+	return append(relations, relation(0, nodesName, plan.View, nodeColumns), relation(0, shardsName, plan.View, shardColumns))
 }
 
 func (e *Engine) view(name string) (*fixed.Rows, error) {
-	if name == queriesName {
+	switch name {
+	case queriesName:
 		rows := &fixed.Rows{Columns: queryColumns}
 		return rows, e.listQueries(rows)
+	case nodesName:
+		return e.listNodes(), nil
+	case shardsName:
+		return e.listShards(), nil
 	}
 	rows := &fixed.Rows{Columns: watermarkColumns}
 	return rows, e.listWatermarks(rows)
@@ -63,6 +73,9 @@ func (e *Engine) view(name string) (*fixed.Rows, error) {
 func (e *Engine) stats(run *exec.Query, q *catalog.Query) (exec.Stats, error) {
 	if run != nil {
 		return run.Stats(), nil
+	}
+	if e.node != nil {
+		return e.node.Stats(q), nil
 	}
 	checkpoint, err := state.LoadCheckpoint(e.db, q.ID)
 	return exec.StatsOf(q.Root, checkpoint), err
@@ -86,14 +99,24 @@ func (e *Engine) listWatermarks(rows *fixed.Rows) error {
 		if err != nil {
 			return err
 		}
-		for _, p := range stats.Partitions {
-			watermark, lag := timestamp(p.Watermark), bigint(p.End-p.Offset)
-			watermark.Null = p.Watermark == batch.NoTime || p.Watermark == batch.EndOfTime
-			lag.Null = r.run == nil && p.Watermark != batch.EndOfTime
-			rows.Add(text(r.name), text(p.Source), text(p.Name), watermark, lag, boolean(p.Idle), boolean(p.Blocking), bigint(p.Offset))
+		addWatermarks(rows, r.name, stats.Partitions, r.run != nil || e.node != nil && !r.definition.Paused && r.definition.Spread.Failure == nil)
+	}
+	if e.node != nil {
+		for _, client := range e.node.Clients() {
+			addWatermarks(rows, client.Name, client.Partitions, true)
 		}
 	}
 	return nil
+}
+
+// addWatermarks lists a query's partitions. Only one that is reading knows its lag.
+func addWatermarks(rows *fixed.Rows, query string, partitions []exec.PartitionStats, reading bool) {
+	for _, p := range partitions {
+		watermark, lag := timestamp(p.Watermark), bigint(p.End-p.Offset)
+		watermark.Null = p.Watermark == batch.NoTime || p.Watermark == batch.EndOfTime
+		lag.Null = !reading && p.Watermark != batch.EndOfTime
+		rows.Add(text(query), text(p.Source), text(p.Name), watermark, lag, boolean(p.Idle), boolean(p.Blocking), bigint(p.Offset))
+	}
 }
 
 func column(name string, kind types.Kind) types.Column {

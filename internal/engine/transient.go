@@ -48,6 +48,9 @@ func (s *Session) startTransient(ctx context.Context, snapshot *catalog.Snapshot
 	e := s.e
 	t := &transient{e: e, name: name, sources: q.Root.Relations(), push: q.Push, changes: q.Root.Changes, permit: permit{s.who, q.Named}, results: exec.NewResults()}
 	from, err := s.startingPoint(ctx, snapshot, q)
+	if err == nil {
+		err = e.mirror(ctx, snapshot, q.Root)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -135,6 +138,9 @@ func (t *transient) catchUp(ctx context.Context, patient bool) error {
 		if err := t.e.flushPersistent(ctx, q); err != nil && !errors.Is(err, errPaused) {
 			return err
 		}
+	}
+	if err := t.e.refreshMirrors(ctx, t.sources...); err != nil {
+		return err
 	}
 	return t.run.Flush(ctx, patient)
 }

@@ -30,11 +30,9 @@ func (s *Session) rewrite(ctx context.Context, c *call, command string, op batch
 		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "%s cannot see the rows that this transaction has written to %q", command, r.Name).
 			WithHint("COMMIT first.")
 	}
-	changes, err := s.e.store.Log(c.snapshot.Find(r.Name).Feed, r.Types())
-	if err != nil {
+	if table.readAt, err = s.e.changesOf(ctx, c.snapshot.Find(r.Name)); err != nil {
 		return nil, err
 	}
-	_, table.readAt = changes.Bounds()
 	chosen, err := s.query(ctx, c.snapshot, q)
 	if err != nil {
 		return nil, err

@@ -1,0 +1,195 @@
+package cluster
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/chronos-sql/chronos/connectors"
+	"github.com/chronos-sql/chronos/connectors/native"
+	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/internal/catalog"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
+	"github.com/chronos-sql/chronos/storage"
+)
+
+// mirrorBytes is how much a mirror that is behind gathers for one commit.
+const mirrorBytes = 8 << 20
+
+// mirror keeps a table in the data directory up to date with its topic, from when the node is first
+// asked about it. Queries then read it as they would on one node. Node.mu guards all but its relation.
+type mirror struct {
+	relation *catalog.Relation
+	stop     context.CancelFunc
+	done     chan struct{}
+
+	// reached holds how far each partition has been applied, and changes the offset after the last row of any.
+	reached map[string]connectors.Position
+	changes int64
+	failure error
+}
+
+// Mirror returns once the data directory has all that a table has now. It returns a
+// number that changes whenever a declared table does.
+func (n *Node) Mirror(ctx context.Context, r *catalog.Relation) (changes int64, err error) {
+	m, err := n.mirrorOf(r)
+	if err != nil {
+		return 0, err
+	}
+	ends, err := n.kafka.Ends(ctx, r.Topic.Name)
+	if err != nil {
+		return 0, err
+	}
+	if failure := n.await(ctx, func() bool {
+		changes, err = m.changes, m.failure
+		for partition, end := range ends {
+			if reached, started := m.reached[strconv.Itoa(partition)]; !started || reached.Offset < end {
+				return err != nil
+			}
+		}
+		return true
+	}); failure != nil {
+		return 0, failure
+	}
+	return changes, err
+}
+
+// Mirrored reports whether the node mirrors a relation.
+func (n *Node) Mirrored(r *catalog.Relation) bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.mirrors[r.ID] != nil
+}
+
+func (n *Node) mirrorOf(r *catalog.Relation) (*mirror, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.ctx.Err() != nil {
+		return nil, errClosed
+	}
+	if n.mirrors[r.ID] == nil {
+		ctx, stop := context.WithCancel(n.ctx)
+		m := &mirror{relation: r, stop: stop, done: make(chan struct{})}
+		n.mirrors[r.ID] = m
+		n.background.Go(func() {
+			defer close(m.done)
+			n.retry(ctx, func(ctx context.Context) error { return n.reflect(ctx, m) }, func(error) {})
+			n.update(func() { m.failure = sqlerr.New(sqlerr.UndefinedTable, "table %q was dropped", r.Name) })
+		})
+	}
+	return n.mirrors[r.ID], nil
+}
+
+// reflect applies a table's topic until something fails. Only what lasts is shown to those who wait.
+func (n *Node) reflect(ctx context.Context, m *mirror) error {
+	err := n.applyChanges(ctx, m)
+	if ctx.Err() == nil && !connectors.IsOutage(err) {
+		n.update(func() { m.failure = err })
+	}
+	return err
+}
+
+func (n *Node) applyChanges(ctx context.Context, m *mirror) error {
+	source := n.Rows(m.relation)
+	from, err := n.resume(ctx, m, source)
+	if err != nil {
+		return err
+	}
+	table, err := n.runtime.Store.Table(&m.relation.Relation)
+	if err != nil {
+		return err
+	}
+	c, err := n.newCursor(source, len(m.relation.Columns), from)
+	if err != nil {
+		return err
+	}
+	defer c.close()
+	spool := n.runtime.Store.NewSpool(2 * mirrorBytes)
+	defer spool.Discard()
+	for changes := int64(0); ; {
+		n.update(func() { m.reached, m.changes, m.failure = maps.Clone(c.positions), max(m.changes, changes), nil })
+		// A fetch ends between transactions unless they are large, so reading on until there is no more applies them whole.
+		chunk, err := c.next(ctx)
+		for more := true; more && err == nil; {
+			if b := chunk.Batch; b != nil {
+				changes, err = b.Origin.Positions[b.Sel[len(b.Sel)-1]]+1, spool.Add(asChanges(b, isKeyed(&m.relation.Relation)))
+			}
+			if more = err == nil && spool.Bytes() < mirrorBytes; more {
+				chunk, more, err = c.poll()
+			}
+		}
+		if err == nil && spool.Rows() > 0 {
+			err = n.runtime.Store.Commit(nil, native.Delivery{Spools: []*native.Spool{spool}, Table: table})
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// resume returns where a mirror goes on from. What has been trimmed had expired.
+func (n *Node) resume(ctx context.Context, m *mirror, source connectors.Source) (map[string]connectors.Position, error) {
+	partitions, err := source.Partitions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	n.mu.Lock()
+	reached := m.reached
+	n.mu.Unlock()
+	from := map[string]connectors.Position{}
+	for _, p := range partitions {
+		from[p.Name] = connectors.Position{Offset: max(p.Start.Offset, reached[p.Name].Offset)}
+	}
+	return from, nil
+}
+
+// asChanges returns a table's rows with those that are Valueless as Deletes.
+func asChanges(b *batch.Batch, keyed bool) *batch.Batch {
+	if !keyed || !b.Valueless.Any() {
+		return b
+	}
+	changes := *b
+	changes.Valueless, changes.Ops = batch.Bitmap{}, slices.Repeat([]batch.Op{batch.Put}, b.Len)
+	for _, row := range b.Sel {
+		if b.Valueless.Has(row) {
+			changes.Ops[row] = batch.Delete
+		}
+	}
+	return &changes
+}
+
+// dropMirrors deletes the mirrors of tables that have been dropped.
+func (n *Node) dropMirrors() error {
+	n.mu.Lock()
+	mirrors, snapshot := slices.Collect(maps.Values(n.mirrors)), n.replayed.Snapshot
+	n.mu.Unlock()
+	for _, m := range mirrors {
+		// The relation may be newer than the snapshot, which the host adopts first.
+		if r := snapshot.Find(m.relation.Name); r != nil && r.ID == m.relation.ID || !snapshot.HasGiven(m.relation.ID) {
+			continue
+		}
+		m.stop()
+		<-m.done
+		b := n.runtime.DB.NewBatch()
+		err := n.runtime.Store.Drop(b, m.relation.ID)
+		if err == nil {
+			err = n.runtime.Store.CommitDeletion(b)
+		}
+		if b.Close(); err != nil {
+			return err
+		}
+		n.update(func() { delete(n.mirrors, m.relation.ID) })
+	}
+	return nil
+}
+
+// forgetMirrors deletes those that an earlier process left, since it stored no note of how far they had come.
+func (n *Node) forgetMirrors() error {
+	b := n.runtime.DB.NewBatch()
+	defer b.Close()
+	if err := b.DeleteRange([]byte{storage.RelationPrefix}, []byte{storage.RelationPrefix + 1}, nil); err != nil {
+		return err
+	}
+	return n.runtime.Store.CommitDeletion(b)
+}
