@@ -46,7 +46,7 @@ func (t *trial) check(ctx context.Context) ([]verdict, error) {
 	}
 	for _, q := range queries {
 		answer := q.answer(t.events)
-		for _, s := range sinks {
+		for _, s := range t.sinksOf(q) {
 			rows, history, err := t.read(ctx, q, s)
 			if err != nil {
 				return nil, fmt.Errorf("reading %s: %w", t.target(q, s), err)
@@ -57,7 +57,11 @@ func (t *trial) check(ctx context.Context) ([]verdict, error) {
 			}
 		}
 	}
-	return verdicts, nil
+	if !t.cluster {
+		return verdicts, nil
+	}
+	alone, err := t.compareAlone(ctx)
+	return append(verdicts, alone...), err
 }
 
 // read returns the rows that a sink holds now and, if it keeps a log, all that it ever held.

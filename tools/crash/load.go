@@ -40,6 +40,7 @@ func (t *trial) produce(ctx context.Context, done <-chan struct{}) ([]event, err
 			id := int64(len(events))
 			e := event{id, random.Int64N(users), random.Int64N(items), random.Int64N(1000), origin + id*step - random.Int64N(disorder)}
 			events = append(events, e)
+			t.eventTime.Store(origin + id*step)
 			burst = append(burst, &kgo.Record{
 				Topic: t.name, Partition: random.Int32N(partitions), Key: binary.BigEndian.AppendUint64(nil, uint64(e.user)),
 				Value: fmt.Appendf(nil, `{"id":%d,"item":%d,"amount":%d,"ts":%d}`, e.id, e.item, e.amount, e.time),

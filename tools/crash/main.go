@@ -10,6 +10,12 @@
 //	export CHRONOS_TEST_POSTGRES=$(tools/postgres start /tmp/postgres)
 //	go run ./tools/crash -kills 100
 //
+// With -cluster it does the same to a cluster, which it takes from one node to three and
+// then to two. It also wipes data directories, freezes a node past its session timeout,
+// times a failover, and compares the sinks with what a single server answers.
+//
+//	go run ./tools/crash -cluster -kills 30 -rate 500
+//
 // It exits with status 1 on any difference, and then keeps its topics, tables and
 // files. The seed fixes the rows and the delays before the kills, but not what
 // the server has done by then.
@@ -26,6 +32,7 @@ import (
 	"os/signal"
 	"syscall"
 	"text/tabwriter"
+	"time"
 )
 
 // options are the command's flags.
@@ -33,6 +40,8 @@ type options struct {
 	program, kafka, postgres string
 	kills, rate              int
 	seed                     uint64
+	cluster                  bool
+	failoverLimit            time.Duration
 }
 
 func main() {
@@ -43,6 +52,8 @@ func main() {
 	flag.IntVar(&o.kills, "kills", 100, "how many times to kill the server")
 	flag.IntVar(&o.rate, "rate", 2000, "records to produce each second")
 	flag.Uint64Var(&o.seed, "seed", 1, "the seed of the rows and the kills")
+	flag.BoolVar(&o.cluster, "cluster", false, "test a cluster instead of one server")
+	flag.DurationVar(&o.failoverLimit, "failover", 15*time.Second, "how soon after a kill a cluster's output must go on; 0 for any time")
 	flag.Parse()
 	// A default would be printed by -help, and the URL holds a password.
 	o.kafka, o.postgres = cmp.Or(o.kafka, os.Getenv("CHRONOS_TEST_KAFKA")), cmp.Or(o.postgres, os.Getenv("CHRONOS_TEST_POSTGRES"))
@@ -67,6 +78,9 @@ func run(ctx context.Context, o options, out io.Writer) error {
 	defer t.close()
 	if err = t.run(ctx); err == nil {
 		err = t.judge(ctx)
+	}
+	if err == nil && t.failover > o.failoverLimit && o.failoverLimit > 0 {
+		err = fmt.Errorf("the failover took over %s", o.failoverLimit)
 	}
 	if err != nil {
 		return fmt.Errorf("%w\nkept: %s, which has the server's log, and the topics and tables named %s*", err, t.folder, t.name)

@@ -34,6 +34,7 @@ const (
 	hopSize    = 30_000
 	hopAdvance = 20_000
 	sessionGap = 3000
+	joinWithin = 1000
 )
 
 var queries = []*query{
@@ -82,6 +83,22 @@ var queries = []*query{
 		name: "live_sessions", table: true, columns: summaryColumns,
 		sql:    summarySelect + "WINDOW SESSION (3 SECONDS) GROUP BY who EMIT CHANGES",
 		answer: func(events []event) []row { return summarize(sessions(events)) },
+	},
+	{
+		name: "pairs", columns: "who, earlier, later",
+		sql: "SELECT a.who, a.id AS earlier, b.id AS later FROM events a JOIN events b WITHIN 1 SECOND ON a.who = b.who WHERE a.id < b.id",
+		answer: func(events []event) (rows []row) {
+			for user, members := range byUser(events) {
+				for i, a := range members {
+					for _, b := range members[i+1:] {
+						if max(a.time-b.time, b.time-a.time) <= joinWithin {
+							rows = append(rows, rowOf(user, a.id, b.id))
+						}
+					}
+				}
+			}
+			return rows
+		},
 	},
 	{
 		// This one's state only grows, so that a small memory limit makes it spill.

@@ -9,7 +9,9 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -39,14 +41,20 @@ type trial struct {
 	// server is the latest to have been started, and conn a connection to one that will not be killed.
 	server *rig.Server
 	conn   *pgx.Conn
+	// These are for a cluster, whose nodes are nil while they are not running.
+	nodes    [clusterSize]*rig.Server
+	secret   string
+	failover time.Duration
 
-	events []event
+	// eventTime is how far the load has come, in epoch milliseconds.
+	eventTime atomic.Int64
+	events    []event
 	// acknowledged says of each INSERT whether the server confirmed it. The others may or may not have happened.
 	acknowledged []bool
 }
 
 func newTrial(ctx context.Context, o options, out io.Writer) (t *trial, err error) {
-	t = &trial{options: o, out: out, name: rig.UniqueName("crash")}
+	t = &trial{options: o, out: out, name: rig.UniqueName("crash"), secret: rig.UniqueName("secret")}
 	if t.database, err = pgx.Connect(ctx, o.postgres); err != nil {
 		return nil, err
 	}
@@ -64,8 +72,8 @@ func newTrial(ctx context.Context, o options, out io.Writer) (t *trial, err erro
 }
 
 func (t *trial) close() {
-	if t.server != nil {
-		_ = t.server.Kill() // If it ended by itself, that has been reported.
+	for _, server := range t.servers() {
+		_ = server.Kill() // If it ended by itself, that has been reported.
 	}
 	if t.broker != nil {
 		t.broker.Close()
@@ -74,16 +82,27 @@ func (t *trial) close() {
 	t.log.Close()
 }
 
+func (t *trial) servers() []*rig.Server {
+	servers := []*rig.Server{t.server}
+	if t.cluster {
+		servers = slices.Clone(t.nodes[:])
+	}
+	return slices.DeleteFunc(servers, func(s *rig.Server) bool { return s == nil })
+}
+
 // erase removes the topics, tables and files.
 func (t *trial) erase(ctx context.Context) error {
 	topics, tables := []string{t.name}, []string(nil)
 	for _, q := range queries {
 		topics, tables = append(topics, t.target(q, kafkaSink)), append(tables, t.target(q, postgresSink))
 	}
-	stopErr := t.server.Stop(ctx)
+	var stopErr error
+	for _, server := range t.servers() {
+		stopErr = errors.Join(stopErr, server.Stop(ctx))
+	}
 	_, topicsErr := t.broker.Admin.DeleteTopics(ctx, topics...)
-	_, tablesErr := t.database.Exec(ctx, "DROP TABLE "+strings.Join(append(tables, t.notesCopy()), ", "))
-	return errors.Join(stopErr, topicsErr, tablesErr, os.RemoveAll(t.folder))
+	_, tablesErr := t.database.Exec(ctx, "DROP TABLE IF EXISTS "+strings.Join(append(tables, t.notesCopy()), ", "))
+	return errors.Join(stopErr, topicsErr, t.broker.DeleteCluster(ctx, t.name), tablesErr, os.RemoveAll(t.folder))
 }
 
 // target names the relation that a query writes to a sink, and its topic, table or folder.
@@ -109,7 +128,11 @@ func (t *trial) run(ctx context.Context) (err error) {
 		t.events, err = t.produce(ctx, killed)
 		produced <- err
 	}()
-	err = t.killRepeatedly(ctx)
+	if t.cluster {
+		err = t.upset(ctx)
+	} else {
+		err = t.killRepeatedly(ctx)
+	}
 	close(killed)
 	if err := cmp.Or(err, <-produced); err != nil {
 		return err
@@ -118,10 +141,17 @@ func (t *trial) run(ctx context.Context) (err error) {
 	return t.finish(ctx)
 }
 
-func (t *trial) start(flags ...string) (err error) {
-	fmt.Fprintln(t.log, "starting with", flags)
+func (t *trial) start(flags ...string) error {
+	if t.cluster {
+		return t.startNode(0, flags...)
+	}
+	return t.startIn(filepath.Join(t.folder, "data"), flags...)
+}
+
+func (t *trial) startIn(dataDir string, flags ...string) (err error) {
+	fmt.Fprintln(t.log, "starting in", dataDir, "with", flags)
 	t.server, err = rig.Serve(t.program, t.log,
-		append(flags, "--data-dir", filepath.Join(t.folder, "data"), "--file-root", t.filesFolder(), "--kafka", t.kafka)...)
+		append(flags, "--data-dir", dataDir, "--file-root", t.filesFolder(), "--kafka", t.kafka)...)
 	return err
 }
 
@@ -143,29 +173,51 @@ func (t *trial) define(ctx context.Context) error {
 	}
 	defer t.conn.Close(ctx)
 	statements := []string{
-		// No partition may count as idle, since a window that closed early would rightly differ from the batch answer.
-		fmt.Sprintf(`CREATE STREAM events (who BIGINT KEY, id BIGINT, item INT, amount INT, ts TIMESTAMP,
-			WATERMARK FOR ts AS ts - INTERVAL '%d' SECOND)
-			WITH (KAFKA_TOPIC='%s', VALUE_FORMAT='JSON', IDLE_TIMEOUT='24 hours')`, disorder/1000, t.name),
-		"CREATE STREAM notes (number BIGINT, part BIGINT)",
+		t.sourceStatement(), "CREATE STREAM notes (number BIGINT, part BIGINT)",
 		fmt.Sprintf("CREATE STREAM %s WITH (%s) AS SELECT number, part FROM notes", t.notesCopy(), postgresSink.with(t, t.notesCopy())),
 	}
 	for _, q := range queries {
-		kind := "STREAM"
-		if q.table {
-			kind = "TABLE"
-		}
-		for _, s := range sinks {
-			name, sql := t.target(q, s), strings.ReplaceAll(q.sql, "#", t.name)
-			statements = append(statements, fmt.Sprintf("CREATE %s %s WITH (%s) AS %s", kind, name, s.with(t, name), sql))
+		for _, s := range t.sinksOf(q) {
+			statements = append(statements, t.queryStatement(q, s))
 		}
 	}
+	return t.execute(ctx, statements...)
+}
+
+func (t *trial) sinksOf(q *query) []*sink {
+	if t.cluster {
+		return clusterSinks[q.name]
+	}
+	return sinks
+}
+
+func (t *trial) sourceStatement() string {
+	// No partition may count as idle, since a window that closed early would rightly differ from the batch answer.
+	return fmt.Sprintf(`CREATE STREAM events (who BIGINT KEY, id BIGINT, item INT, amount INT, ts TIMESTAMP,
+		WATERMARK FOR ts AS ts - INTERVAL '%d' SECOND)
+		WITH (KAFKA_TOPIC='%s', VALUE_FORMAT='JSON', IDLE_TIMEOUT='24 hours')`, disorder/1000, t.name)
+}
+
+func (t *trial) queryStatement(q *query, s *sink) string {
+	kind, name := "STREAM", t.target(q, s)
+	if q.table {
+		kind = "TABLE"
+	}
+	return fmt.Sprintf("CREATE %s %s WITH (%s) AS %s", kind, name, s.with(t, name), strings.ReplaceAll(q.sql, "#", t.name))
+}
+
+func (t *trial) execute(ctx context.Context, statements ...string) error {
 	for _, statement := range statements {
 		if _, err := rig.Rows(ctx, t.conn, statement); err != nil {
-			return fmt.Errorf("%s: %w", strings.Join(strings.Fields(statement)[:3], " "), err)
+			return fmt.Errorf("%.60s: %w", strings.Join(strings.Fields(statement), " "), err)
 		}
 	}
 	return nil
+}
+
+// closeWindows closes every window, and waits for every sink.
+func (t *trial) closeWindows(ctx context.Context) error {
+	return t.execute(ctx, "ALTER STREAM events ADVANCE WATERMARK TO "+rig.Quote(time.Now().UTC().Format(time.RFC3339)), "FLUSH")
 }
 
 // killRepeatedly kills the running server, and then each one that it starts but the last.
@@ -227,11 +279,16 @@ func refusal(err error) error {
 	return nil
 }
 
-// finish starts the last server, closes every window, and waits for every sink.
-func (t *trial) finish(ctx context.Context) error {
+// finish starts the last server, unless a cluster has some left, and has it complete every sink.
+func (t *trial) finish(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	if err := t.startAndConnect(ctx); err != nil {
+	if t.cluster {
+		t.conn, err = t.server.Connect(ctx)
+	} else {
+		err = t.startAndConnect(ctx)
+	}
+	if err != nil {
 		return err
 	}
 	// This shows that the killed servers did the work, and not this one.
@@ -239,11 +296,9 @@ func (t *trial) finish(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(t.out, "the slowest query had read %s of the records at the last start\n", read[0])
-	for _, statement := range []string{"ALTER STREAM events ADVANCE WATERMARK TO " + rig.Quote(time.Now().UTC().Format(time.RFC3339)), "FLUSH"} {
-		if _, err := rig.Rows(ctx, t.conn, statement); err != nil {
-			return fmt.Errorf("%s: %w", statement, err)
-		}
+	fmt.Fprintf(t.out, "the slowest query had read %s of the records before the end\n", read[0])
+	if err := t.closeWindows(ctx); err != nil {
+		return err
 	}
 	wrong, err := rig.Rows(ctx, t.conn, fmt.Sprintf(`SELECT name, state, error, rows_in, rows_rejected FROM chronos.queries
 		WHERE state <> 'running' OR rows_rejected > 0 OR source = 'events' AND rows_in <> %d`, len(t.events)))

@@ -1,0 +1,147 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/chronos-sql/chronos/internal/integration/rig"
+)
+
+// workloads keep no output, so that the figures are those of reading, shuffling and keeping state.
+var workloads = []struct{ name, statement string }{
+	{"windows", `CREATE TABLE measured WITH (CONNECTOR='blackhole') AS
+		SELECT who, count(*) AS n, sum(amount) AS total FROM events WINDOW TUMBLING (SIZE 1 MINUTE) GROUP BY who EMIT FINAL`},
+	{"changes", `CREATE TABLE measured WITH (CONNECTOR='blackhole') AS
+		SELECT who, count(*) AS n, sum(amount) AS total FROM events GROUP BY who EMIT CHANGES`},
+	{"join", `CREATE STREAM measured WITH (CONNECTOR='blackhole') AS
+		SELECT a.id, b.amount FROM (SELECT * FROM events WHERE id % 2 = 0) a JOIN (SELECT * FROM events WHERE id % 2 = 1) b WITHIN 2 SECONDS ON a.id + 1 = b.id`},
+}
+
+// cost is what some events took, or what all have so far.
+type cost struct {
+	workload, input           string
+	events, shuffled, commits int64
+	cpu                       time.Duration
+}
+
+func (c cost) cpuPerEvent() float64 { return c.cpu.Seconds() / float64(c.events) }
+
+// deployment is the servers being measured: a cluster's nodes, or one alone.
+type deployment struct {
+	servers   []*rig.Server
+	clustered bool
+	conn      *pgx.Conn
+}
+
+// measure runs every workload on that many nodes or, for none, on a single server.
+func measure(ctx context.Context, o options, folder string, events *load, nodes int) (costs []cost, err error) {
+	name := rig.UniqueName("scale")
+	d := &deployment{clustered: nodes > 0}
+	defer func() {
+		for _, server := range d.servers {
+			err = errors.Join(err, server.Stop(context.Background()))
+		}
+		err = errors.Join(err, events.broker.DeleteCluster(context.Background(), name))
+	}()
+	for node := range max(nodes, 1) {
+		flags := []string{"--kafka", o.kafka, "--data-dir", filepath.Join(folder, fmt.Sprint(name, node)), "--memory-limit", "1GiB"}
+		if d.clustered {
+			flags = append(flags, "--cluster", name, "--cluster-secret", name, "--shards", fmt.Sprint(o.shards))
+		}
+		server, err := rig.Serve(o.program, io.Discard, flags...)
+		if err != nil {
+			return nil, err
+		}
+		d.servers = append(d.servers, server)
+	}
+	if err := d.prepare(ctx, events.topic); err != nil {
+		return nil, err
+	}
+	defer d.conn.Close(ctx)
+	for _, w := range workloads {
+		before := cost{}
+		if before.cpu, err = d.cpu(); err != nil {
+			return nil, err
+		}
+		for _, phase := range []struct {
+			input string
+			begin func() error
+		}{
+			{"backlog", func() error { return d.execute(ctx, w.statement) }},
+			{"live", func() error { return events.trickle(ctx) }},
+		} {
+			if err := cmp.Or(phase.begin(), d.execute(ctx, "FLUSH")); err != nil {
+				return nil, err
+			}
+			after, err := d.total(ctx)
+			if err != nil || after.events != int64(events.sent) {
+				return nil, cmp.Or(err, fmt.Errorf("%s read %d of %d events", w.name, after.events, events.sent))
+			}
+			costs = append(costs, cost{w.name, phase.input, after.events - before.events, after.shuffled - before.shuffled, after.commits - before.commits, after.cpu - before.cpu})
+			before = after
+		}
+		if err := d.execute(ctx, fmt.Sprintf("DROP %s measured", strings.Fields(w.statement)[1])); err != nil {
+			return nil, err
+		}
+	}
+	return costs, nil
+}
+
+// prepare waits for every node to be in the cluster, and declares the stream.
+func (d *deployment) prepare(ctx context.Context, topic string) (err error) {
+	if d.conn, err = d.servers[0].Connect(ctx); err != nil {
+		return err
+	}
+	if err := rig.Until(ctx, func() bool {
+		nodes, _ := rig.Rows(ctx, d.conn, "SELECT name FROM chronos.nodes")
+		return !d.clustered || len(nodes) == len(d.servers)
+	}); err != nil {
+		return err
+	}
+	return d.execute(ctx, fmt.Sprintf(`CREATE STREAM events (id BIGINT, who INT, amount INT, ts TIMESTAMP, WATERMARK FOR ts AS ts - INTERVAL '1' SECOND)
+		WITH (KAFKA_TOPIC='%s', VALUE_FORMAT='JSON', IDLE_TIMEOUT='1 day')`, topic))
+}
+
+func (d *deployment) execute(ctx context.Context, statement string) error {
+	_, err := rig.Rows(ctx, d.conn, statement)
+	return err
+}
+
+func (d *deployment) total(ctx context.Context) (c cost, err error) {
+	if c.cpu, err = d.cpu(); err == nil {
+		err = d.conn.QueryRow(ctx, "SELECT rows_in, checkpoints FROM chronos.queries").Scan(&c.events, &c.commits)
+	}
+	if err == nil && d.clustered {
+		err = d.conn.QueryRow(ctx, "SELECT sum(shuffled_bytes)::bigint FROM chronos.shards").Scan(&c.shuffled)
+	}
+	return c, err
+}
+
+// clockTick is the unit of the times in /proc.
+const clockTick = 10 * time.Millisecond
+
+// cpu returns the user and system time of all the servers so far.
+func (d *deployment) cpu() (total time.Duration, err error) {
+	for _, server := range d.servers {
+		stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", server.PID()))
+		if err != nil {
+			return 0, err
+		}
+		// They are the twelfth and thirteenth fields after the program's name.
+		var user, system time.Duration
+		if _, err := fmt.Sscan(strings.Join(strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))[11:13], " "), &user, &system); err != nil {
+			return 0, err
+		}
+		total += (user + system) * clockTick
+	}
+	return total, nil
+}
