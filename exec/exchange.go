@@ -40,6 +40,8 @@ type sender struct {
 	router          router
 	watermark, sent int64
 	advances        int
+	// heldText is the size of the held rows' strings, for a client's query.
+	heldText int64
 }
 
 func newSender(t *task, index int, receivers []*receiver) *sender {
@@ -95,7 +97,10 @@ func (s *sender) hold(to int, b *batch.Batch, rows []int32) error {
 		s.held[to] = s.links[to].blank(b)
 	}
 	s.held[to].Append(b, rows)
-	if s.held[to].Len >= batchesPerMessage*s.t.env.BatchRows {
+	if s.t.env.ForClient {
+		s.heldText += textBytes(b, rows)
+	}
+	if s.held[to].Len >= batchesPerMessage*s.t.env.BatchRows || s.heldText >= batchesPerMessage*pieceBytes {
 		return s.send(nil)
 	}
 	return nil
@@ -128,7 +133,7 @@ func (s *sender) send(barrier *operator.Barrier) error {
 		}
 		s.held[to] = nil
 	}
-	s.sent, s.advances = s.watermark, 0
+	s.sent, s.advances, s.heldText = s.watermark, 0, 0
 	return nil
 }
 

@@ -20,6 +20,7 @@ package exec
 import (
 	"cmp"
 	"context"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -48,6 +49,8 @@ type Runtime struct {
 	Now func() time.Time
 
 	transients atomic.Uint64
+	poolsMade  sync.Once
+	pools      pools
 }
 
 // Config describes one run of a query.

@@ -9,6 +9,7 @@ import (
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/exec/operator"
 	"github.com/chronos-sql/chronos/planner/plan"
+	"github.com/chronos-sql/chronos/state"
 )
 
 // Inline is a pull query that runs on its client's goroutine, since starting tasks would cost
@@ -21,6 +22,7 @@ type Inline struct {
 	partition string
 	out       inlineOutlet
 	err       error
+	working   *state.Account
 }
 
 // InlineScan returns the scan of a plan that can run inline, or nil. Such a plan only
@@ -42,7 +44,7 @@ func InlineScan(root *plan.Node) *plan.Scan {
 // StartInline begins a plan that has an InlineScan, over a bounded source of one partition, which it closes.
 // An expression that fails ends it.
 func (rt *Runtime) StartInline(ctx context.Context, root *plan.Node, source connectors.Source) (*Inline, error) {
-	q := &Inline{source: source}
+	q := &Inline{source: source, working: rt.sharedPools().working.Open()}
 	if err := q.start(ctx, rt, root); err != nil {
 		q.Close()
 		return nil, err
@@ -56,7 +58,8 @@ func (q *Inline) start(ctx context.Context, rt *Runtime, n *plan.Node) error {
 		return err
 	}
 	q.partition = partitions[0].Name
-	env := &operator.Env{Task: inlineTask{rt}, BatchRows: rt.batchRows()}
+	env := &operator.Env{Task: inlineTask{rt}, BatchRows: rt.batchRows(), ForClient: true}
+	env.Hold = func(bytes int64, what string) error { return holdIn(q.working, bytes, what) }
 	for q.chain = &q.out; n.Scan == nil; n = n.Input {
 		if n.Limit != nil {
 			q.chain = operator.NewLimit(*n.Limit, q.chain)
@@ -99,6 +102,7 @@ func (q *Inline) Close() {
 		q.reader.Close()
 	}
 	q.source.Close()
+	q.working.Clear()
 }
 
 type inlineTask struct{ rt *Runtime }

@@ -50,6 +50,10 @@ type Query struct {
 	// sourceTasks is set before any task runs.
 	sourceTasks int
 
+	// working is the query's memory that cannot spill, and widest the size of its widest row.
+	working *state.Account
+	widest  atomic.Int64
+
 	// The gauges. Unsaved and output are the bytes of the open epoch.
 	account                   *state.Account
 	unsaved, output           atomic.Int64
@@ -69,6 +73,10 @@ func (rt *Runtime) Start(config Config) *Query {
 	}
 	q.instruments = cmp.Or(config.Instruments, &Instruments{})
 	q.instruments.measure(config.Root)
+	q.working = rt.sharedPools().working.Open()
+	if results := config.Output.Results; results != nil {
+		results.account = rt.sharedPools().queues.Open()
+	}
 	if q.id == 0 {
 		q.id = state.FirstTransientQuery + rt.transients.Add(1)
 	}
@@ -108,6 +116,7 @@ func (q *Query) cleanUp(c *coordinator) {
 	if err := c.discard(); q.err == nil {
 		q.err = err
 	}
+	q.working.Clear()
 	// Closed first, so that whoever reads the last result finds the query done.
 	close(q.done)
 	if results := q.config.Output.Results; results != nil {
@@ -129,6 +138,9 @@ func (q *Query) Wait() error {
 func (q *Query) Cancel(cause error) {
 	q.cancel(cmp.Or(cause, errFinished))
 	<-q.done
+	if results := q.config.Output.Results; results != nil {
+		results.release()
+	}
 }
 
 // Stop commits what a persistent query has processed, ends it, and waits for it. No window closes.

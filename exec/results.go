@@ -8,6 +8,7 @@ import (
 
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
+	"github.com/chronos-sql/chronos/state"
 )
 
 const (
@@ -23,9 +24,11 @@ type Results struct {
 	// arrived and taken wake the client and the query.
 	arrived, taken chan struct{}
 
-	mu      sync.Mutex
-	queue   []queued
-	bytes   int64
+	mu    sync.Mutex
+	queue []queued
+	bytes int64
+	// account has bytes too, until release. While all queues together are too long, this one is kept short.
+	account *state.Account
 	notices []*sqlerr.Error
 	// lent is the batch that the client has, and spare the one before.
 	lent, spare *batch.Batch
@@ -66,13 +69,13 @@ func (r *Results) push(from *task, b *batch.Batch) error {
 func (r *Results) tryPush(b *batch.Batch, size int64) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.bytes >= resultBytes {
+	if r.bytes >= resultBytes || r.account.Overdrawn() {
 		if r.fullSince.IsZero() {
 			r.fullSince = time.Now()
 		}
 		return false
 	}
-	if len(r.queue) == 0 || r.queue[len(r.queue)-1].rows.Len+len(b.Sel) > batch.DefaultRows {
+	if len(r.queue) == 0 || r.queue[len(r.queue)-1].rows.Len+len(b.Sel) > batch.DefaultRows || r.queue[len(r.queue)-1].bytes >= pieceBytes {
 		rows := r.spare
 		if r.spare = nil; rows == nil {
 			rows = batch.New(b.Types())
@@ -84,6 +87,7 @@ func (r *Results) tryPush(b *batch.Batch, size int64) bool {
 	tail.rows.Append(b, b.Sel)
 	tail.bytes += size
 	r.bytes += size
+	r.account.Add(size)
 	return true
 }
 
@@ -125,9 +129,22 @@ func (r *Results) Poll() (*batch.Batch, []*sqlerr.Error, error) {
 	head := r.queue[0]
 	r.queue[0] = queued{}
 	r.queue, r.bytes, r.fullSince = r.queue[1:], r.bytes-head.bytes, time.Time{}
+	if r.account != nil {
+		r.account.Add(-head.bytes)
+	}
 	r.lent, r.spare = head.rows, r.lent
 	signal(r.taken)
 	return head.rows, notices, nil
+}
+
+// release stops counting the rows of a query that was cancelled, since its client may never take them.
+func (r *Results) release() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.account != nil {
+		r.account.Clear()
+		r.account = nil
+	}
 }
 
 // Queued returns how many rows Poll can give without waiting.

@@ -60,6 +60,8 @@ type task struct {
 	busy      bool
 	// What the task has added to the query's gauges.
 	memory, unsaved, output int64
+	// unchecked is how much has passed the task's pacers since checkMemory.
+	unchecked int64
 	// awaits is the watermark that will next release results from this task.
 	awaits atomic.Int64
 }
@@ -68,6 +70,7 @@ func (q *Query) newTask(s *scan, keyGroups state.Share) *task {
 	t := &task{q: q, scan: s, wake: make(chan struct{}, 1), open: share{watermark: batch.EndOfTime}}
 	t.env = &operator.Env{Task: t, DB: q.rt.DB, Budget: q.rt.Budget, Query: q.id, Share: keyGroups, BatchRows: q.rt.batchRows()}
 	t.env.SendsAtBarriers = q.spread()
+	t.env.Hold, t.env.ForClient = q.hold, !q.persistent()
 	t.awaits.Store(batch.EndOfTime)
 	return t
 }

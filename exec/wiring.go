@@ -41,6 +41,9 @@ func (q *Query) wire(last *stage) (*wiring, error) {
 			if t.chain, err = w.chain(s, t, index); err != nil {
 				return nil, err
 			}
+			for i := 0; !q.persistent() && i < len(t.stateful); i++ {
+				t.stateful[i].Scope().Limit(q.hold)
+			}
 		}
 	}
 	return w, nil
@@ -93,7 +96,7 @@ func (w *wiring) chain(s *stage, t *task, index int) (operator.Operator, error) 
 	}
 	next = t.metered(next, passing)
 	for i, build := range slices.Backward(s.steps) {
-		if next, err = build(t, next); err != nil {
+		if next, err = build(t, t.paced(next)); err != nil {
 			return nil, err
 		}
 		op := t.metered(next, s.places[i])

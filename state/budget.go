@@ -41,6 +41,27 @@ func (a *Account) Add(delta int64) {
 	}
 }
 
+// smallAccount is what an account may always hold, so that large ones cannot starve small ones.
+const smallAccount = 256 << 10
+
+// TryAdd is Add, unless that would overdraw the budget. It reports whether it added.
+func (a *Account) TryAdd(delta int64) bool {
+	if a.Add(delta); delta > 0 && a.Overdrawn() {
+		a.Add(-delta)
+		return false
+	}
+	return true
+}
+
+// Overdrawn reports whether the budget is, and this account is more than a small one.
+func (a *Account) Overdrawn() bool { return a.budget.Free() < 0 && a.Used() > smallAccount }
+
+// Clear takes away all that the account holds. Nobody may be adding to it.
+func (a *Account) Clear() { a.Add(-a.Used()) }
+
+// Limit returns the size of the account's budget.
+func (a *Account) Limit() int64 { return a.budget.limit }
+
 // Used returns the memory that the query holds.
 func (a *Account) Used() int64 { return a.used.Load() }
 

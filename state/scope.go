@@ -49,11 +49,32 @@ type Scope struct {
 	lookups *pebble.Iterator
 	key     []byte
 	err     error
+
+	// hold, if set, has been asked for the memory of the largest key that was read, which is held.
+	hold func(bytes int64, what string) error
+	held int64
 }
 
 // NewScope returns a task's view of an operator's state.
 func NewScope(db *storage.DB, query uint64, operator int, share Share) *Scope {
 	return &Scope{db: db, prefix: binary.AppendUvarint(queryPrefix(query), uint64(operator)), share: share}
+}
+
+// Limit has reads ask hold for the memory of the largest key, since a key's state cannot spill in part. A refusal is a failure.
+func (s *Scope) Limit(hold func(bytes int64, what string) error) { s.hold = hold }
+
+// admit reports whether a key with that many stored bytes may be read.
+func (s *Scope) admit(stored int) bool {
+	// In memory it is larger, and lies in arrays that grow.
+	const growth, step = 3, 64 << 10
+	if needed := growth * int64(stored); s.hold != nil && needed > s.held+step {
+		if err := s.hold(needed-s.held, "the rows or values of one key"); err != nil {
+			s.err = cmp.Or(s.err, err)
+			return false
+		}
+		s.held = needed
+	}
+	return true
 }
 
 // Share returns the key groups that the task owns.
@@ -121,7 +142,7 @@ func (s *Scope) Get(space Space, key string, suffix []byte) ([]byte, bool) {
 	}
 	value, err := it.ValueAndErr()
 	s.fail(err)
-	return value, err == nil
+	return value, err == nil && s.admit(len(value))
 }
 
 // EntriesOf yields a key's suffixes and values in order. No other look-up may be made meanwhile.
@@ -132,8 +153,10 @@ func (s *Scope) EntriesOf(space Space, key string) iter.Seq2[[]byte, []byte] {
 			return
 		}
 		prefix = bytes.Clone(prefix)
+		stored := 0
 		for ok := it.SeekGE(prefix); ok && bytes.HasPrefix(it.Key(), prefix); ok = it.Next() {
-			if value, err := it.ValueAndErr(); err != nil || !yield(it.Key()[len(prefix):], value) {
+			value, err := it.ValueAndErr()
+			if stored += len(it.Key()) + len(value); err != nil || !s.admit(stored) || !yield(it.Key()[len(prefix):], value) {
 				break
 			}
 		}

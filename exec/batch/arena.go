@@ -11,11 +11,19 @@ const minArenaChunk = 256
 // Reset lets the arena reuse its memory.
 func (a *Arena) Reset() { a.chunk = a.chunk[:0] }
 
+// ChunkFor returns how much memory the arena must take to hand out n more bytes.
+func (a *Arena) ChunkFor(n int) int {
+	if cap(a.chunk)-len(a.chunk) >= n {
+		return 0
+	}
+	return max(n, 2*cap(a.chunk), minArenaChunk)
+}
+
 // Alloc returns n bytes for the caller to fill and View.
 func (a *Arena) Alloc(n int) []byte {
-	if cap(a.chunk)-len(a.chunk) < n {
+	if size := a.ChunkFor(n); size > 0 {
 		// Strings already handed out keep the old chunk alive.
-		a.chunk = make([]byte, 0, max(n, 2*cap(a.chunk), minArenaChunk))
+		a.chunk = make([]byte, 0, size)
 	}
 	at := len(a.chunk)
 	a.chunk = a.chunk[:at+n]

@@ -302,6 +302,9 @@ func generateSeries(c *operands, row int32, dst []byte) ([]byte, error) {
 	case distance/stride >= types.MaxNestedBytes/elementBytes:
 		return nil, types.ErrNestedTooLarge()
 	}
+	size := int(distance/stride+1) * elementBytes
+	c.reserve(size)
+	dst = slices.Grow(dst, size)
 	for range distance/stride + 1 {
 		dst, n = types.AppendIntElement(dst, n), n+step
 	}

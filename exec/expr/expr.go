@@ -31,18 +31,25 @@ func Column(index int, t types.Type) *plan.Expr {
 }
 
 // Evaluate computes an expression that reads neither a row nor the clock.
-func Evaluate(e *plan.Expr) (types.Value, error) {
+func Evaluate(e *plan.Expr) (types.Value, error) { return evaluate(e, nil) }
+
+func evaluate(e *plan.Expr, hold func(int64) error) (types.Value, error) {
 	if e.Kind == plan.Constant {
 		return *e.Value, nil
 	}
-	program, err := Compile(e, nil)
+	root, err := compileForEachRow(e)
 	if err != nil {
 		return types.Value{}, err
 	}
+	return (&Program{root: root, result: e.Type, frame: frame{hold: hold}}).evalAlone()
+}
+
+// evalAlone runs a program that reads no column.
+func (p *Program) evalAlone() (types.Value, error) {
 	var row batch.Batch
 	row.AppendValues()
 	var failed Failures
-	out := program.Eval(&row, row.Sel, &failed)
+	out := p.Eval(&row, row.Sel, &failed)
 	if len(failed.List) > 0 {
 		return types.Value{}, failed.List[0].Err
 	}
@@ -78,7 +85,7 @@ func fold(call *plan.Expr) *plan.Expr {
 	if slices.ContainsFunc(call.Args, func(arg *plan.Expr) bool { return arg.Kind != plan.Constant }) {
 		return call
 	}
-	if v, err := Evaluate(call); err == nil {
+	if v, err := evaluate(call, foldingLimit(call)); err == nil {
 		return Const(v)
 	}
 	return call

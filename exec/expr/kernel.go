@@ -18,6 +18,8 @@ type operands struct {
 	out   batch.Vector
 	// text is scratch space for building one string.
 	text []byte
+	// reserved is the largest chunk of out's arena that has been asked for.
+	reserved int
 	// pattern is the LIKE pattern that was last used.
 	pattern *likePattern
 	memos   memos
@@ -36,6 +38,7 @@ func (c *operands) fail(row int32, err error) {
 
 // keep copies text into the result's memory, and holds on to it as scratch space.
 func (c *operands) keep(text []byte) string {
+	c.reserve(len(text))
 	c.text = text[:0]
 	return c.out.Arena.Copy(batch.View(text))
 }

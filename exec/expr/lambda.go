@@ -203,6 +203,7 @@ func (l *lambda) eval(c *operands, params []*batch.Vector, owners []int32) *batc
 	l.in.Cols, l.in.Len = append(append(l.in.Cols[:0], params...), l.gathered...), len(owners)
 	l.failures.Reset()
 	l.frame.in, l.frame.report, l.frame.now, l.frame.time = &l.in, &l.failures, c.frame.now, c.frame.time
+	l.frame.hold = c.frame.hold
 	l.frame.failed.Reset()
 	result := l.body(&l.frame, batch.All(len(owners)))
 	for _, failure := range l.failures.List {

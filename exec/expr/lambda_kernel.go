@@ -98,6 +98,7 @@ func (r *rebuilder) moveTo(c *operands, row int32) {
 		if c.out.Type.Kind == types.Map {
 			r.encoded = c.nested.sorter.Sort(r.encoded, 0)
 		}
+		c.reserve(len(r.encoded))
 		c.out.Strings[r.current] = c.out.Arena.Copy(batch.View(r.encoded))
 	}
 	r.encoded, r.current = r.encoded[:0], row

@@ -29,6 +29,7 @@ func (f *Failures) Reset() {
 // Program is a compiled expression with the memory that it works in.
 type Program struct {
 	root     node
+	result   types.Type
 	frame    frame
 	selected []int32
 }
@@ -40,7 +41,7 @@ func Compile(e *plan.Expr, now func() int64) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Program{root: root, frame: frame{now: now}}, nil
+	return &Program{root: root, result: e.Type, frame: frame{now: now}}, nil
 }
 
 // Eval computes the given rows of in. The result is in.Len long, holds anything
@@ -48,7 +49,7 @@ func Compile(e *plan.Expr, now func() int64) (*Program, error) {
 func (p *Program) Eval(in *batch.Batch, rows []int32, failed *Failures) *batch.Vector {
 	p.frame.in, p.frame.report, p.frame.time = in, failed, batch.NoTime
 	p.frame.failed.Reset()
-	out := p.root(&p.frame, rows)
+	out := p.evalRoot(rows)
 	if p.frame.failed.Any() {
 		// COALESCE, IS NULL and their like will have taken a failure for a null.
 		out.Nulls.Union(p.frame.failed)
@@ -83,12 +84,22 @@ type frame struct {
 	now    func() int64
 	// time is what now returned, once it has been asked.
 	time int64
+	// hold, if set, is asked for memory.
+	hold func(bytes int64) error
 }
 
 // node computes one subexpression at rows. Its result follows the rules of Eval.
 type node func(f *frame, rows []int32) *batch.Vector
 
 func compile(e *plan.Expr) (node, error) {
+	n, err := compileForEachRow(e)
+	if err == nil && e.Kind == plan.Call && isFixed(e) {
+		n = computedOnce(e, n)
+	}
+	return n, err
+}
+
+func compileForEachRow(e *plan.Expr) (node, error) {
 	switch e.Kind {
 	case plan.ColumnRef:
 		return func(f *frame, _ []int32) *batch.Vector { return f.in.Cols[e.Column] }, nil

@@ -159,6 +159,7 @@ func (m measure) pad(left bool) kernel {
 		if missing/each > maxStringBytes/countBytes(filler) {
 			return "", errStringTooLong
 		}
+		c.reserve(len(s) + int(missing/each)*len(filler))
 		before, after := s, ""
 		if left {
 			before, after = "", s
@@ -182,6 +183,7 @@ func repeatText(c *operands, s string, times int64) (string, error) {
 	if times > maxStringBytes/countBytes(s) {
 		return "", errStringTooLong
 	}
+	c.reserve(len(s) * int(max(times, 0)))
 	return c.keep(appendRepeated(c.text, s, times)), nil
 }
 
@@ -260,6 +262,7 @@ func translate(c *operands, row int32) (string, error) {
 }
 
 func reverseText(c *operands, s string) (string, error) {
+	c.reserve(len(s))
 	reversed := c.out.Arena.Alloc(len(s))
 	for s != "" {
 		_, width := utf8.DecodeRuneInString(s)

@@ -47,7 +47,7 @@ func NewJoin(env *Env, node *plan.Node, ends [2]bool, next Operator) (_ Join, er
 	switch {
 	case spec.Condition == nil:
 	case spec.Left.Preserved || spec.Right.Preserved:
-		p.condition, err = expr.Compile(spec.Condition, env.Now)
+		p.condition, err = env.compile(spec.Condition)
 	default:
 		// Nothing depends on which pairs matched, so they are simply filtered.
 		next, err = NewFilter(env, spec.Condition, next)

@@ -9,6 +9,7 @@ package operator
 import (
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/exec/expr"
+	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/state"
 	"github.com/chronos-sql/chronos/storage"
 )
@@ -87,6 +88,18 @@ type Env struct {
 	BatchRows int
 	// SendsAtBarriers is true if rows cross an exchange only once their epoch has ended, so none need be sent sooner.
 	SendsAtBarriers bool
+	// Hold asks for memory that cannot spill, and names its use. Negative bytes give some back. An error ends the query.
+	Hold func(bytes int64, what string) error
+	// ForClient is true of pull and push queries, whose expressions must also ask Hold.
+	ForClient bool
+}
+
+func (env *Env) compile(e *plan.Expr) (*expr.Program, error) {
+	program, err := expr.Compile(e, env.Now)
+	if err == nil && env.ForClient {
+		program.Limit(func(bytes int64) error { return env.Hold(bytes, "the values that an expression builds") })
+	}
+	return program, err
 }
 
 // failures sets aside the rows on which expressions failed.

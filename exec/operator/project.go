@@ -17,7 +17,7 @@ type filter struct {
 
 // NewFilter returns an operator that keeps the rows of which predicate is true.
 func NewFilter(env *Env, predicate *plan.Expr, next Operator) (Operator, error) {
-	program, err := expr.Compile(predicate, env.Now)
+	program, err := env.compile(predicate)
 	return &filter{Operator: next, env: env, predicate: program}, err
 }
 
@@ -43,7 +43,7 @@ func newEvaluator(env *Env, exprs []*plan.Expr) (*evaluator, error) {
 	e := &evaluator{programs: make([]*expr.Program, len(exprs)), results: make([]*batch.Vector, len(exprs))}
 	for i, x := range exprs {
 		var err error
-		if e.programs[i], err = expr.Compile(x, env.Now); err != nil {
+		if e.programs[i], err = env.compile(x); err != nil {
 			return nil, err
 		}
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/planner/plan"
-	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/sql/types"
 )
 
@@ -19,6 +18,8 @@ type sorter struct {
 	held *sortBuffer
 	out  *batch.Batch
 	key  []byte
+	// accounted is what Env.Hold has been asked for.
+	accounted int64
 }
 
 // sortBuffer is rows, with keys whose byte order is the order wanted.
@@ -51,12 +52,14 @@ func (s *sorter) Push(b *batch.Batch) error {
 	if rows := int64(held.keys.Len()); s.keep >= 0 && rows/2 > s.keep+int64(s.env.BatchRows) {
 		s.trim()
 	}
-	// Growing arrays may take twice what they hold.
-	if most := s.env.Budget.Limit() / 2; s.held.bytes > most {
-		return sqlerr.New(sqlerr.OutOfMemory, "ORDER BY needs more than the %d MiB that a sort may use", most>>20).
-			WithHint("Add a LIMIT, sort fewer rows, or raise --memory-limit.")
-	}
-	return nil
+	return s.account()
+}
+
+// account holds memory for the rows, whose growing arrays may take twice their size.
+func (s *sorter) account() error {
+	more := 2*s.held.bytes - s.accounted
+	s.accounted += more
+	return s.env.Hold(more, "ORDER BY")
 }
 
 // appendSortKey appends bytes whose order is that of the rows. No such key is a prefix of another.
@@ -115,5 +118,8 @@ func (s *sorter) Advance(watermark int64) error {
 		}
 	}
 	s.held = newSortBuffer(s.out.Types())
+	if err := s.account(); err != nil {
+		return err
+	}
 	return s.Operator.Advance(watermark)
 }
