@@ -50,6 +50,15 @@ type limitedSource struct {
 	written bool
 }
 
+// limitOf returns the limit of the partition that a position is in. A topic that has been made again has had nothing read.
+func (s *limitedSource) limitOf(partition string, in connectors.Position) state.Partition {
+	limit, known := s.limits[partition]
+	if identity := limit.Position.Identity; !known || s.relation.Connector.Kind == plan.Kafka && identity != "" && in.Identity != "" && identity != in.Identity {
+		return state.Partition{Watermark: batch.NoTime}
+	}
+	return limit
+}
+
 func (s *limitedSource) Bounded() bool { return false }
 
 func (s *limitedSource) Partitions(ctx context.Context) ([]connectors.Partition, error) {
@@ -57,7 +66,7 @@ func (s *limitedSource) Partitions(ctx context.Context) ([]connectors.Partition,
 	partitions = slices.Clone(partitions)
 	for i := range partitions {
 		p := &partitions[i]
-		p.End.Offset = max(p.Start.Offset, min(p.End.Offset, s.limits[p.Name].Position.Offset))
+		p.End.Offset = max(p.Start.Offset, s.limitOf(p.Name, p.Start).Position.Offset)
 		// A partition that is at its limit may have more to come, and so is not idle.
 		if p.Unsettled = 1; s.written {
 			p.Unsettled = 0
@@ -97,10 +106,7 @@ func (r *limitedReader) Read(partition string) (connectors.Chunk, error) {
 	if err != nil {
 		return chunk, err
 	}
-	limit, known := r.source.limits[partition]
-	if !known {
-		limit.Watermark = batch.NoTime
-	}
+	limit := r.source.limitOf(partition, r.at[partition])
 	chunk.Watermark, chunk.End = min(chunk.Watermark, limit.Watermark), chunk.End && limit.Ended
 	if chunk.Next.Offset <= limit.Position.Offset {
 		r.at[partition] = chunk.Next

@@ -1,0 +1,47 @@
+package engine_test
+
+import (
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+)
+
+func TestTopicsGainColumns(t *testing.T) {
+	c := newFormatCase(t)
+	c.run(`CREATE STREAM lines (a INT) WITH (KAFKA_TOPIC='t', VALUE_FORMAT='DELIMITED')`)
+	c.run(`CREATE STREAM copied WITH (VALUE_FORMAT='AVRO') AS SELECT * FROM lines`)
+	c.send("t", null, "1")
+	c.run(`FLUSH`)
+	c.run(`ALTER STREAM lines ADD COLUMN b VARCHAR`)
+	c.send("t", null, "2,x")
+	c.run(`FLUSH`)
+	c.run(`CREATE OR REPLACE STREAM copied WITH (VALUE_FORMAT='AVRO') AS SELECT b, a FROM lines`)
+	c.send("t", null, "3,y")
+	c.run(`FLUSH`)
+	c.expect(`SELECT * FROM lines`, "1|NULL", "2|x", "3|y")
+	c.expect(`SELECT * FROM copied`, "NULL|1", "NULL|2", "y|3")
+}
+
+func TestRebuildOverATopicThatWasMadeAgain(t *testing.T) {
+	c := newKafkaCase(t, 2)
+	const numbering = " AS SELECT k, count(*) OVER (PARTITION BY k ORDER BY ts) AS n"
+	c.run("CREATE STREAM numbered WITH (CONNECTOR='native')" + numbering + " FROM events")
+	c.produce(0, "old@1", "old@2")
+	c.run("ALTER STREAM events ADVANCE WATERMARK TO '1970-01-01 00:00:03'")
+	c.run("FLUSH")
+	c.run("PAUSE numbered")
+	_, err := kadm.NewClient(c.client.Client).DeleteTopic(c.ctx, kafkaTopic)
+	c.must(err)
+	c.client.PurgeTopicsFromClient(kafkaTopic)
+	c.must(c.client.CreateTopic(c.ctx, kafkaTopic, 2, nil))
+	c.produce(0, "new@11", "new@12", "new@13")
+
+	const wider = numbering + ", max(ts) OVER (PARTITION BY k ORDER BY ts) AS last FROM events"
+	c.expectRefusal("CREATE OR REPLACE STREAM numbered WITH (CONNECTOR='native')"+wider, "deleted and made again")
+	c.run("CREATE OR REPLACE STREAM numbered WITH (CONNECTOR='native', MISSING_HISTORY='ignore')" + wider)
+	c.run("RESUME numbered")
+	c.run("FLUSH")
+	c.run("ALTER STREAM events ADVANCE WATERMARK TO '1970-01-01 00:00:20'")
+	c.run("FLUSH")
+	c.expect("SELECT k, n FROM numbered", "new|1", "new|2", "new|3", "old|1", "old|2")
+}
