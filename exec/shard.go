@@ -65,6 +65,8 @@ type Topology struct {
 	Partitions, Depth int
 	// Writers is how many of the first shards have output.
 	Writers int
+	// Merges is true if the output is put in order by one shard.
+	Merges bool
 	// Lookups lists the partitions of each exchange that a table's rows cross before
 	// the one at which a stream is joined to them, earlier exchanges first.
 	Lookups [][]int
@@ -78,7 +80,7 @@ func TopologyOf(root *plan.Node, layout Layout) Topology {
 	q := &Query{rt: &Runtime{}, config: Config{Root: root, Shard: &Shard{Layout: layout}}}
 	q.findScans(root, scanRole{}, map[visit]bool{})
 	last := q.planStages(nil)
-	t := Topology{Partitions: numberExchanges(last), Writers: last.tasks}
+	t := Topology{Partitions: numberExchanges(last), Writers: last.tasks, Merges: last.merges}
 	depths, lookedUp := map[*stage]int{}, map[*stage]bool{}
 	for _, s := range last.upstream() {
 		depths[s] = depths[s.trunk]

@@ -15,7 +15,6 @@ import (
 	"github.com/chronos-sql/chronos/internal/catalog"
 	"github.com/chronos-sql/chronos/internal/cluster/seal"
 	"github.com/chronos-sql/chronos/planner/plan"
-	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
 
 // committer commits a shard's epochs during one term, each in one Kafka transaction.
@@ -33,11 +32,8 @@ type committer struct {
 func (s *shard) newCommitter(ctx context.Context) (_ *committer, err error) {
 	n, q := s.n, s.query
 	c := &committer{
-		s: s, target: n.catalog().Find(q.Target), rejects: n.newRowWriter(n.rejectsRelation()),
+		s: s, target: s.target, rejects: n.newRowWriter(n.rejectsRelation()),
 		exchanges: n.key.Box(q.Spread.Exchanges), outbox: n.key.Box(q.Spread.Outbox),
-	}
-	if c.target == nil {
-		return nil, sqlerr.New(sqlerr.UndefinedTable, "%q was dropped", q.Target)
 	}
 	if c.target.Topic != nil {
 		c.rows = n.newRowWriter(c.target)

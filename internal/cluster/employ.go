@@ -19,8 +19,9 @@ type duty struct {
 // worker is the goroutine that has a shard's local state. Node.mu guards warm and ended.
 type worker struct {
 	duty
-	query *catalog.Query
-	index int
+	query  *catalog.Query
+	target *catalog.Relation
+	index  int
 
 	stop context.CancelFunc
 	done chan struct{}
@@ -75,7 +76,7 @@ func (n *Node) reassign(snapshot *catalog.Snapshot, plan *assignment) {
 			}
 			delete(relieved, shard)
 			if w := n.workers[shard]; w == nil || !w.ended.IsZero() || w.duty != wanted {
-				n.replace(shard, &worker{duty: wanted, query: q, index: index}, n.work)
+				n.replace(shard, &worker{duty: wanted, query: q, target: snapshot.Find(q.Target), index: index}, n.work)
 			}
 		}
 	}
@@ -115,7 +116,7 @@ func (n *Node) work(ctx context.Context, w *worker) {
 		}, func(err error) { log.Warn("a standby will be retried", "error", err.Error()) })
 		return
 	}
-	s := n.newShard(w.query, r)
+	s := n.newShard(w.query, w.target, r)
 	n.retry(ctx, s.own, func(err error) { log.Warn("a shard will be retried", "error", err.Error()) })
 }
 

@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -173,9 +172,18 @@ func shardsOf(snapshot *catalog.Snapshot) (queries [][]uint64) {
 	return queries
 }
 
-// confirm asks the broker whether the node is still a member. One that has been
-// paused does not know, and must not fence those who have taken over its shards.
+// confirm returns once the broker has said that the node is a member of the present round. One that
+// has been paused does not know that it is not, and must not fence those who have taken over its shards.
 func (g *group) confirm(ctx context.Context) error {
+	for failures := 0; !g.isMember(ctx); failures++ {
+		if err := sleep(ctx, min(connectors.Backoff(failures), heartbeatEvery)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (g *group) isMember(ctx context.Context) bool {
 	request := kmsg.NewPtrHeartbeatRequest()
 	request.Group = g.id
 	request.MemberID, request.Generation = g.client.GroupMetadata()
@@ -183,13 +191,5 @@ func (g *group) confirm(ctx context.Context) error {
 	defer cancel()
 	// The group's own connection is taken while it waits for a round to end.
 	response, err := request.RequestWith(ctx, g.n.producer)
-	if err == nil {
-		err = kerr.ErrorForCode(response.ErrorCode)
-	}
-	if err == nil || errors.Is(err, kerr.RebalanceInProgress) {
-		return nil
-	}
-	return &connectors.Outage{Err: errors.Join(errNotMember, err)}
+	return err == nil && (response.ErrorCode == 0 || response.ErrorCode == kerr.RebalanceInProgress.Code)
 }
-
-var errNotMember = errors.New("the node is not sure of its place in the cluster")

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strconv"
@@ -91,16 +92,23 @@ func (n *Node) reflect(ctx context.Context, m *mirror) error {
 }
 
 func (n *Node) applyChanges(ctx context.Context, m *mirror) error {
-	source := n.Rows(m.relation)
+	if err := n.Sync(ctx); err != nil {
+		return err
+	}
+	relation := m.relation
+	if present := n.catalog().Find(relation.Name); present != nil && present.ID == relation.ID {
+		relation = present
+	}
+	source := n.Rows(relation)
 	from, err := n.resume(ctx, m, source)
 	if err != nil {
 		return err
 	}
-	table, err := n.runtime.Store.Table(&m.relation.Relation)
+	table, err := n.runtime.Store.Table(&relation.Relation)
 	if err != nil {
 		return err
 	}
-	c, err := n.newCursor(source, len(m.relation.Columns), from)
+	c, err := n.newCursor(source, len(relation.Columns), from)
 	if err != nil {
 		return err
 	}
@@ -113,11 +121,14 @@ func (n *Node) applyChanges(ctx context.Context, m *mirror) error {
 		chunk, err := c.next(ctx)
 		for more := true; more && err == nil; {
 			if b := chunk.Batch; b != nil {
-				changes, err = b.Origin.Positions[b.Sel[len(b.Sel)-1]]+1, spool.Add(asChanges(b, isKeyed(&m.relation.Relation)))
+				changes, err = b.Origin.Positions[b.Sel[len(b.Sel)-1]]+1, spool.Add(asChanges(b, isKeyed(&relation.Relation)))
 			}
 			if more = err == nil && spool.Bytes() < mirrorBytes; more {
 				chunk, more, err = c.poll()
 			}
+		}
+		if c.reader.(*rowReader).rows.outgrown {
+			return errOutgrown
 		}
 		if err == nil && spool.Rows() > 0 {
 			err = n.runtime.Store.Commit(nil, native.Delivery{Spools: []*native.Spool{spool}, Table: table})
@@ -127,6 +138,9 @@ func (n *Node) applyChanges(ctx context.Context, m *mirror) error {
 		}
 	}
 }
+
+// errOutgrown has a mirror go on from its last commit with the columns that its table has gained.
+var errOutgrown = &connectors.Outage{Err: errors.New("the table has new columns")}
 
 // resume returns where a mirror goes on from. What has been trimmed had expired.
 func (n *Node) resume(ctx context.Context, m *mirror, source connectors.Source) (map[string]connectors.Position, error) {

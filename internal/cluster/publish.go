@@ -22,10 +22,7 @@ func WriterOf(q *catalog.Query, index int) string { return fmt.Sprintf("%s-%d", 
 
 // publish runs until the sink refuses something.
 func (s *shard) publish(ctx context.Context) error {
-	target := s.n.catalog().Find(s.query.Target)
-	if target == nil {
-		return sqlerr.New(sqlerr.UndefinedTable, "%q was dropped", s.query.Target)
-	}
+	target := s.target
 	sink, err := s.n.host.OpenSink(target, WriterOf(s.query, s.index))
 	if err != nil {
 		return err

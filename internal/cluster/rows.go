@@ -120,6 +120,8 @@ type rowDecoder struct {
 	key []*batch.Vector
 	// plain holds the opened records, which the rows point into.
 	plain []byte
+	// outgrown is true once a row has had more columns than the relation.
+	outgrown bool
 }
 
 func (n *Node) newRowDecoder(r *catalog.Relation) *rowDecoder {
@@ -158,6 +160,7 @@ func (d *rowDecoder) decode(row int32, key, value []byte, micros int64) (err err
 	micros, m := binary.Varint(d.plain[at+1+n:])
 	// Columns may have been added since the row was written, or since the reader began.
 	known := min(int(columns), len(b.Cols))
+	d.outgrown = d.outgrown || int(columns) > known
 	batch.DecodeRow(batch.View(d.plain[at+1+n+m:]), b.Cols[:known], row)
 	setNull(b.Cols[known:], row)
 	b.Time[row] = micros

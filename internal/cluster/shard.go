@@ -31,6 +31,7 @@ const (
 type shard struct {
 	n        *Node
 	query    *catalog.Query
+	target   *catalog.Relation
 	index    int
 	topology exec.Topology
 	replica  *replica
@@ -44,8 +45,8 @@ type shard struct {
 	run       *exec.Query
 }
 
-func (n *Node) newShard(q *catalog.Query, r *replica) *shard {
-	return &shard{n: n, query: q, index: r.partition, topology: exec.TopologyOf(q.Root, q.Spread.Layout), replica: r, news: make(signal, 1)}
+func (n *Node) newShard(q *catalog.Query, target *catalog.Relation, r *replica) *shard {
+	return &shard{n: n, query: q, target: target, index: r.partition, topology: exec.TopologyOf(q.Root, q.Spread.Layout), replica: r, news: make(signal, 1)}
 }
 
 // own serves one term as the shard's owner. An error that time will not mend fails the query.
@@ -119,7 +120,7 @@ func (s *shard) start(ctx context.Context, c *committer) (*exec.Query, error) {
 	}
 	config.ID, config.From = s.replica.id, from
 	config.Shard = &exec.Shard{Layout: q.Spread.Layout, Index: s.index, Commit: func(epoch *exec.Epoch) error { return c.commit(ctx, epoch) }}
-	if c.target.Connector.Kind != plan.Blackhole {
+	if s.target.Connector.Kind != plan.Blackhole {
 		config.Output.Targets = []exec.Target{{}}
 	}
 	if q.Spread.Shards > 1 {

@@ -184,3 +184,23 @@ func TestStrangersAreKeptOut(t *testing.T) {
 		}
 	}
 }
+
+func TestQueriesAreReplacedInPlace(t *testing.T) {
+	s := newSite(t)
+	a, b := s.join(), s.join()
+	a.run("CREATE STREAM events (k INT, v INT) WITH (KAFKA_TOPIC='events', VALUE_FORMAT='JSON', PARTITIONS=2)",
+		"CREATE STREAM copies WITH (CONNECTOR='native') AS SELECT k FROM events",
+		"CREATE TABLE counts WITH (CONNECTOR='native') AS SELECT k, count(*) AS n FROM events GROUP BY k",
+		"CREATE TABLE names (id INT PRIMARY KEY)", "INSERT INTO names VALUES (1)")
+	s.produce(jsonRecord("events", 0, `{"k":1,"w":5}`), jsonRecord("events", 1, `{"k":1,"w":5}`))
+	b.run("FLUSH", "SELECT * FROM names", "ALTER STREAM events ADD COLUMN w INT",
+		"CREATE OR REPLACE STREAM copies WITH (CONNECTOR='native') AS SELECT k, w FROM events")
+	a.run("ALTER TABLE names ADD COLUMN name VARCHAR", "INSERT INTO names VALUES (2, 'two')",
+		"CREATE OR REPLACE TABLE counts WITH (CONNECTOR='native') AS SELECT k, count(*) AS n FROM events GROUP BY k")
+	a.refuses("CREATE OR REPLACE TABLE counts WITH (CONNECTOR='native') AS SELECT k, count(*) AS n, sum(v) AS total FROM events GROUP BY k", "would have to be rebuilt")
+	s.produce(jsonRecord("events", 0, `{"k":1,"w":6}`))
+	a.run("FLUSH")
+	b.expect("SELECT * FROM copies", "1|NULL", "1|NULL", "1|6")
+	b.expect("SELECT * FROM counts", "1|3")
+	b.expect("SELECT * FROM names", "1|NULL", "2|two")
+}

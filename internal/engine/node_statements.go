@@ -67,15 +67,7 @@ func rewrites(statement ast.Statement) bool {
 }
 
 func refuseInCluster(c *call) error {
-	switch tree := c.AST.(type) {
-	case *ast.CreateAs:
-		return refuseReplace(c, tree.Name, tree.Replace)
-	case *ast.CreateStream:
-		return refuseReplace(c, tree.Name, tree.Replace)
-	case *ast.CreateTable:
-		return refuseReplace(c, tree.Name, tree.Replace)
-	case *ast.AddColumns:
-		return refuseReplace(c, tree.Name, true)
+	switch c.AST.(type) {
 	case *ast.Backup, *ast.DropBackupSchedule:
 		return notInCluster("BACKUP", "a node's data directory is only a cache of Kafka's topics").
 			WithHint("Replicate or back up the topics whose names start with _chronos.")
@@ -84,13 +76,6 @@ func refuseInCluster(c *call) error {
 			WithHint("Have the sink accept the row and RESUME the query, or pass over its input with ALTER QUERY … RESET TO OFFSET.")
 	}
 	return nil
-}
-
-func refuseReplace(c *call, name ast.Name, replace bool) error {
-	if !replace || c.snapshot.Find(name.Text) == nil {
-		return nil
-	}
-	return notInCluster("changing a stream or table", "its shards cannot all switch in one commit").At(name.Pos).WithHint("Create the new one under another name.")
 }
 
 func (e *Engine) anyHasRun(digests [][]byte) (bool, error) {
@@ -132,11 +117,14 @@ func losesTopics(before, after *catalog.Snapshot) bool {
 	return slices.ContainsFunc(before.Names(), func(name string) bool { return before.Find(name).Topic != nil && after.Find(name) == nil })
 }
 
-// admit refuses a new relation that a cluster cannot have, and makes the topic of a declared one that is native.
+// admit refuses a relation that a cluster cannot have, and makes the topic of a new one that is declared and native.
 func (e *Engine) admit(ctx context.Context, r *catalog.Relation) error {
 	if r.Connector.Kind == plan.File {
 		return notInCluster("the file connector", "a file is on one machine, and any node must be able to take over a query").
 			WithHint("Use a Kafka topic, or load the file into a native stream with COPY.")
+	}
+	if r.ID != 0 {
+		return nil
 	}
 	var err error
 	if r.FirstReject, err = e.node.RejectsEnd(ctx); err != nil || r.Derived || r.Connector.Kind != plan.Native {
@@ -159,10 +147,7 @@ func (s *Session) startInCluster(ctx context.Context, c *call, q *catalog.Query,
 			return err
 		}
 	}
-	// The table's own topic has its changes.
-	for n, table := range fedScans(c.snapshot, q) {
-		q.Feeds[n.ID] = table.ID
-	}
+	feedFromTopics(c.snapshot, q)
 	partitions := map[int]int{}
 	for n := range q.Root.All {
 		if n.Scan == nil {
@@ -197,6 +182,13 @@ func (s *Session) startInCluster(ctx context.Context, c *call, q *catalog.Query,
 		q.ID, q.Spread.FirstShard = edit.NewID(), newShardIDs(edit, layout)
 		edit.PutQuery(q)
 	})
+}
+
+// feedFromTopics has a query follow tables in their own topics, which have all their changes.
+func feedFromTopics(snapshot *catalog.Snapshot, q *catalog.Query) {
+	for n, table := range fedScans(snapshot, q) {
+		q.Feeds[n.ID] = table.ID
+	}
 }
 
 func newShardIDs(edit *catalog.Edit, layout exec.Layout) uint64 {

@@ -95,6 +95,9 @@ func (s *Session) redeclare(ctx context.Context, was, r *catalog.Relation, name 
 			return err
 		}
 	}
+	if s.e.node != nil {
+		return s.redeclareInCluster(ctx, r)
+	}
 	readers := halted{}
 	defer readers.restore()
 	for _, q := range s.e.catalog.Load().Queries() {

@@ -47,6 +47,9 @@ func (s *Session) replaceQuery(ctx context.Context, c *call, tree *ast.CreateAs)
 			return err
 		}
 	}
+	if s.e.node != nil {
+		return s.replaceInCluster(ctx, x)
+	}
 	if s.e.config.PlanOnly {
 		return s.alter(x.old, func(edit *catalog.Edit, changed *catalog.Query) {
 			changed.Root, changed.Feeds = x.Query.Root, nil
@@ -94,6 +97,9 @@ func (s *Session) planReplacement(ctx context.Context, c *call, tree *ast.Create
 	x.Query = catalog.Query{
 		Name: r.Name, SQL: c.textFrom(tree.Query.Pos), Root: q.Root, Target: r.Name, Feeds: feedsNeeded(c.snapshot, q.Root),
 		Owns: true, Carries: carries(r),
+	}
+	if s.e.node != nil {
+		return x, x.fitToShards(c.snapshot)
 	}
 	if x.Way != planner.Rebuild || x.isPending() {
 		return x, nil

@@ -86,7 +86,7 @@ var queries = []*query{
 	},
 	{
 		name: "pairs", columns: "who, earlier, later",
-		sql: "SELECT a.who, a.id AS earlier, b.id AS later FROM events a JOIN events b WITHIN 1 SECOND ON a.who = b.who WHERE a.id < b.id",
+		sql: "SELECT a.who AS who, a.id AS earlier, b.id AS later FROM events a JOIN events b WITHIN 1 SECOND ON a.who = b.who WHERE a.id < b.id",
 		answer: func(events []event) (rows []row) {
 			for user, members := range byUser(events) {
 				for i, a := range members {
