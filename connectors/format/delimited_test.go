@@ -84,7 +84,7 @@ func FuzzDelimited(f *testing.F) {
 
 // BenchmarkDelimited uses the records of BenchmarkDecodeJSON.
 func BenchmarkDelimited(b *testing.B) {
-	all := shapes()[2]
+	all := shapes(4 * batch.DefaultRows)[2]
 	e, source := NewDelimitedEncoder(','), batch.New(batch.TypesOf(all.columns))
 	source.Reset(batch.DefaultRows)
 	var records [][]byte

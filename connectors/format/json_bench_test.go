@@ -39,7 +39,7 @@ func requestFields(r *rand.Rand) []string {
 	}
 }
 
-func shapes() []shape {
+func shapes(records int) []shape {
 	r := rand.New(rand.NewPCG(1, 2))
 	some := []types.Column{column("ts", types.Timestamp), column("tenant", types.String), column("latency_ms", types.Double)}
 	all := slices.Concat(some, []types.Column{
@@ -49,7 +49,7 @@ func shapes() []shape {
 	})
 	build := func(name string, columns []types.Column, change func([]string) []string) shape {
 		s := shape{name: name, columns: columns}
-		for range 4 * batch.DefaultRows {
+		for range records {
 			s.records = append(s.records, []byte("{"+strings.Join(change(requestFields(r)), ",")+"}"))
 		}
 		return s
@@ -68,10 +68,7 @@ func shapes() []shape {
 			}
 			return fields
 		}),
-		build("shuffled", some, func(fields []string) []string {
-			r.Shuffle(len(fields), func(i, j int) { fields[i], fields[j] = fields[j], fields[i] })
-			return fields
-		}),
+		build("shuffled", some, func(fields []string) []string { return shuffled(r, fields) }),
 		build("missing", some, func(fields []string) []string {
 			at := r.IntN(len(fields))
 			return slices.Delete(fields, at, at+1)
@@ -87,11 +84,45 @@ func shapes() []shape {
 			}
 			return fields
 		}),
+		build("wide_shuffled", some, func(fields []string) []string { return shuffled(r, withExtras(r, fields, 90)) }),
+		build("untidy", some, func(fields []string) []string { return untidy(r, withExtras(r, fields, 4)) }),
+		build("wide_untidy", some, func(fields []string) []string { return untidy(r, withExtras(r, fields, 90)) }),
 	}
 }
 
+func shuffled(r *rand.Rand, fields []string) []string {
+	r.Shuffle(len(fields), func(i, j int) { fields[i], fields[j] = fields[j], fields[i] })
+	return fields
+}
+
+// withExtras adds fields of every kind, which no column takes.
+func withExtras(r *rand.Rand, fields []string, n int) []string {
+	for i := range n {
+		value := [...]string{
+			fmt.Sprint(r.IntN(100_000)),
+			fmt.Sprintf(`"caf\u00e9 \"%d\"\n"`, r.IntN(1000)),
+			fmt.Sprintf(`"Grüße aus 東京 %d"`, r.IntN(1000)),
+			fmt.Sprintf(`{"id": %d, "tags": ["a", "b"], "ok": %t}`, r.IntN(1000), r.IntN(2) == 0),
+			fmt.Sprint(r.Float64()),
+			fmt.Sprintf(`"value-%x"`, r.Uint32()),
+			fmt.Sprint(r.IntN(2) == 0),
+		}[i%7]
+		fields = append(fields, fmt.Sprintf(`"extra_field_%d":%s`, i, value))
+	}
+	return fields
+}
+
+// untidy gives each record its own order and spacing.
+func untidy(r *rand.Rand, fields []string) []string {
+	space := func() string { return "  "[:r.IntN(3)] }
+	for i := range fields {
+		fields[i] = space() + strings.Replace(fields[i], ":", space()+":"+space(), 1)
+	}
+	return shuffled(r, fields)
+}
+
 func BenchmarkDecodeJSON(b *testing.B) {
-	for _, shape := range shapes() {
+	for _, shape := range shapes(4 * batch.DefaultRows) {
 		b.Run(shape.name, func(b *testing.B) {
 			d, rows := newObjectDecoder(shape.columns), batch.New(batch.TypesOf(shape.columns))
 			b.SetBytes(int64(len(shape.records[0])))

@@ -14,7 +14,7 @@ import (
 	"github.com/chronos-sql/chronos/sql/types"
 )
 
-// objectDecoder reads JSON objects. The scanner takes the records that it is
+// objectDecoder reads JSON objects. The scanner, or the seeker, takes the records that it is
 // sure of. The rest go to jx, which decides what is valid and words the errors.
 //
 // A column takes the last field of exactly its name, else the last of its name
@@ -24,6 +24,13 @@ type objectDecoder struct {
 	names   nameIndex
 	values  valueReader
 	scanner scanner
+
+	// seeker takes the next unpredicted records, since the scanner's predictions have been failing.
+	seeker      *seeker
+	unpredicted int
+	// saved is what the scanner has spared since it was last judged, and warm is true once it has been.
+	saved int
+	warm  bool
 
 	parser jx.Decoder
 	found  []match
@@ -44,10 +51,39 @@ func newObjectDecoder(columns []types.Column) *objectDecoder {
 }
 
 func (d *objectDecoder) Decode(record []byte, into []*batch.Vector, row int32) error {
-	if d.scanner.scan(record, into, row) {
+	var decoded bool
+	if d.unpredicted > 0 {
+		d.unpredicted--
+		decoded = d.seeker.decode(record, into, row)
+	} else {
+		decoded = d.scanner.scan(record, into, row)
+		if d.saved += len(record) + recordCost; d.saved > trial {
+			d.judgeScanner()
+		}
+	}
+	if decoded {
 		return nil
 	}
 	return d.parse(record, into, row)
+}
+
+// The scanner is judged on each trial's worth of records, in units of what the seeker spends more on a byte.
+const (
+	trial = 16 << 10
+	// recordCost is what the seeker spends more on a record.
+	recordCost = 200
+	// seekerTurn is how many records the seeker takes once the scanner has lost a trial.
+	seekerTurn = 16_000
+)
+
+func (d *objectDecoder) judgeScanner() {
+	// The first trial is spent learning the layout.
+	if canClassify && d.warm && d.scanner.lost > d.saved {
+		if d.unpredicted = seekerTurn; d.seeker == nil {
+			d.seeker = &seeker{scanner: &d.scanner}
+		}
+	}
+	d.saved, d.scanner.lost, d.warm = 0, 0, true
 }
 
 // parse decodes any record, over whatever the scanner left in the row.

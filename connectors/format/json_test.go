@@ -203,7 +203,10 @@ func TestEverChangingNamesTakeBoundedMemory(t *testing.T) {
 }
 
 func TestScannerTakesEveryShapeWithoutAllocating(t *testing.T) {
-	for _, shape := range shapes() {
+	for _, shape := range shapes(300) {
+		if shape.name == "wide_untidy" {
+			continue // It has more ways to lead to a field than the scanner keeps.
+		}
 		d, into := newObjectDecoder(shape.columns), oneRow(shape.columns)
 		allocations := testing.AllocsPerRun(2, func() {
 			for _, record := range shape.records {
@@ -225,12 +228,14 @@ func TestScannerTakesEveryShapeWithoutAllocating(t *testing.T) {
 func TestEveryShortText(t *testing.T) {
 	pieces := []string{"{", "}", "[", "]", ",", ":", `"`, `"k"`, `\`, " ", "-", "0", "1", ".", "e", "n", "true"}
 	object, key, into := newObjectDecoder(nil), &bareDecoder{}, oneRow([]types.Column{column("k", types.String)})
+	sought := &seeker{scanner: &object.scanner}
 	var extend func(text string, more int)
 	extend = func(text string, more int) {
 		for _, record := range [][]byte{[]byte(`{"a":` + text + `}`), []byte(`{}` + text)} {
 			if valid := json.Valid(record); object.scanner.scan(record, nil, 0) != valid || (object.parse(record, nil, 0) == nil) != valid {
 				t.Fatalf("%s: valid is %t", record, valid)
 			}
+			checkSeekerValidity(t, sought, record, len(text)*7+more)
 		}
 		if valid := json.Valid([]byte(text)); (key.Decode([]byte(text), into, 0) == nil) != valid {
 			t.Fatalf("key %s: valid is %t", text, valid)
@@ -242,7 +247,7 @@ func TestEveryShortText(t *testing.T) {
 	extend("", 4)
 }
 
-// FuzzJSON holds the scanner to jx, whatever layout it has learned, and both to encoding/json.
+// FuzzJSON holds the scanner and the seeker to jx, whatever they have learned, and all to encoding/json.
 func FuzzJSON(f *testing.F) {
 	for i, c := range recordCases {
 		f.Add([]byte(recordCases[i/2].json), []byte(c.json), uint8(types.Int))
@@ -258,6 +263,15 @@ func FuzzJSON(f *testing.F) {
 		for range 2 {
 			if got := outcome(d.Decode, columns, record); got != want {
 				t.Fatalf("scanner: %s\njx: %s", got, want)
+			}
+		}
+		if canClassify {
+			d.unpredicted, d.seeker = 3, &seeker{scanner: &d.scanner}
+			outcome(d.Decode, columns, before)
+			for range 2 {
+				if got := outcome(d.Decode, columns, record); got != want {
+					t.Fatalf("seeker: %s\njx: %s", got, want)
+				}
 			}
 		}
 

@@ -135,13 +135,18 @@ func (p padded) skipNumber(i int) int {
 		}
 	}
 	if p.byteAt(i)|0x20 == 'e' {
-		start = i + 1
-		if c := p.byteAt(start); c == '+' || c == '-' {
-			start++
-		}
-		if i = p.skipDigits(start); i == start {
-			return invalid
-		}
+		return p.skipExponent(i)
+	}
+	return i
+}
+
+func (p padded) skipExponent(i int) int {
+	start := i + 1
+	if c := p.byteAt(start); c == '+' || c == '-' {
+		start++
+	}
+	if i = p.skipDigits(start); i == start {
+		return invalid
 	}
 	return i
 }
