@@ -45,13 +45,16 @@ var statementRules = map[string]func(*parser) ast.Statement{
 	"savepoint":  func(p *parser) ast.Statement { return &ast.Savepoint{Name: p.name()} },
 	"release":    func(p *parser) ast.Statement { return &ast.Release{Name: p.savepointName()} },
 	"deallocate": (*parser).deallocate,
+	"prepare":    (*parser).prepare,
+	"execute":    (*parser).execute,
+	"unlisten":   (*parser).unlisten,
 	"discard":    (*parser).discard,
 }
 
 var refusedStatements = []refusal{
 	{"truncate", "TRUNCATE"},
-	{"prepare", "PREPARE as a statement"},
-	{"execute", "EXECUTE as a statement"},
+	{"listen", "LISTEN (follow a stream with EMIT CHANGES)"},
+	{"notify", "NOTIFY (INSERT into a stream)"},
 	{"assert", "ASSERT"},
 	{"run script", `RUN SCRIPT (write \i FILE)`},
 	{"alter system", "ALTER SYSTEM"},
@@ -116,6 +119,7 @@ func (p *parser) rows() (rows [][]ast.Expr) {
 		p.list(func() { row = append(row, values.value()) })
 		rows, width = append(rows, row), len(row)
 	}
+	p.refuse([]refusal{{"returning", "RETURNING"}, {"on conflict", "ON CONFLICT (an INSERT replaces the row that has its key)"}})
 	return rows
 }
 
@@ -330,16 +334,6 @@ func (p *parser) fetchTimeout(s *ast.Fetch) {
 		s.Timeout = &timeout
 		p.expect(")")
 	}
-}
-
-func (p *parser) deallocate() ast.Statement {
-	p.accept("prepare")
-	return &ast.Deallocate{Name: p.nameOrAll()}
-}
-
-func (p *parser) discard() ast.Statement {
-	p.expect("all")
-	return &ast.DiscardAll{}
 }
 
 var listings = map[string]ast.Listing{

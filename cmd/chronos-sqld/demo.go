@@ -49,7 +49,7 @@ func (*demoCommand) Run() error {
 	}
 	if err == nil {
 		site := openSite(e, webListener, entry, log)
-		err = whileServing(ctx, e, listener, site, entry, log, func(ctx context.Context, psql string) error {
+		err = whileServing(ctx, e, listener, site, entry, 0, log, func(ctx context.Context, psql string) error {
 			console := fmt.Sprintf("%s (user %s, password %s)", site.url, engine.FirstUser, password)
 			return demo.Run(ctx, e, psql, console, os.Stdout)
 		})

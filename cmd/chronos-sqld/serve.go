@@ -21,6 +21,8 @@ type serveCommand struct {
 	HTTP    httpAddress `name:"http" placeholder:"HOST:PORT" help:"Where to serve the HTTP API, metrics and the console, or off. Default: ${http}, if it is free."`
 	DataDir string      `default:"./chronos-data" placeholder:"DIR" help:"Keep streams, tables and queries in this folder. Default: ${default}."`
 	Init    []string    `sep:"none" placeholder:"FILE.sql" help:"Run a script before accepting clients. Each of its statements takes effect once for a data directory. Repeatable."`
+	// MaxConnections is zero for the default.
+	MaxConnections uint16 `placeholder:"N" help:"Clients that may be logged in at once, the last three only if they are administrators. Default: 5000."`
 	accessFlags
 	clusterFlags
 	engineFlags
@@ -89,7 +91,7 @@ func (c *serveCommand) serve(ctx context.Context, e *engine.Engine, sources []*s
 	if err != nil {
 		return err
 	}
-	return whileServing(ctx, e, listener, site, entry, log, func(ctx context.Context, psql string) error {
+	return whileServing(ctx, e, listener, site, entry, int(c.MaxConnections), log, func(ctx context.Context, psql string) error {
 		var also string
 		if site.url != "" {
 			also = " HTTP is on " + site.url + "."
@@ -102,10 +104,10 @@ func (c *serveCommand) serve(ctx context.Context, e *engine.Engine, sources []*s
 
 // whileServing accepts clients for as long as work runs. It gives work the command that
 // connects psql, and a context that also ends if the server fails.
-func whileServing(ctx context.Context, e *engine.Engine, listener net.Listener, site site, entry *access, log *slog.Logger,
+func whileServing(ctx context.Context, e *engine.Engine, listener net.Listener, site site, entry *access, maxConnections int, log *slog.Logger,
 	work func(ctx context.Context, psql string) error,
 ) error {
-	server := pgwire.NewServer(e, pgwire.Options{Gate: entry.gate, Certificate: entry.certificate, Log: log})
+	server := pgwire.NewServer(e, pgwire.Options{Gate: entry.gate, Certificate: entry.certificate, MaxConnections: maxConnections, Log: log})
 	ctx, cancel := context.WithCancel(ctx)
 	served := make(chan error, 1)
 	go func() {

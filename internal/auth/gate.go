@@ -65,7 +65,7 @@ func (g *Gate) CheckPassword(ctx context.Context, client, user, password string)
 
 // judge decides a login when the throttle lets it.
 func (g *Gate) judge(ctx context.Context, client, user string, right func() bool) error {
-	passed, err := g.throttle.attempt(ctx, network(client), user, right)
+	passed, err := g.throttle.attempt(ctx, Network(client), user, right)
 	if passed || err != nil {
 		return err
 	}
@@ -95,8 +95,8 @@ func host(client string) netip.Addr {
 	return address.Addr().Unmap()
 }
 
-// network returns the addresses that count as one client. One IPv6 host has a whole /64 to choose from.
-func network(client string) netip.Prefix {
+// Network returns the addresses that count as one client. One IPv6 host has a whole /64 to choose from.
+func Network(client string) netip.Prefix {
 	address := host(client)
 	prefix, _ := address.Prefix(min(address.BitLen(), 64)) // The length is in range.
 	return prefix

@@ -108,7 +108,7 @@ func TestParallelGuessesTakeTurns(t *testing.T) {
 		var guessers sync.WaitGroup
 		for range maxWaiting + 5 {
 			guessers.Go(func() {
-				if _, err := throttle.attempt(t.Context(), network(there), "ann", func() bool { return judged.Add(1) < 0 }); err != nil {
+				if _, err := throttle.attempt(t.Context(), Network(there), "ann", func() bool { return judged.Add(1) < 0 }); err != nil {
 					refused.Add(1)
 				}
 			})
@@ -173,7 +173,7 @@ func TestClientAddresses(t *testing.T) {
 		}
 		must(t, CheckTransport(client, true))
 	}
-	if got := network("[2001:db8::5]:1"); got != netip.MustParsePrefix("2001:db8::/64") {
+	if got := Network("[2001:db8::5]:1"); got != netip.MustParsePrefix("2001:db8::/64") {
 		t.Errorf("an IPv6 client counts as %v", got)
 	}
 }

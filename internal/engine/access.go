@@ -116,7 +116,7 @@ func forEveryone(statement ast.Statement, user string) bool {
 	case *ast.Select, *ast.CopyTo, *ast.Declare, *ast.Fetch, *ast.Close, *ast.Describe,
 		*ast.InsertValues, *ast.CopyFrom, *ast.Update, *ast.Delete, *ast.Flush,
 		*ast.Define, *ast.Undefine, *ast.Set, *ast.Reset, *ast.ShowSetting, *ast.Begin, *ast.Commit, *ast.Rollback, *ast.Savepoint, *ast.Release,
-		*ast.Deallocate, *ast.DiscardAll:
+		*ast.Prepare, *ast.Execute, *ast.Forget, *ast.Deallocate, *ast.DiscardAll:
 		return true
 	case *ast.Explain:
 		_, selects := tree.Statement.(*ast.Select)

@@ -19,6 +19,9 @@ func (s *Session) pgCatalog(snapshot *catalog.Snapshot, set func(name, value str
 	seen := pgcatalog.Session{
 		Snapshot: snapshot, User: user, Database: s.options.Database, ProcessID: s.options.ProcessID,
 		UpperCase: s.upperCase(), Set: set, DiskBytes: s.e.store.DiskBytes,
+		Signal: func(processID uint32, terminate bool) (bool, error) {
+			return s.signal(rights{snapshot, user}, processID, terminate)
+		},
 		May: func(u *catalog.User, r *plan.Relation, privilege ast.Privilege) bool {
 			return rights{snapshot, presentUser(snapshot, u)}.May(r, privilege)
 		},

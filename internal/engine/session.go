@@ -28,6 +28,8 @@ type SessionOptions struct {
 	// Notify takes notices, on the goroutine that is calling the session or one of
 	// its results. Those with the code Success are for information, and the rest are warnings.
 	Notify func(*sqlerr.Error)
+	// FindClient, if set, finds a session by its ProcessID, on any goroutine.
+	FindClient func(processID uint32) (Client, bool)
 	// EndWhenCaughtUp ends a push query once it has caught up, if nobody outside this process can add to its input.
 	EndWhenCaughtUp bool
 }
@@ -40,6 +42,7 @@ type Session struct {
 	settings    map[string]string
 	variables   sql.Variables
 	cursors     map[string]*cursor
+	prepared    preparations
 	transaction *transaction
 	// initial holds the settings that the client connected with.
 	initial map[string]string
@@ -150,6 +153,8 @@ func (s *Session) Describe(statement *Statement, given []types.Type) (params []t
 		if columns = planColumns; tree.Statement != nil {
 			_, _, err = c.plan(tree.Statement)
 		}
+	case *ast.Execute:
+		columns, err = s.describePrepared(c, tree)
 	case *ast.Fetch:
 		var named *cursor
 		if named, err = s.cursor(tree.Cursor); err == nil {
@@ -312,11 +317,17 @@ func (s *Session) dispatch(ctx context.Context, c *call) (*Result, error) {
 	case *ast.Release:
 		return s.release(tree)
 	case *ast.Deallocate:
-		return done("DEALLOCATE"), nil
+		return s.deallocate(tree.Name)
+	case *ast.Prepare:
+		return done("PREPARE"), s.prepare(c, tree)
+	case *ast.Execute:
+		return s.executePrepared(ctx, c, tree)
+	case *ast.Forget:
+		return done("%s", tree.Tag), nil
 	case *ast.DiscardAll:
 		s.Close()
 		s.resetAll()
-		s.who.role, s.variables = nil, nil
+		s.who.role, s.variables, s.prepared = nil, nil, preparations{}
 		return done("DISCARD ALL"), nil
 	default:
 		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "COPY FROM STDIN needs a client that sends the rows").WithHint(`Use psql's \copy.`)

@@ -36,6 +36,8 @@ type setting struct {
 	allowed string
 	// reported settings are sent to clients whenever they change.
 	reported bool
+	// computed, if set, gives the value.
+	computed func(*Session) string
 }
 
 func anything(value string) (string, bool) { return value, true }
@@ -100,7 +102,7 @@ var settings = append([]setting{
 	reported(setting{name: timeZoneSetting, initial: "UTC", summary: "Timestamps are read and written in UTC.", accept: func(string) (string, bool) { return "UTC", true }}),
 	choice("transaction_isolation", "Each statement sees what was committed when it began.", "read committed"),
 	toggle(readOnlySetting, "", "Whether this transaction may only read."),
-}, ksqlSettings...)
+}, slices.Concat(identitySettings, ksqlSettings)...)
 
 func findSetting(name ast.Name) (*setting, error) {
 	if at := slices.IndexFunc(settings, func(s setting) bool { return s.isCalled(name.Text) }); at >= 0 {
@@ -203,6 +205,9 @@ func (s *Session) Setting(name string) string {
 }
 
 func (s *Session) valueOf(known *setting) string {
+	if known.computed != nil {
+		return known.computed(s)
+	}
 	if known.name == readOnlySetting {
 		return s.readOnly()
 	}

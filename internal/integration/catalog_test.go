@@ -24,8 +24,8 @@ func installed(t *testing.T, path string) string {
 	return filepath.Join(folder, path)
 }
 
-// client runs a program that finds the server by libpq's variables, and returns all that it prints.
-func (s *scene) client(environment []string, program string, args ...string) string {
+// clientCommand returns a command whose program finds the server by libpq's variables.
+func (s *scene) clientCommand(environment []string, program string, args ...string) *exec.Cmd {
 	s.Helper()
 	address, err := s.server.Address(s.ctx)
 	s.must(err)
@@ -36,7 +36,13 @@ func (s *scene) client(environment []string, program string, args ...string) str
 		"PGHOST=" + host, "PGPORT=" + port, "PGUSER=" + rig.User, "PGPASSWORD=" + s.server.Password, "PGDATABASE=shop",
 		"PSQLRC=" + os.DevNull, "PSQL_HISTORY=" + os.DevNull, "LANG=C.UTF-8",
 	}, environment...)
-	output, err := command.CombinedOutput()
+	return command
+}
+
+// client runs a clientCommand, and returns all that it prints.
+func (s *scene) client(environment []string, program string, args ...string) string {
+	s.Helper()
+	output, err := s.clientCommand(environment, program, args...).CombinedOutput()
 	if err != nil {
 		s.Fatalf("%s: %v\n%s", program, err, output)
 	}

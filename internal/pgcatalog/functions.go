@@ -88,7 +88,7 @@ type signature struct {
 
 var functionsBySignature = sync.OnceValue(func() map[signature]function {
 	found := map[signature]function{}
-	for _, f := range slices.Concat(functions, privilegeFunctions) {
+	for _, f := range slices.Concat(functions, backendFunctions, privilegeFunctions) {
 		most := len(strings.Fields(f.params))
 		for name := range strings.FieldsSeq(f.names) {
 			for args := most - strings.Count(f.params, "?"); args <= most; args++ {

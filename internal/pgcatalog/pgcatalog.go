@@ -30,6 +30,8 @@ type Session struct {
 	Settings  []Setting
 	// Set changes a setting and returns its new value. It is called only while the statement is planned.
 	Set func(name, value string, local bool) (string, error)
+	// Signal cancels a session's statement, or ends the session, and reports whether it found one. It may be called on any goroutine.
+	Signal func(processID uint32, terminate bool) (bool, error)
 	// DiskBytes returns the size of a relation's stored rows. It may be called on any goroutine.
 	DiskBytes func(id uint64) (int64, error)
 }

@@ -33,6 +33,7 @@ func newCatalog(t *testing.T) *Catalog {
 		Snapshot: edit.Snapshot, User: edit.User(catalog.FirstUser), Settings: []Setting{{Name: "a"}},
 		May:       func(*catalog.User, *plan.Relation, ast.Privilege) bool { return true },
 		Set:       func(_, value string, _ bool) (string, error) { return value, nil },
+		Signal:    func(uint32, bool) (bool, error) { return false, nil },
 		DiskBytes: func(uint64) (int64, error) { return 1, nil },
 	})
 }

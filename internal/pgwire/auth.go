@@ -1,28 +1,22 @@
 package pgwire
 
-import (
-	"cmp"
-
-	"github.com/jackc/pgx/v5/pgproto3"
-)
+import "github.com/jackc/pgx/v5/pgproto3"
 
 func (c *conn) client() string { return c.socket.RemoteAddr().String() }
 
 // authenticate has the client prove that it knows the user's password.
 func (c *conn) authenticate(user string) error {
 	exchange := c.server.gate.Begin(c.client(), user, c.binding)
-	first, err := ask[*pgproto3.SASLInitialResponse](c, pgproto3.AuthTypeSASL,
-		&pgproto3.AuthenticationSASL{AuthMechanisms: exchange.Mechanisms()})
-	if err != nil {
+	var first pgproto3.SASLInitialResponse
+	if err := c.ask(&pgproto3.AuthenticationSASL{AuthMechanisms: exchange.Mechanisms()}, &first); err != nil {
 		return err
 	}
 	challenge, err := exchange.Challenge(first.AuthMechanism, string(first.Data))
 	if err != nil {
 		return err
 	}
-	proof, err := ask[*pgproto3.SASLResponse](c, pgproto3.AuthTypeSASLContinue,
-		&pgproto3.AuthenticationSASLContinue{Data: []byte(challenge)})
-	if err != nil {
+	var proof pgproto3.SASLResponse
+	if err := c.ask(&pgproto3.AuthenticationSASLContinue{Data: []byte(challenge)}, &proof); err != nil {
 		return err
 	}
 	signature, err := exchange.Verify(c.ctx, string(proof.Data))
@@ -34,19 +28,15 @@ func (c *conn) authenticate(user string) error {
 	return nil
 }
 
-// ask sends one step of the authentication, and returns the client's answer to it.
-func ask[Answer pgproto3.FrontendMessage](c *conn, step uint32, question pgproto3.BackendMessage) (answer Answer, err error) {
+// ask sends one step of the authentication, and reads the client's answer to it.
+func (c *conn) ask(question pgproto3.BackendMessage, answer pgproto3.FrontendMessage) error {
 	c.send(question)
-	if err := cmp.Or(c.decoder.SetAuthType(step), c.flush(c.ctx)); err != nil {
-		return answer, err
+	if err := c.flush(c.ctx); err != nil {
+		return err
 	}
-	message, err := c.receive(c.ctx)
-	if err != nil {
-		return answer, err
+	kind, body, err := c.receiveBytes(c.ctx)
+	if err == nil && (kind != 'p' || answer.Decode(body) != nil) {
+		return violation("expected a SASL response")
 	}
-	answer, ok := message.(Answer)
-	if !ok {
-		return answer, violation("expected a SASL response")
-	}
-	return answer, nil
+	return err
 }

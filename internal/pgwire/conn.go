@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"net/netip"
 	"runtime/debug"
 	"strings"
 	"sync/atomic"
@@ -23,14 +24,16 @@ var (
 	errDone = errors.New("the client has finished")
 )
 
-// conn is one client's connection. Other goroutines use only key, hangUp and interrupt.
+// conn is one client's connection. Other goroutines use only key, host, user, hangUp and interrupt.
 type conn struct {
 	server  *Server
 	socket  net.Conn
 	in      inbox
-	decoder *pgproto3.Backend
+	decoder decoder
 	out     []byte
 	key     pgproto3.BackendKeyData
+	host    netip.Prefix
+	user    string
 	// binding ties a login to the TLS connection, if there is one.
 	binding []byte
 
@@ -48,8 +51,8 @@ type conn struct {
 	// text is the SQL that the positions of errors and notices refer to.
 	text string
 
-	statements map[string]*prepared
-	portals    map[string]*portal
+	statements named[*prepared]
+	portals    named[*portal]
 	// codecs is made when the first binary parameter arrives.
 	codecs *pgtype.Map
 	// idle ends the connection if the client stays silent for longer than it has said.
@@ -69,10 +72,10 @@ func newConn(s *Server, socket net.Conn) *conn {
 		socket:     socket,
 		in:         inbox{socket: socket},
 		reported:   map[string]string{},
-		statements: map[string]*prepared{},
-		portals:    map[string]*portal{},
+		statements: newNamed[*prepared]("prepared statements", maxStatements),
+		portals:    newNamed[*portal]("portals", maxPortals),
 	}
-	c.decoder = pgproto3.NewBackend(&c.in, nil)
+	c.decoder = newDecoder(&c.in, s.messages)
 	c.ctx, c.hangUp = context.WithCancelCause(s.ctx)
 	return c
 }
@@ -83,13 +86,14 @@ func (c *conn) serve() {
 	defer func() { c.socket.Close() }() // Logging in may put TLS on it.
 
 	err := c.guard(c.login)
-	<-c.server.logins
+	c.server.lobby.leave(c)
 	if err == nil {
 		c.in.open(c.ctx, c.hangUp)
 		err = c.guard(c.converse)
 	}
 	c.hangUp(err)
 	_ = c.guard(c.endSession) // A panic is logged, and nothing else can fail.
+	c.decoder.free()
 	c.server.release(c)
 
 	if reason, ok := errors.AsType[*sqlerr.Error](context.Cause(c.ctx)); ok {
@@ -141,7 +145,7 @@ func (c *conn) next() error {
 		c.idle.Stop()
 		c.idle = nil
 	}
-	if err != nil {
+	if message == nil {
 		return err
 	}
 	switch message.(type) {
@@ -156,7 +160,9 @@ func (c *conn) next() error {
 	if c.skipping {
 		return nil
 	}
-	err = c.attempt(message)
+	if err == nil {
+		err = c.attempt(message)
+	}
 	if c.ctx.Err() != nil {
 		return context.Cause(c.ctx)
 	}
@@ -204,10 +210,8 @@ func (c *conn) handle(ctx context.Context, message pgproto3.FrontendMessage) err
 		return c.session.Settle(ctx)
 	case *pgproto3.Flush:
 		return c.flush(c.ctx)
-	case *pgproto3.FunctionCall:
-		return sqlerr.New(sqlerr.FeatureNotSupported, "fast-path function calls are not supported")
 	default:
-		return c.fatal(violation("unexpected password message after login"))
+		return sqlerr.New(sqlerr.FeatureNotSupported, "fast-path function calls are not supported")
 	}
 }
 

@@ -140,9 +140,16 @@ func (r *binaryRows) readField(t types.Type) (types.Value, error) {
 // take returns the next bytes, which last until the next row.
 func (r *binaryRows) take(n int) ([]byte, error) {
 	start := len(r.field)
-	r.field = slices.Grow(r.field, n)[:start+n]
-	_, err := io.ReadFull(r.in, r.field[start:])
-	return r.field[start:], cutShort(err)
+	// Memory is taken as the bytes come, whatever length was stated.
+	for end := start + n; len(r.field) < end; {
+		had := len(r.field)
+		more := min(end-had, max(had, bufferSize))
+		r.field = slices.Grow(r.field, more)[:had+more]
+		if _, err := io.ReadFull(r.in, r.field[had:]); err != nil {
+			return nil, cutShort(err)
+		}
+	}
+	return r.field[start:], nil
 }
 
 func cutShort(err error) error {

@@ -25,8 +25,8 @@ type prepared struct {
 
 func (c *conn) parse(m *pgproto3.Parse) error {
 	if m.Name == "" {
-		delete(c.statements, "")
-	} else if c.statements[m.Name] != nil {
+		c.statements.remove("")
+	} else if c.statements.byName[m.Name] != nil {
 		return sqlerr.New(sqlerr.DuplicateStatement, "prepared statement %q already exists", m.Name)
 	}
 	c.text = m.Query
@@ -34,7 +34,9 @@ func (c *conn) parse(m *pgproto3.Parse) error {
 	if err != nil {
 		return err
 	}
-	c.statements[m.Name] = s
+	if err := c.statements.add(m.Name, s); err != nil {
+		return err
+	}
 	c.send(&pgproto3.ParseComplete{})
 	return nil
 }
@@ -72,7 +74,7 @@ func (c *conn) bind(m *pgproto3.Bind) error {
 	}
 	if m.DestinationPortal == "" {
 		c.closePortal("")
-	} else if c.portals[m.DestinationPortal] != nil {
+	} else if c.portals.byName[m.DestinationPortal] != nil {
 		return sqlerr.New(sqlerr.DuplicateCursor, "portal %q already exists", m.DestinationPortal)
 	}
 	if len(m.Parameters) != len(s.params) {
@@ -94,7 +96,9 @@ func (c *conn) bind(m *pgproto3.Bind) error {
 			return sqlerr.From(err).WithDetail("It is the value of parameter $%d.", i+1)
 		}
 	}
-	c.portals[m.DestinationPortal] = p
+	if err := c.portals.add(m.DestinationPortal, p); err != nil {
+		return err
+	}
 	c.send(&pgproto3.BindComplete{})
 	return nil
 }
@@ -113,7 +117,7 @@ func (c *conn) describe(m *pgproto3.Describe) error {
 		c.send(&pgproto3.ParameterDescription{ParameterOIDs: oids})
 		c.send(rowDescription(s.columns, nil))
 	case 'P':
-		if p := c.portals[m.Name]; p != nil {
+		if p := c.portals.byName[m.Name]; p != nil {
 			c.send(rowDescription(p.columns, p.formats))
 			return nil
 		}
@@ -131,7 +135,7 @@ func (c *conn) describe(m *pgproto3.Describe) error {
 
 // execute runs a portal until it ends or, if limit is positive, has given that many rows.
 func (c *conn) execute(ctx context.Context, name string, limit int64) error {
-	p := c.portals[name]
+	p := c.portals.byName[name]
 	if p == nil {
 		return noSuchPortal(name)
 	}
@@ -163,7 +167,7 @@ func (c *conn) execute(ctx context.Context, name string, limit int64) error {
 func (c *conn) close(m *pgproto3.Close) error {
 	switch m.ObjectType {
 	case 'S':
-		delete(c.statements, m.Name)
+		c.statements.remove(m.Name)
 	case 'P':
 		c.closePortal(m.Name)
 	default:
@@ -174,7 +178,7 @@ func (c *conn) close(m *pgproto3.Close) error {
 }
 
 func (c *conn) findStatement(name string) (*prepared, error) {
-	if s := c.statements[name]; s != nil {
+	if s := c.statements.byName[name]; s != nil {
 		return s, nil
 	}
 	return nil, sqlerr.New(sqlerr.InvalidStatementName, "prepared statement %q does not exist", name)

@@ -45,6 +45,11 @@ func FuzzMessages(f *testing.F) {
 	seed(f, &pgproto3.Query{String: "COPY s FROM STDIN"}, &pgproto3.CopyData{Data: []byte("x\n")}, &pgproto3.CopyDone{})
 	seed(f, &parse{Name: "q", Query: "SELECT n FROM s LIMIT 3"}, &bind{DestinationPortal: "p", PreparedStatement: "q"},
 		&execute{Portal: "p", MaxRows: 1}, &execute{Portal: "p"}, &pgproto3.Close{ObjectType: 'S', Name: "q"}, syncMessage)
+	const row = "\x00\x07" + "\x00\x00\x00\x01\x01" + "\x00\x00\x00\x08\x00\x00\x00\x00\x00\x00\x00\x02" +
+		"\x00\x00\x00\x0a\x00\x01\x00\x00\x00\x00\x00\x02\x00\x07" + "\x00\x00\x00\x01x" + "\xff\xff\xff\xff" +
+		"\x00\x00\x00\x0c\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x17" + "\x00\x00\x00\x07{\"a\":1}"
+	seed(f, &pgproto3.Query{String: "COPY mixed FROM STDIN (FORMAT binary)"}, &pgproto3.CopyData{Data: []byte(copyHeader + row + copyTrailer)}, &pgproto3.CopyDone{})
+	seed(f, &pgproto3.Query{String: "PREPARE p (int) AS SELECT $1; EXECUTE p (1); BEGIN; SAVEPOINT a; DEALLOCATE p; ROLLBACK TO a; COPY (SELECT 1) TO STDOUT (FORMAT binary)"})
 	for oid := range parameterKinds {
 		for _, size := range []int{4, 8, 16} {
 			seed(f, &parse{Query: "SELECT $1", ParameterOIDs: []uint32{oid}}, &describe{ObjectType: 'S'},
@@ -53,15 +58,16 @@ func FuzzMessages(f *testing.F) {
 		}
 	}
 	fixture := newFixture(f)
-	fixture.withStream(3)
+	fixture.exec(fixture.withStream(3), "CREATE STREAM mixed (a BOOLEAN, b BIGINT, c DECIMAL(9,2), d VARCHAR, e TIMESTAMP, f ARRAY<INTEGER>, g STRUCT<a INTEGER>)")
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var log bytes.Buffer
 		// The deadline ends any statement that waits for input.
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
 		client := &replay{input: bytes.NewReader(data)}
-		c := newConn(&Server{ctx: ctx, log: slog.New(slog.NewTextHandler(&log, nil))}, client)
-		c.decoder.SetMaxBodyLen(len(data) + 1)
+		c := newConn(&Server{ctx: ctx, messages: fixture.server.messages, log: slog.New(slog.NewTextHandler(&log, nil))}, client)
+		c.decoder.limit = maxMessage
+		defer c.decoder.free()
 		c.session = fixture.server.engine.NewSession(engine.SessionOptions{User: testUser, Notify: c.notify})
 		_ = c.converse() // Running out of input is an error too.
 		must(t, c.endSession())

@@ -36,7 +36,6 @@ func (c *conn) login() error {
 	defer context.AfterFunc(c.ctx, func() {
 		_ = plain.SetReadDeadline(time.Now()) // It fails only once reads do too.
 	})()
-	c.decoder.SetMaxBodyLen(maxLoginMessage)
 
 	startup, err := c.startup()
 	if err != nil {
@@ -57,11 +56,13 @@ func (c *conn) login() error {
 		c.key.SecretKey = make([]byte, 32)
 	}
 	rand.Read(c.key.SecretKey)
-	if err := c.server.admit(c); err != nil {
+	c.user = user
+	if err := c.server.admit(c, c.server.engine.IsAdmin(user)); err != nil {
 		return err
 	}
 	c.session = c.server.engine.NewSession(engine.SessionOptions{
 		User: user, Database: cmp.Or(startup.Parameters["database"], user), ProcessID: c.key.ProcessID, Notify: c.notify,
+		FindClient: c.server.findClient,
 	})
 	login := c.session.Login()
 	stop := context.AfterFunc(login, func() { c.hangUp(context.Cause(login)) })
@@ -70,7 +71,7 @@ func (c *conn) login() error {
 		return sqlerr.From(err)
 	}
 	c.send(&c.key)
-	c.decoder.SetMaxBodyLen(maxMessage)
+	c.decoder.limit = maxMessage
 	return nil
 }
 

@@ -91,8 +91,8 @@ func TestParseOptions(t *testing.T) {
 func TestSessionLimit(t *testing.T) {
 	f := newFixture(t)
 	w := f.login("")
-	for range maxSessions - 1 {
-		must(t, f.server.admit(&conn{}))
+	for range DefaultMaxConnections - 1 {
+		must(t, f.server.admit(&conn{}, true))
 	}
 	_, err := pgx.Connect(f.ctx, f.url(""))
 	wantCode(t, err, sqlerr.TooManyConnections)

@@ -36,14 +36,14 @@ func (p *portal) close() {
 }
 
 func (c *conn) closePortal(name string) {
-	if p := c.portals[name]; p != nil {
-		delete(c.portals, name)
+	if p := c.portals.byName[name]; p != nil {
+		c.portals.remove(name)
 		p.close()
 	}
 }
 
 func (c *conn) closePortals() {
-	for name := range c.portals {
+	for name := range c.portals.byName {
 		c.closePortal(name)
 	}
 }
@@ -54,6 +54,11 @@ func (c *conn) start(ctx context.Context, p *portal) (err error) {
 	p.started = true
 	if _, ok := p.statement.AST.(*ast.CopyFrom); ok {
 		return c.copyIn(ctx, p.statement)
+	}
+	if s, ok := p.statement.AST.(*ast.Deallocate); ok && s.Name.Text != "" && c.statements.byName[s.Name.Text] != nil && c.session.Transaction() != engine.Failed {
+		c.statements.remove(s.Name.Text)
+		c.complete("DEALLOCATE")
+		return nil
 	}
 	if p.result, err = c.session.Execute(ctx, p.statement, p.values); err != nil {
 		return err
@@ -69,15 +74,10 @@ func (c *conn) start(ctx context.Context, p *portal) (err error) {
 	switch s := p.statement.AST.(type) {
 	case *ast.Deallocate:
 		if s.Name.Text == "" {
-			// By this tag a driver knows to prepare its statements again.
-			tag = "DEALLOCATE ALL"
-			clear(c.statements)
-		} else if _, err := c.findStatement(s.Name.Text); err != nil {
-			return err
+			c.statements.clear()
 		}
-		delete(c.statements, s.Name.Text)
 	case *ast.DiscardAll:
-		clear(c.statements)
+		c.statements.clear()
 		c.closePortals()
 	case *ast.Commit, *ast.Rollback:
 		if c.session.Transaction() == engine.Idle {
@@ -138,9 +138,10 @@ func (c *conn) sendDataRows(ctx context.Context, p *portal, limit int64) error {
 		if limited {
 			rows = rows[:min(int64(len(rows)), limit-sent)]
 		}
-		c.out = appendDataRows(c.out, p.unsent.Cols[:len(p.result.Columns)], rows, p.formats)
-		p.unsent.Sel = p.unsent.Sel[len(rows):]
-		sent += int64(len(rows))
+		var n int
+		c.out, n = appendDataRows(c.out, p.unsent.Cols[:len(p.result.Columns)], rows, p.formats)
+		p.unsent.Sel = p.unsent.Sel[n:]
+		sent += int64(n)
 		if err := c.flushIfFull(ctx); err != nil {
 			return err
 		}

@@ -228,8 +228,7 @@ func TestAPanicEndsOnlyItsStatement(t *testing.T) {
 	client, socket := localPipe()
 	c := newConn(f.server, socket)
 	// Binding this looks for the codec of a type that has none.
-	c.statements["broken"] = &prepared{params: []parameter{{}}}
-	f.server.logins <- struct{}{}
+	c.statements.byName["broken"] = &prepared{params: []parameter{{}}}
 	f.server.running.Go(c.serve)
 	w := f.loginOver(client)
 	w.send(&bind{PreparedStatement: "broken", Parameters: [][]byte{{1}}, ParameterFormatCodes: []int16{1}}, syncMessage).

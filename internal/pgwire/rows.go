@@ -58,15 +58,17 @@ func rowDescription(columns []types.Column, f formats) pgproto3.BackendMessage {
 	return &pgproto3.RowDescription{Fields: fields}
 }
 
-// appendDataRows appends a DataRow for each row. It builds them in place, because
-// pgproto3 and pgtype would copy and box every value.
-func appendDataRows(dst []byte, columns []*batch.Vector, rows []int32, f formats) []byte {
-	for _, row := range rows {
+// appendDataRows appends a DataRow for each row, or until there is enough to flush, and returns for
+// how many. It builds them in place, because pgproto3 and pgtype would copy and box every value.
+func appendDataRows(dst []byte, columns []*batch.Vector, rows []int32, f formats) ([]byte, int) {
+	for i, row := range rows {
 		var length int
 		dst, length = beginMessage(dst, 'D')
-		dst = endMessage(appendFields(dst, columns, row, f), length)
+		if dst = endMessage(appendFields(dst, columns, row, f), length); len(dst) >= flushSize {
+			return dst, i + 1
+		}
 	}
-	return dst
+	return dst, len(rows)
 }
 
 // appendFields appends the number of a row's values and then each of them.

@@ -45,8 +45,8 @@ func TestDataRowsDoNotAllocate(t *testing.T) {
 	b := batch.New(columns)
 	b.AppendValues(values...)
 	for _, f := range []formats{{pgtype.TextFormatCode}, {pgtype.BinaryFormatCode}} {
-		out := appendDataRows(nil, b.Cols, b.Sel, f)
-		if n := testing.AllocsPerRun(10, func() { out = appendDataRows(out[:0], b.Cols, b.Sel, f) }); n > 0 {
+		out, _ := appendDataRows(nil, b.Cols, b.Sel, f)
+		if n := testing.AllocsPerRun(10, func() { out, _ = appendDataRows(out[:0], b.Cols, b.Sel, f) }); n > 0 {
 			t.Errorf("format %v: %v allocations", f, n)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"log/slog"
 	"math"
 	"net"
+	"net/netip"
 	"sync"
 	"time"
 
@@ -23,14 +24,18 @@ import (
 	"github.com/chronos-sql/chronos/internal/engine"
 	"github.com/chronos-sql/chronos/sql"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
+	"github.com/chronos-sql/chronos/state"
 )
 
 const (
-	// maxSessions bounds the clients that are logged in.
-	maxSessions = 5000
-	// maxLogins bounds the connections that are not. They are counted apart, so that
-	// a full server can still say that it is full, and still hear a CancelRequest.
-	maxLogins = 500
+	// DefaultMaxConnections is how many clients may be logged in, unless Options says otherwise.
+	DefaultMaxConnections = 5000
+	// adminConnections of them, or a quarter if that is fewer, are kept for administrators.
+	adminConnections = 3
+	// leastLobby is how many may wait to log in, if fewer may be logged in.
+	leastLobby = 500
+	// messageShare is the part of the memory limit for messages that are being read and handled.
+	messageShare = 8
 	// loginTimeout bounds the time from connecting to being logged in.
 	loginTimeout = 30 * time.Second
 	// maxLoginMessage bounds a message before login, and maxMessage one after it.
@@ -42,13 +47,18 @@ const (
 	acceptPause = 100 * time.Millisecond
 )
 
-var errShutdown = sqlerr.New(sqlerr.AdminShutdown, "terminating connection because the server is shutting down")
+var (
+	errShutdown   = sqlerr.New(sqlerr.AdminShutdown, "terminating connection because the server is shutting down")
+	errTerminated = sqlerr.New(sqlerr.AdminShutdown, "terminating connection due to administrator command")
+)
 
 // Options configure a Server.
 type Options struct {
 	// Gate checks logins, and Certificate secures connections. Both are required.
 	Gate        *auth.Gate
 	Certificate *auth.Certificate
+	// MaxConnections bounds the clients that are logged in. Zero means DefaultMaxConnections.
+	MaxConnections int
 	// Log is where faults are reported. Nil discards them.
 	Log *slog.Logger
 }
@@ -63,8 +73,10 @@ type Server struct {
 	ctx     context.Context
 	stop    context.CancelCauseFunc
 	running sync.WaitGroup
-	// logins holds a token for each connection that is not logged in yet.
-	logins chan struct{}
+	lobby   lobby
+	// messages is the memory that long messages share.
+	messages    *state.Budget
+	maxSessions int
 
 	mu sync.Mutex
 	// sessions holds the logged-in connections by the process id that they were told.
@@ -79,9 +91,11 @@ func NewServer(e *engine.Engine, o Options) *Server {
 		gate:        o.Gate,
 		certificate: o.Certificate,
 		log:         cmp.Or(o.Log, slog.New(slog.DiscardHandler)),
-		logins:      make(chan struct{}, maxLogins),
+		messages:    state.NewBudget(max(e.MemoryLimit()/messageShare, maxMessage+maxMessage/8)),
+		maxSessions: cmp.Or(o.MaxConnections, DefaultMaxConnections),
 		sessions:    map[uint32]*conn{},
 	}
+	s.lobby.size, s.lobby.waiting = max(s.maxSessions, leastLobby), map[netip.Prefix][]*conn{}
 	s.ctx, s.stop = context.WithCancelCause(context.Background())
 	return s
 }
@@ -95,14 +109,13 @@ func (s *Server) Serve(l net.Listener) error {
 	defer s.running.Done()
 	defer context.AfterFunc(s.ctx, func() { l.Close() })()
 	for {
-		// Closing the server ends every login, so this wait ends too.
-		s.logins <- struct{}{}
 		socket, err := l.Accept()
 		if err == nil {
-			s.running.Go(newConn(s, socket).serve)
+			c := newConn(s, socket)
+			s.lobby.enter(c)
+			s.running.Go(c.serve)
 			continue
 		}
-		<-s.logins
 		select {
 		case <-s.ctx.Done():
 			return nil
@@ -136,12 +149,15 @@ func (s *Server) Close() {
 }
 
 // admit counts c among the sessions, and gives it its process id.
-func (s *Server) admit(c *conn) error {
+func (s *Server) admit(c *conn, admin bool) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.sessions) >= maxSessions {
+	if len(s.sessions) >= s.maxSessions {
 		return sqlerr.New(sqlerr.TooManyConnections, "too many clients already").
-			WithDetail("The server takes %d at once.", maxSessions)
+			WithDetail("The server takes %d at once.", s.maxSessions).WithHint("Close some, or raise --max-connections.")
+	}
+	if !admin && len(s.sessions) >= s.maxSessions-min(adminConnections, s.maxSessions/4) {
+		return sqlerr.New(sqlerr.TooManyConnections, "remaining connection slots are reserved for administrators")
 	}
 	for c.key.ProcessID == 0 || s.sessions[c.key.ProcessID] != nil {
 		s.lastID = s.lastID%math.MaxInt32 + 1
@@ -172,4 +188,15 @@ func (s *Server) cancel(r *pgproto3.CancelRequest) {
 	if c != nil && subtle.ConstantTimeCompare(c.key.SecretKey, r.SecretKey) == 1 {
 		c.interrupt()
 	}
+}
+
+// findClient is engine.SessionOptions.FindClient.
+func (s *Server) findClient(processID uint32) (engine.Client, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c := s.sessions[processID]
+	if c == nil {
+		return engine.Client{}, false
+	}
+	return engine.Client{User: c.user, Cancel: c.interrupt, Terminate: func() { c.hangUp(errTerminated) }}, true
 }

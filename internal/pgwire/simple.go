@@ -11,7 +11,7 @@ import (
 // query runs the statements of a Query message, up to the first that fails.
 func (c *conn) query(ctx context.Context, text string) error {
 	c.text = text
-	delete(c.statements, "")
+	c.statements.remove("")
 	c.closePortal("")
 	statements, err := sql.SplitChecked(text)
 	if err != nil {

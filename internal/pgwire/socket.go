@@ -18,22 +18,33 @@ const (
 	keptOutputSize = 4 * flushSize
 )
 
-// receive returns the next message, which is borrowed until the next call.
-// Any failure but the end of ctx also ends the connection.
+// receive returns the next message, which is borrowed until the next call. One that is malformed, or that there was
+// no room for, comes blank and with an error. Any other failure but the end of ctx also ends the connection.
 func (c *conn) receive(ctx context.Context) (pgproto3.FrontendMessage, error) {
+	kind, body, err := c.receiveBytes(ctx)
+	if err != nil && !errors.Is(err, errNoRoom) {
+		return nil, err
+	}
+	message := blankMessage(kind)
+	if message == nil {
+		return nil, c.fatal(violation("invalid frontend message type %d", kind))
+	}
+	if err == nil && message.Decode(body) != nil {
+		err = violation("invalid message format")
+	}
+	return message, err
+}
+
+func (c *conn) receiveBytes(ctx context.Context) (kind byte, body []byte, err error) {
 	c.in.ctx = ctx
-	message, err := c.decoder.Receive()
-	if ctx.Err() != nil && err != nil {
-		return nil, context.Cause(ctx)
+	switch kind, body, err = c.decoder.next(); {
+	case err == nil || errors.Is(err, errNoRoom):
+		return kind, body, err
+	case ctx.Err() != nil:
+		return 0, nil, context.Cause(ctx)
+	default:
+		return 0, nil, c.fatal(err)
 	}
-	if long, ok := errors.AsType[*pgproto3.ExceededMaxBodyLenErr](err); ok {
-		return nil, c.fatal(sqlerr.New(sqlerr.LimitExceeded, "a message of %d bytes is over the limit of %d",
-			long.ActualBodyLen, long.MaxExpectedBodyLen))
-	}
-	if err != nil {
-		return nil, c.fatal(violation("invalid message: %v", err))
-	}
-	return message, nil
 }
 
 // send adds a message to the output.

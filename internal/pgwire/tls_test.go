@@ -99,7 +99,6 @@ func TestTLSOutlivesAnInterruptedWrite(t *testing.T) {
 	f.withStream(1)
 	pipe, server := net.Pipe()
 	client := &underTLS{Conn: pipe, in: pipe}
-	f.server.logins <- struct{}{}
 	f.server.running.Go(newConn(f.server, server).serve)
 	secured := f.handshake(f.wireOver(client), alpnProtocol)
 	w := f.loginOver(secured.socket).query(pushQuery)
