@@ -70,7 +70,7 @@ func (in *inbox) setBusy(busy bool) {
 
 // watchIfBusy needs mu.
 func (in *inbox) watchIfBusy() {
-	if in.busy && !in.watching {
+	if in.busy && !in.watching && in.chunks != nil {
 		in.watching = true
 		in.watcher.Go(in.watch)
 	}
