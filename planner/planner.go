@@ -81,6 +81,8 @@ type Query struct {
 	Named []*plan.Relation
 	// Push is true if the query follows its sources.
 	Push bool
+	// Key holds the columns that tell a push query's rows apart. It is nil if none do, and empty if there is only one row.
+	Key []int
 }
 
 // source returns the relation of a name, or nil.
@@ -100,7 +102,12 @@ func (p *Planner) Query(s *ast.Select) (*Query, error) {
 	if err != nil {
 		return nil, err
 	}
-	return q.finish()
+	key := q.visibleKey()
+	query, err := q.finish()
+	if err == nil {
+		query.Key = key
+	}
+	return query, err
 }
 
 // findRelation finds a relation, or fails with a suggestion.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/chronos-sql/chronos/connectors/fixed"
 	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/types"
 )
 
@@ -20,6 +21,9 @@ type Result struct {
 	Live bool
 	// Endless is true if the result is Live and has no LIMIT.
 	Endless bool
+	// Changes says what a query's row may do to those before it, and Key is that of planner.Query.
+	Changes plan.Changes
+	Key     []int
 
 	command string
 	// counted is true if the tag ends with the number of rows.

@@ -164,6 +164,7 @@ func (s *Session) query(ctx context.Context, snapshot *catalog.Snapshot, q *plan
 		return nil, err
 	}
 	r := &Result{Columns: outputColumns(q), Live: t.live, command: "SELECT", counted: true, arrived: t.results.Arrived(), close: t.close}
+	r.Changes, r.Key = q.Root.Changes, q.Key
 	r.poll = func() (*batch.Batch, error) { return t.poll(s.notify) }
 	if t.live && s.options.EndWhenCaughtUp && s.e.closedInput(t.sources) {
 		r.Live = false

@@ -6,6 +6,7 @@ import (
 
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/internal/engine"
+	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/sql/types"
 )
@@ -17,10 +18,14 @@ const flushBytes = 64 << 10
 type line struct {
 	Columns []column `json:"columns,omitempty"`
 	Live    bool     `json:"live,omitempty"`
+	Changes string   `json:"changes,omitempty"`
+	Key     []int    `json:"key,omitzero"`
 	Tag     string   `json:"tag,omitempty"`
 	Notice  *problem `json:"notice,omitempty"`
 	Error   *problem `json:"error,omitempty"`
 }
+
+var changesNames = map[plan.Changes]string{plan.Upserts: "upserts", plan.Deletes: "deletes", plan.Retracts: "retracts", plan.Rewrites: "retracts"}
 
 type column struct {
 	Name string `json:"name"`
@@ -59,7 +64,7 @@ func (r *reply) add(l line) {
 }
 
 func (r *reply) columns(result *engine.Result) {
-	r.add(line{Columns: columnsOf(result.Columns), Live: result.Live})
+	r.add(line{Columns: columnsOf(result.Columns), Live: result.Live, Changes: changesNames[result.Changes], Key: result.Key})
 	r.begun = true
 }
 

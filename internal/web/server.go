@@ -20,6 +20,7 @@ import (
 
 	"github.com/chronos-sql/chronos/internal/auth"
 	"github.com/chronos-sql/chronos/internal/engine"
+	"github.com/chronos-sql/chronos/internal/web/console"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
 
@@ -90,6 +91,7 @@ func NewServer(e *engine.Engine, o Options) *Server {
 
 func (s *Server) handler() http.Handler {
 	private := http.NewServeMux()
+	console.Register(private)
 	private.Handle("POST /v1/sql", s.whenReady(serveSQL))
 	private.Handle("GET /v1/queries", s.whenReady(listQueries))
 	private.Handle("GET /v1/queries/{name}", s.whenReady(showQuery))
