@@ -10,7 +10,7 @@ import (
 
 // Source is a relation's rows, in partitions. It is safe for concurrent use.
 type Source interface {
-	// Partitions lists the partitions as they are now, in a stable order, and never none.
+	// Partitions lists the partitions as they are now, in a stable order. Only a Follower may have none.
 	// It makes one attempt, and returns an Outage if that may succeed later.
 	Partitions(ctx context.Context) ([]Partition, error)
 	// Bounded reports whether every partition ends by itself.
@@ -29,6 +29,8 @@ type Partition struct {
 	Start, End Position
 	// Unsettled counts the offsets past End that are written but wait on an open transaction.
 	Unsettled int64
+	// Dormant is true if no more is expected after End, so that no watermark need wait for it.
+	Dormant bool
 }
 
 // Position is a place between two records. It is stored in checkpoints.
@@ -38,6 +40,30 @@ type Position struct {
 	Line int64 `json:",omitempty"`
 	// Identity tells this partition from another that later takes its name.
 	Identity string `json:",omitempty"`
+	// File is set where Offset only measures progress: in a file that is compressed, transcoded or followed.
+	File FilePosition `json:",omitzero"`
+}
+
+// FilePosition is a place in a file's text.
+type FilePosition struct {
+	// Text is the offset, in bytes of UTF-8.
+	Text int64 `json:",omitempty"`
+	// The rest is for a followed file. Drained is true if all that the mark covers has been read.
+	FileMark
+	Drained bool `json:",omitempty"`
+	// Past is how many of its bytes are still to be passed over, for a query that starts at the latest record.
+	Past int64 `json:",omitempty"`
+}
+
+// FileMark tells a file from others, wherever it is moved or copied to.
+type FileMark struct {
+	Path           string `json:",omitempty"`
+	Inode          uint64 `json:",omitempty"`
+	Size, Modified int64  `json:",omitempty"`
+	Compressed     bool   `json:",omitempty"`
+	// Head is a hash of the first HeadBytes once decompressed, and Tail of the last few bytes as they are.
+	HeadBytes  int    `json:",omitempty"`
+	Head, Tail uint64 `json:",omitempty"`
 }
 
 // ReadOptions says what a reader delivers.
@@ -46,6 +72,8 @@ type ReadOptions struct {
 	Columns []int
 	// MaxRows is the most records in a chunk.
 	MaxRows int
+	// Spare is how many more goroutines the reader has cores for.
+	Spare int
 	// Wake is called, from any goroutine, when Read may have something new. It never blocks.
 	Wake func()
 	// Now is the clock for records with no time of their own.
@@ -79,6 +107,8 @@ type Chunk struct {
 	Watermark int64
 	// End is true once the partition has nothing after Next, and never will.
 	End bool
+	// Stay asks for this partition to be read next too, since to leave it now would cost time or order.
+	Stay bool
 	// Outage is why nothing can be read for now. The reader retries by itself.
 	Outage error
 	// Notices are for the user: what was odd about the input, though it could be read.
@@ -91,6 +121,15 @@ type BadRecord struct {
 	Position int64
 	Record   []byte
 	Err      error
+}
+
+// Follower is an endless source whose partitions come and go. Its reader never wakes a task, and has
+// only what listings have shown. A partition that ends has gone, which closes no window.
+type Follower interface {
+	// Resume tells of a partition in the checkpoint, before the first listing.
+	Resume(partition string, from Position)
+	// Forget leaves partitions that have ended out of later listings.
+	Forget(partitions []string)
 }
 
 // Seeker is a source whose records can be found by offset and time.

@@ -17,6 +17,8 @@ const (
 	// about a thirtieth of its length, within these bounds.
 	minStretch, maxStretch = time.Second, time.Minute
 	stretchPerUnsavedByte  = 30 * 8 * time.Nanosecond
+	// Every checkpoint lists every partition, so thousands of them stretch any epoch.
+	stretchPerPartition = 50 * time.Microsecond
 )
 
 // coordinator starts a query's tasks, decides when epochs end, and commits them.
@@ -105,6 +107,9 @@ func (c *coordinator) start() error {
 			return err
 		}
 		first, partitions[s] = append(first, l), len(l.partitions)
+		if s.follower() != nil {
+			partitions[s] = 1
+		}
 	}
 	tasks, err := q.wire(q.planStages(partitions))
 	if err != nil {
@@ -246,6 +251,13 @@ func (c *coordinator) settled(w *waiter) bool {
 func (c *coordinator) commitDue() bool {
 	q := c.q
 	if q.output.Load() == 0 && (!q.persistent() || q.unsaved.Load() == 0 && !q.progressed.Load()) {
+		return false
+	}
+	partitions := 0
+	for _, p := range c.progress {
+		partitions += len(p.partitions)
+	}
+	if q.persistent() && time.Since(c.epochBegan) < time.Duration(partitions)*stretchPerPartition {
 		return false
 	}
 	stretch := min(max(time.Duration(q.unsaved.Load())*stretchPerUnsavedByte, minStretch), maxStretch)

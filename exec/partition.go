@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"math"
 	"sync/atomic"
 
 	"github.com/chronos-sql/chronos/connectors"
@@ -16,7 +17,8 @@ type partition struct {
 	identity string
 	first    int64
 
-	// These belong to the owner.
+	// These belong to the owner. Serial counts the partitions that it was assigned before.
+	serial   int
 	position connectors.Position
 	// stop is the offset at which a query that does not follow its source ends.
 	stop int64
@@ -29,17 +31,31 @@ type partition struct {
 	chunks int
 	// own is the watermark that the rows alone give, for when a writer stops supplying one.
 	own int64
+	// dormantAt is the offset from which it holds no watermark back.
+	dormantAt int64
 
 	// The owner publishes these. Delivered counts records, good or bad.
 	offset, watermark, delivered atomic.Int64
-	ended, carried               atomic.Bool
+	ended, gone, carried         atomic.Bool
 	outage                       atomic.Pointer[error]
 
 	// The coordinator publishes these.
 	// Cleared is the offset up to which a scan that waits its turn may read.
 	end, cleared atomic.Int64
 	idle         atomic.Bool
+
+	// The coordinator keeps what it last told a follower's task.
+	toldEnd     int64
+	toldDormant bool
 }
+
+// never is an offset that is not reached.
+const never = math.MaxInt64
+
+func (p *partition) dormant() bool { return p.position.Offset >= p.dormantAt || p.gone.Load() }
+
+// readable reports whether a read may find something.
+func (p *partition) readable() bool { return p.ready && !p.ended.Load() && !p.gone.Load() }
 
 type offsetMark struct{ offset, watermark int64 }
 
@@ -65,7 +81,7 @@ func (p *partition) trailingWatermark() int64 {
 const maxMarks = 256
 
 func newPartition(saved state.Partition) *partition {
-	p := &partition{name: saved.Name, identity: saved.Position.Identity, first: saved.First, position: saved.Position, ready: true, own: batch.NoTime}
+	p := &partition{name: saved.Name, identity: saved.Position.Identity, first: saved.First, position: saved.Position, own: batch.NoTime, dormantAt: never}
 	p.offset.Store(saved.Position.Offset)
 	p.watermark.Store(saved.Watermark)
 	p.ended.Store(saved.Ended)
@@ -82,6 +98,7 @@ func (p *partition) raise(watermark int64) bool {
 		return false
 	}
 	p.watermark.Store(watermark)
+	p.owner.highest = max(p.owner.highest, watermark)
 	return true
 }
 

@@ -27,6 +27,7 @@ type listing struct {
 	// asked is when the listing was asked for, and carried the writer's watermark just before.
 	asked   time.Time
 	carried int64
+	took    time.Duration
 }
 
 func (s *scan) list() listing {
@@ -38,6 +39,7 @@ func (s *scan) list() listing {
 		}
 	}
 	l.partitions, l.err = s.Source.Partitions(s.q.ctx)
+	l.took = time.Since(l.asked)
 	return l
 }
 
@@ -88,6 +90,11 @@ func newProgress(c *coordinator, s *scan) *progress {
 	p := &progress{c: c, scan: s, byName: map[string]*partition{}, marks: s.Marks, carried: batch.NoTime}
 	p.from.Partitions = slices.DeleteFunc(slices.Clone(c.q.config.From.Partitions), func(saved state.Partition) bool { return saved.Scan != s.node })
 	p.resumedAt = p.from.Watermark()
+	if follower := s.follower(); follower != nil {
+		for _, saved := range p.from.Partitions {
+			follower.Resume(saved.Name, saved.Position)
+		}
+	}
 	if r := s.Relation; r != nil {
 		p.idleness = watermark.Idleness{Timeout: s.idleTimeout(), RunOn: r.AdvanceWhenIdle, Delay: r.Delay}
 	}
@@ -108,10 +115,10 @@ func (p *progress) begin(first listing) {
 }
 
 func (p *progress) add(saved state.Partition, stop int64) *partition {
+	// The query's watermark cannot go back, so a new partition starts at it.
+	saved.Watermark = max(saved.Watermark, p.resumedAt)
 	added := newPartition(saved)
 	added.stop, added.owner = stop, p.tasks[len(p.partitions)%len(p.tasks)]
-	// The query's watermark cannot go back, so a new partition starts at it.
-	added.raise(p.resumedAt)
 	p.partitions, p.byName[saved.Name] = append(p.partitions, added), added
 	all, marks := p.partitions, p.marks
 	p.scan.partitions.Store(&all)
@@ -127,6 +134,14 @@ func (p *progress) add(saved state.Partition, stop int64) *partition {
 
 // take learns from a listing that succeeded.
 func (p *progress) take(l listing) {
+	if p.scan.follower() != nil {
+		p.follow(l)
+	} else {
+		p.learn(l)
+	}
+}
+
+func (p *progress) learn(l listing) {
 	for _, listed := range l.partitions {
 		known := p.byName[listed.Name]
 		if known == nil {
@@ -162,6 +177,7 @@ func (p *progress) takeRegular(l listing) error {
 	}
 	p.take(l)
 	p.judgeIdleness(l)
+	p.forgetGone()
 	return nil
 }
 
@@ -190,6 +206,9 @@ func (p *progress) tick() {
 		return
 	}
 	every := listEvery
+	if p.scan.follower() != nil {
+		every = p.followEvery()
+	}
 	if p.scan.written.Load() {
 		if watermark, written := p.scan.Carried(); watermark > p.carried || !written {
 			every = listCarriedEvery
@@ -206,7 +225,7 @@ func (p *progress) tick() {
 
 // ended reports whether every partition has been read to its end.
 func (p *progress) ended() bool {
-	return !slices.ContainsFunc(p.partitions, func(p *partition) bool { return !p.ended.Load() })
+	return p.scan.follower() == nil && !slices.ContainsFunc(p.partitions, func(p *partition) bool { return !p.ended.Load() })
 }
 
 // delivered returns how many records the scan has read in this run.
@@ -230,7 +249,7 @@ func (p *progress) reached(l listing) bool {
 			end += listed.Unsettled
 		}
 		known := p.byName[listed.Name]
-		return known.offset.Load() < end || known.replacedBy(listed)
+		return known.offset.Load() < end && !known.gone.Load() || known.replacedBy(listed)
 	})
 }
 
@@ -240,7 +259,8 @@ func (p *progress) observe(l listing) int64 {
 	drained := make(map[string]bool, len(l.partitions))
 	if time.Since(l.asked) < confirmationLife {
 		for _, listed := range l.partitions {
-			drained[listed.Name] = listed.Unsettled == 0 && p.byName[listed.Name].offset.Load() >= listed.End.Offset
+			known := p.byName[listed.Name]
+			drained[listed.Name] = known != nil && listed.Unsettled == 0 && known.offset.Load() >= listed.End.Offset
 		}
 	}
 	for _, each := range p.partitions {
@@ -256,7 +276,7 @@ func (p *progress) observe(l listing) int64 {
 	}
 	floor := p.idleness.Observe(p.c.q.now(), p.reports, elsewhere...)
 	for i, each := range p.partitions {
-		each.idle.Store(p.idleness.Idle(i))
+		each.idle.Store(p.idleness.Idle(i) || each.toldDormant && drained[each.name] || each.gone.Load())
 	}
 	return floor
 }

@@ -99,6 +99,9 @@ func (c *rowClock) process(p *partition, chunk *connectors.Chunk) (records int64
 	if err := c.setTimes(p, b); err != nil || len(b.Sel) == 0 {
 		return records, err
 	}
+	if !s.scan.unitsChecked.Load() {
+		s.scan.checkUnits(b)
+	}
 	if !scan.Follow {
 		return records, s.chain.Push(b)
 	}
@@ -213,10 +216,8 @@ func (c *rowClock) push(p *partition, b *batch.Batch) error {
 		return s.chain.Push(b)
 	}
 	others := batch.EndOfTime
-	for _, other := range s.partitions {
-		if other != p {
-			others = min(others, other.watermark.Load())
-		}
+	if other := s.holding.firstBut(p); other != nil {
+		others = other.watermark.Load()
 	}
 	rows, from := b.Sel, 0
 	for i, row := range rows {

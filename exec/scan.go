@@ -30,7 +30,9 @@ type scan struct {
 	// written is true while a query that writes the source supplies its watermark.
 	written  atomic.Bool
 	recaller recaller
-	horizon  horizon
+	// unitsChecked is true from the first row.
+	unitsChecked atomic.Bool
+	horizon      horizon
 }
 
 // findScans lists the scans under n, given what the nodes above it ask of them.

@@ -18,6 +18,16 @@ type sourceTask struct {
 	reader     connectors.Reader
 	partitions []*partition
 	clock      *rowClock
+	// ready ranks the partitions that may have something to read, and holding those that the watermark waits for.
+	ready, holding ranking
+	// unready holds those that a read has found nothing in since the reader last woke the task.
+	unready []*partition
+	// staying is the partition that its reader has asked to go on with.
+	staying *partition
+	// assigned counts partitions, and unchecked the picks since drift was last checked.
+	assigned, unchecked int
+	// highest is the greatest watermark that a partition has had, and clockedAt when all last took the clock's.
+	highest, clockedAt int64
 	// announced is the watermark last passed down the chain.
 	announced int64
 	// waiting is the partition whose chunk has been read but must wait its turn. The reader is not used meanwhile.
@@ -26,13 +36,16 @@ type sourceTask struct {
 
 	mu     sync.Mutex
 	orders []func() error
+	// held is true while orders that go together are being posted.
+	held bool
 
 	// woken is set by the reader. Rested is true if the task has run out of input since it was last cleared.
 	woken, asleep, rested atomic.Bool
 }
 
 func newSourceTask(t *task, alone bool) *sourceTask {
-	s := &sourceTask{task: t, announced: batch.NoTime}
+	s := &sourceTask{task: t, announced: batch.NoTime, highest: batch.NoTime}
+	s.ready, s.holding = newRanking((*partition).readable), newRanking(func(p *partition) bool { return !p.dormant() })
 	s.clock = &rowClock{source: s, alone: alone, flushed: batch.NoTime}
 	return s
 }
@@ -43,6 +56,14 @@ func (s *sourceTask) post(order func() error) {
 	s.orders = append(s.orders, order)
 	s.mu.Unlock()
 	signal(s.wake)
+}
+
+func (s *sourceTask) holdOrders(held bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.held = held; !held && s.orders != nil {
+		signal(s.wake)
+	}
 }
 
 // maxOrders is how many orders may wait for a task before regular listings stop adding to them.
@@ -57,8 +78,10 @@ func (s *sourceTask) stuck() bool {
 
 func (s *sourceTask) obey() error {
 	s.mu.Lock()
-	orders := s.orders
-	s.orders = nil
+	var orders []func() error
+	if !s.held {
+		orders, s.orders = s.orders, nil
+	}
 	s.mu.Unlock()
 	for _, order := range orders {
 		if err := order(); err != nil {
@@ -72,8 +95,12 @@ func (s *sourceTask) run() (err error) {
 	if err := s.clock.compile(); err != nil {
 		return err
 	}
+	readers := max(len(*s.scan.partitions.Load()), 1)
+	if s.scan.follower() != nil {
+		readers = 1
+	}
 	s.reader, err = s.scan.Source.NewReader(connectors.ReadOptions{
-		Columns: s.scan.spec.Read, MaxRows: s.env.BatchRows, Now: s.q.rt.Now,
+		Columns: s.scan.spec.Read, MaxRows: s.env.BatchRows, Now: s.q.rt.Now, Spare: s.q.rt.Parallelism/readers - 1,
 		Wake: func() {
 			s.woken.Store(true)
 			signal(s.wake)
@@ -103,6 +130,9 @@ func (s *sourceTask) run() (err error) {
 func (s *sourceTask) assign(p *partition) error {
 	s.partitions = append(s.partitions, p)
 	p.raise(s.announced)
+	p.serial, s.assigned, s.highest = s.assigned, s.assigned+1, max(s.highest, p.watermark.Load())
+	s.holding.add(p)
+	s.setReady(p, true)
 	s.q.progressed.Store(true)
 	switch {
 	case p.ended.Load():
@@ -113,6 +143,20 @@ func (s *sourceTask) assign(p *partition) error {
 	}
 	return s.reader.Assign(p.name, p.position)
 }
+
+func (s *sourceTask) setReady(p *partition, ready bool) {
+	switch {
+	case ready == p.ready:
+	case ready:
+		s.ready.add(p)
+	case !p.ended.Load() && s.scan.follower() == nil:
+		s.unready = append(s.unready, p)
+	}
+	p.ready = ready
+}
+
+// fewPartitions is how many a task can look through for each chunk. With more, it looks that much less often.
+const fewPartitions = 64
 
 // driftMemory is how much state a query holds before it is worth keeping its partitions together.
 const driftMemory = 32 << 20
@@ -129,14 +173,20 @@ func (s *sourceTask) pick() (next *partition, heldBack bool) {
 		}
 		return s.waiting, false
 	}
-	woken := s.woken.Swap(false)
-	for _, p := range s.partitions {
-		p.ready = p.ready || woken
-		if p.ready && !p.ended.Load() && (next == nil || p.watermark.Load() < next.watermark.Load()) {
-			next = p
+	if s.woken.Swap(false) {
+		for _, p := range s.unready {
+			s.setReady(p, true)
 		}
+		s.unready = s.unready[:0]
 	}
+	if s.staying != nil && s.staying.readable() {
+		return s.staying, false
+	}
+	next = s.ready.first()
 	if next == nil || s.scan.drift == 0 || s.q.account.Used() < min(driftMemory, s.q.rt.Budget.Limit()/4) {
+		return next, false
+	}
+	if s.unchecked++; s.unchecked <= len(s.partitions)/fewPartitions {
 		return next, false
 	}
 	slowest := watermark.Behind(next.trailingWatermark(), s.scan.drift)
@@ -148,6 +198,7 @@ func (s *sourceTask) pick() (next *partition, heldBack bool) {
 			}
 		}
 	}
+	s.unchecked = 0
 	return next, false
 }
 
@@ -188,6 +239,9 @@ func (s *sourceTask) rest(heldBack bool) error {
 // read takes one chunk from a partition through the chain, and reports whether it had any record.
 func (s *sourceTask) read(p *partition) (bool, error) {
 	var err error
+	if p.gone.Load() {
+		return false, nil
+	}
 	if s.waiting == nil {
 		if s.chunk, err = s.reader.Read(p.name); err != nil {
 			return false, err
@@ -211,6 +265,7 @@ func (s *sourceTask) read(p *partition) (bool, error) {
 	for _, notice := range chunk.Notices {
 		s.scan.notify(notice)
 	}
+	p.raise(s.announced)
 	before := p.checkpoint()
 	records, err := s.clock.process(p, &chunk)
 	if err != nil {
@@ -219,7 +274,10 @@ func (s *sourceTask) read(p *partition) (bool, error) {
 	s.open.counts.In += records
 	s.q.rowsIn.Add(records)
 	p.delivered.Add(records)
-	p.position, p.ready = chunk.Next, records > 0 || chunk.Next.Offset != p.position.Offset
+	s.setReady(p, records > 0 || chunk.Next != p.position)
+	if p.position, s.staying = chunk.Next, nil; chunk.Stay {
+		s.staying = p
+	}
 	p.reachMarks(p.position.Offset)
 	if chunk.End || s.scan.stopsAtPresentEnd() && p.position.Offset >= p.stop {
 		s.end(p)
@@ -235,6 +293,10 @@ func (s *sourceTask) read(p *partition) (bool, error) {
 }
 
 func (s *sourceTask) end(p *partition) {
+	if s.scan.follower() != nil {
+		p.gone.Store(true)
+		return
+	}
 	s.scan.horizon.raise(p.watermark.Load())
 	p.raise(batch.EndOfTime)
 	p.ended.Store(true)
@@ -245,15 +307,27 @@ func (s *sourceTask) advance() error {
 	if len(s.partitions) == 0 {
 		return nil
 	}
-	least := batch.EndOfTime
-	for _, p := range s.partitions {
-		if s.scan.spec.ProcessingTime && s.scan.spec.Follow {
-			p.raise(s.Now())
-		}
-		least = min(least, p.watermark.Load())
+	if s.scan.spec.ProcessingTime && s.scan.spec.Follow {
+		s.followClock()
 	}
-	s.announced = least
-	return s.chain.Advance(least)
+	// As when all are idle, with all dormant it is the highest.
+	least := s.highest
+	if first := s.holding.first(); first != nil {
+		least = first.watermark.Load()
+	}
+	s.announced = max(s.announced, least)
+	return s.chain.Advance(s.announced)
+}
+
+// followClock raises every watermark to the present, but many of them no more often than keeps that cheap.
+func (s *sourceTask) followClock() {
+	const microsEach = 10
+	if now := s.Now(); len(s.partitions) <= fewPartitions || now-s.clockedAt >= microsEach*int64(len(s.partitions)) {
+		for _, p := range s.partitions {
+			p.raise(now)
+		}
+		s.clockedAt = now
+	}
 }
 
 // raiseIdle lifts an idle partition's watermark, unless it has turned out not to be idle after all.
@@ -273,16 +347,18 @@ func (s *sourceTask) raiseIdle(p *partition, delivered, watermark int64, confirm
 // barrier ends the epoch. With poll, it first looks for a watermark that came with no records.
 func (s *sourceTask) barrier(b operator.Barrier, poll bool) error {
 	for _, p := range s.partitions {
-		if poll && !p.ended.Load() {
+		if poll && !p.ended.Load() && s.scan.follower() == nil {
 			if _, err := s.read(p); err != nil {
 				return err
 			}
 		}
 	}
+	s.clockedAt = 0
 	if err := s.advance(); err != nil {
 		return err
 	}
 	for _, p := range s.partitions {
+		p.raise(s.announced)
 		s.open.partitions = append(s.open.partitions, p.checkpoint())
 	}
 	return s.endEpoch(b)

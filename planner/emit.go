@@ -69,7 +69,7 @@ func (in *input) endless() *plan.Relation {
 // canEnd reports whether a relation is bounded, or is written by a query that may finish.
 func canEnd(r *plan.Relation) bool {
 	kind := r.Connector.Kind
-	return kind == plan.File || kind == plan.Datagen && r.Connector.Datagen.Rows > 0 || kind == plan.Native && r.Derived
+	return kind == plan.File && !r.Connector.File.Follow || kind == plan.Datagen && r.Connector.Datagen.Rows > 0 || kind == plan.Native && r.Derived
 }
 
 func (q *selection) checkFiring() error {

@@ -1,11 +1,13 @@
 package sql
 
 import (
+	"errors"
+	"slices"
 	"strings"
 
+	"github.com/chronos-sql/chronos/connectors/format/textform"
 	"github.com/chronos-sql/chronos/sql/ast"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
-	"github.com/chronos-sql/chronos/sql/types"
 )
 
 func (p *parser) copy() ast.Statement {
@@ -15,7 +17,7 @@ func (p *parser) copy() ast.Statement {
 	target, columns := p.relationName(), p.optionalColumnList()
 	if p.accept("from") {
 		p.copyEndpoint("stdin")
-		return &ast.CopyFrom{Target: target, Columns: columns, Options: p.copyOptions()}
+		return &ast.CopyFrom{Target: target, Columns: columns, Options: p.copyOptions(false)}
 	}
 	query := &ast.Select{Pos: target.Pos, From: &ast.From{Relation: target}}
 	for _, c := range columns {
@@ -30,7 +32,7 @@ func (p *parser) copy() ast.Statement {
 func (p *parser) copyTo(query *ast.Select) ast.Statement {
 	p.expect("to")
 	p.copyEndpoint("stdout")
-	return &ast.CopyTo{Query: query, Options: p.copyOptions()}
+	return &ast.CopyTo{Query: query, Options: p.copyOptions(true)}
 }
 
 func (p *parser) copyEndpoint(stream string) {
@@ -41,31 +43,22 @@ func (p *parser) copyEndpoint(stream string) {
 	p.expect(stream)
 }
 
-var refusedCopyOptions = wordSet("quote escape force force_quote force_null force_not_null encoding freeze default on_error")
+// copyOption is an option as it was written. One that takes columns has them in place of a value.
+type copyOption struct {
+	ast.Property
+	columns []string
+}
 
-// copyOptionList reads the options in either of PostgreSQL's syntaxes.
-func (p *parser) copyOptionList() map[string]ast.Property {
-	given := map[string]ast.Property{}
+var refusedCopyOptions = wordSet("default on_error reject_limit log_verbosity")
+
+// copyOptionList reads the options in either of PostgreSQL's syntaxes, by their names in upper case.
+func (p *parser) copyOptionList() map[string]copyOption {
+	given := map[string]copyOption{}
 	option := func(parenthesized bool) {
-		name := ast.Name{Text: p.token.key, Pos: p.here()}
-		o := ast.Property{Name: name, ValuePos: name.Pos}
-		switch {
-		case refusedCopyOptions[name.Text]:
-			p.unsupported("the COPY option " + strings.ToUpper(name.Text))
-		case p.accept("csv", "binary"):
-			o.Name.Text, o.Value = "format", name.Text
-		case p.accept("header"):
-			o.Value = "true"
-			if parenthesized && !p.sees(",") && !p.sees(")") {
-				o.ValuePos, o.Value = p.here(), p.optionValue()
-			}
-		case p.accept("format", "delimiter as", "delimiter", "null as", "null"):
-			o.ValuePos, o.Value = p.here(), p.optionValue()
-		default:
-			p.expected("FORMAT, HEADER, DELIMITER or NULL")
-		}
+		pos := p.here()
+		o := p.copyOption(parenthesized)
 		if _, again := given[o.Name.Text]; again {
-			p.fail(sqlerr.New(sqlerr.SyntaxError, "conflicting or redundant options").At(name.Pos))
+			p.fail(sqlerr.New(sqlerr.SyntaxError, "conflicting or redundant options").At(pos))
 		}
 		given[o.Name.Text] = o
 	}
@@ -80,46 +73,94 @@ func (p *parser) copyOptionList() map[string]ast.Property {
 	return given
 }
 
-func (p *parser) copyOptions() ast.CopyOptions {
-	given := p.copyOptionList()
-	invalid := func(o ast.Property, problem string) {
-		p.fail(sqlerr.New(sqlerr.InvalidParameterValue, "COPY %s %s", o.Name.Text, problem).At(o.ValuePos))
+func (p *parser) copyOption(parenthesized bool) (o copyOption) {
+	word := p.token.key
+	o.Name, o.ValuePos = ast.Name{Text: strings.ToUpper(word), Pos: p.here()}, p.here()
+	columns := func(name string) {
+		o.Name.Text = name
+		column := func() { o.columns = append(o.columns, p.name().Text) }
+		switch {
+		case p.accept("*"):
+			o.columns = []string{textform.EveryColumn}
+		case p.sees("("):
+			p.list(column)
+		default:
+			for column(); !parenthesized && p.accept(","); {
+				column()
+			}
+		}
 	}
-	// A delimiter must not be something that the format escapes or quotes with.
-	options, ambiguous := ast.CopyOptions{Delimiter: '\t', Null: `\N`}, `\.abcdefghijklmnopqrstuvwxyz0123456789`
-	if o, ok := given["format"]; ok {
+	switch {
+	case refusedCopyOptions[word]:
+		p.unsupported("the COPY option " + o.Name.Text)
+	case p.accept("csv", "binary", "json"):
+		o.Name.Text, o.Value = "FORMAT", word
+	case p.accept("force_quote", "force quote"):
+		columns("FORCE_QUOTE")
+	case p.accept("force_null", "force null"):
+		columns("FORCE_NULL")
+	case p.accept("force_not_null", "force not null"):
+		columns("FORCE_NOT_NULL")
+	case p.accept("header", "trim", "keep_empty_rows", "freeze"):
+		if o.Value = "true"; parenthesized && !p.sees(",") && !p.sees(")") || p.sees("match") {
+			p.accept("=")
+			o.ValuePos, o.Value = p.here(), p.optionValue()
+		}
+	case word == "format" || slices.ContainsFunc(textform.All, func(known textform.Option) bool { return known.Name == o.Name.Text }):
+		p.advance()
+		p.accept("as", "=")
+		o.ValuePos, o.Value = p.here(), p.optionValue()
+	default:
+		p.expected("an option such as FORMAT, HEADER, DELIMITER or NULL")
+	}
+	return o
+}
+
+func (p *parser) copyOptions(writing bool) textform.Options {
+	given, options := p.copyOptionList(), textform.Text()
+	// FREEZE only asks PostgreSQL to skip work that is never done here.
+	delete(given, "FREEZE")
+	invalid := func(name string, problem error) {
+		if problem != nil {
+			p.fail(sqlerr.New(sqlerr.InvalidParameterValue, "COPY %s %v", strings.ToLower(name), problem).At(given[name].ValuePos))
+		}
+	}
+	applies := func(name string, fitsFormat, fitsDirection bool) bool {
+		_, said := given[name]
+		if said && !fitsFormat {
+			invalid(name, errors.New("does not apply to this FORMAT"))
+		} else if said && !fitsDirection {
+			invalid(name, errors.New("does not apply to COPY in this direction"))
+		}
+		return said
+	}
+	if o, said := given["FORMAT"]; said {
 		switch foldCase(o.Value, false) {
 		case "text":
 		case "csv":
-			options, ambiguous = ast.CopyOptions{CSV: true, Delimiter: ','}, `"`
+			options = textform.Options{CSV: true}
+		case "json", "jsonl", "ndjson":
+			options = textform.Options{JSON: true}
 		case "binary":
 			if len(given) > 1 {
-				invalid(o, "binary takes no other option")
+				invalid("FORMAT", errors.New("binary takes no other option"))
 			}
-			return ast.CopyOptions{Binary: true}
+			return textform.Options{Binary: true}
 		default:
-			invalid(o, "must be text, csv or binary")
+			invalid("FORMAT", errors.New("must be text, csv, json or binary"))
 		}
 	}
-	if o, ok := given["header"]; ok {
-		header, err := types.Parse(types.Of(types.Bool), o.Value)
-		if err != nil {
-			invalid(o, "must be true or false")
+	for _, o := range textform.All {
+		if applies(o.Name, (!o.Cells || !options.JSON) && (!o.Quoting || options.CSV), !o.Reading || !writing) {
+			invalid(o.Name, o.Set(&options, given[o.Name].Value))
 		}
-		options.Header = header.Int != 0
 	}
-	if o, ok := given["delimiter"]; ok {
-		if len(o.Value) != 1 || strings.Contains("\r\n"+ambiguous, o.Value) {
-			invalid(o, "must be a single one-byte character that has no other meaning in the format")
-			return options
-		}
-		options.Delimiter = o.Value[0]
+	columns := func(name string, forWriting bool) []string {
+		applies(name, options.CSV, writing == forWriting)
+		return given[name].columns
 	}
-	if o, ok := given["null"]; ok {
-		if strings.ContainsAny(o.Value, "\r\n"+string(options.Delimiter)) || options.CSV && strings.Contains(o.Value, `"`) {
-			invalid(o, "cannot hold a line break, the delimiter or the quote")
-		}
-		options.Null = o.Value
-	}
+	options.ForceQuote = columns("FORCE_QUOTE", true)
+	options.ForceNull, options.ForceNotNull = columns("FORCE_NULL", false), columns("FORCE_NOT_NULL", false)
+	invalid(options.Conflict(writing))
 	return options
 }

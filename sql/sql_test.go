@@ -183,7 +183,7 @@ var statementCases = [][2]string{
 	{"fetch all c with (timeout='2ms')", "Fetch{Cursor:{c},All:true,Timeout:{Micros:2000}}"},
 	{"copy s (a) from stdin with csv header delimiter as ';' null 'x'",
 		"CopyFrom{Target:{s},Columns:[{a}],Options:{CSV:true,Header:true,Delimiter:59,Null:x}}"},
-	{"copy s to stdout (format csv, header off)", "CopyTo{Query:{Items:[{}],From:{Relation:{s}}},Options:{CSV:true,Delimiter:44}}"},
+	{"copy s to stdout (format csv, header off)", "CopyTo{Query:{Items:[{}],From:{Relation:{s}}},Options:{CSV:true,Header:false}}"},
 	{"start transaction isolation level read committed, read only", "Begin{ReadOnly:on}"},
 	{"abort work", "Rollback{}"},
 	{"deallocate prepare all", "Deallocate{}"},

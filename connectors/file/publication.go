@@ -36,7 +36,8 @@ type publication struct {
 }
 
 type stagedFile struct {
-	name    string
+	name string
+	// written counts bytes before any compression.
 	written int64
 	pending []byte
 }
@@ -113,7 +114,10 @@ func (p *publication) flush(sync bool) error {
 }
 
 func (p *publication) write(f *stagedFile, sync bool) error {
-	err := p.ledger.Append(f.name, f.pending, sync)
+	data, err := p.lines.compress(f.pending)
+	if err == nil {
+		err = p.ledger.Append(f.name, data, sync)
+	}
 	f.written += int64(len(f.pending))
 	p.waiting -= len(f.pending)
 	if f.pending = f.pending[:0]; len(p.growing) > 1 {

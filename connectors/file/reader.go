@@ -1,97 +1,96 @@
 package file
 
 import (
-	"bytes"
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
 
 	"github.com/chronos-sql/chronos/connectors"
 	"github.com/chronos-sql/chronos/connectors/format"
-	"github.com/chronos-sql/chronos/exec/batch"
-	"github.com/chronos-sql/chronos/planner/plan"
-	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/sql/types"
 )
 
-const (
-	// bufferBytes keeps a chunk's text in a core's cache. Only a longer line makes the buffer grow.
-	bufferBytes  = 256 << 10
-	maxOpenFiles = 16
-	// firstLineBytes is the guess at a file's lines before any is read.
-	firstLineBytes = 128
-	// keptBytes is how much of an overlong line is reported.
-	keptBytes = 4096
-)
+const maxOpenFiles = 16
 
-var newline = []byte{'\n'}
-
-var errLongLine = sqlerr.New(sqlerr.LimitExceeded, "the record is longer than %d MiB", format.MaxLineBytes>>20)
-
-// reader reads all its files through one buffer, and keeps nothing in it from
-// one Read to the next. To read little twice, it asks for only as many bytes
-// as it expects a chunk's lines to take.
+// reader reads any number of files with a few descriptors and buffers.
 type reader struct {
-	root    Root
+	source  *source
 	base    string
 	options connectors.ReadOptions
-	columns []types.Column
-	// json decodes every file, and is nil if they are CSV.
-	json format.ObjectDecoder
+	types   []types.Type
+	// follower is nil unless the files are followed.
+	follower *follower
 
 	inputs map[string]*input
-	// opened lists the inputs that hold a descriptor, oldest first.
+	// opened lists the inputs that may hold a descriptor, least recently read first.
 	opened []*input
 
-	buffer  []byte
-	records [][]byte
-	lines   []int64
-	rows    *batch.Batch
-	failed  batch.Bitmap
-	good    []int32
-	bad     []connectors.BadRecord
+	piece   *piece
+	decoder decoder
+	// ahead is set while one input is read on several goroutines, which use the spare pieces.
+	ahead *ahead
+	spare []*piece
 
-	notices []*sqlerr.Error
-	told    map[string]bool
+	// told holds the subjects of the notices so far, none of which is repeated for another file.
+	told map[string]bool
+}
+
+func (s *source) newReader(options connectors.ReadOptions) *reader {
+	r := &reader{source: s, base: s.base(), options: options, inputs: map[string]*input{}, told: map[string]bool{}}
+	for _, at := range options.Columns {
+		r.types = append(r.types, s.columns[at].Type)
+	}
+	r.piece = r.newPiece()
+	return r
 }
 
 func (s *source) NewReader(options connectors.ReadOptions) (connectors.Reader, error) {
-	r := &reader{root: s.root, base: s.base(), options: options, inputs: map[string]*input{}, told: map[string]bool{}}
-	for _, c := range s.relation.Columns {
-		r.columns = append(r.columns, c.Column)
-	}
-	read := make([]types.Column, len(options.Columns))
-	for i, at := range options.Columns {
-		read[i] = r.columns[at]
-	}
-	r.rows = batch.New(batch.TypesOf(read))
-	if s.relation.Connector.File.Format == plan.JSON {
-		r.json = format.NewJSONLinesDecoder(read)
-	}
-	return r, nil
+	return s.newReader(options), nil
 }
 
 func (r *reader) Assign(partition string, from connectors.Position) error {
 	if previous := r.inputs[partition]; previous != nil {
 		r.release(previous)
 	}
-	r.inputs[partition] = &input{
-		name: partition, path: filepath.Join(r.base, partition), at: from, whole: from.Offset == 0,
-		lineBytes: firstLineBytes, decoder: r.json, dialect: format.CSVDialect{Delimiter: ','},
+	in := &input{reader: r, name: partition, path: filepath.Join(r.base, partition), at: from, offset: from.File.Text, lineBytes: firstLineBytes}
+	if r.follower != nil {
+		in.followed = &followed{file: r.follower.find(partition)}
+	} else {
+		in.offset = cmp.Or(in.offset, from.Offset)
 	}
+	in.whole, r.inputs[partition] = in.offset == 0, in
 	return nil
 }
 
 func (r *reader) Close() {
-	for _, in := range r.opened {
-		in.close()
+	for len(r.opened) > 0 {
+		r.release(r.opened[0])
 	}
-	r.opened = nil
+}
+
+func (r *reader) isAhead(in *input) bool { return r.ahead != nil && r.ahead.in == in }
+
+func (r *reader) stopAhead() {
+	r.ahead.stop()
+	r.ahead = nil
 }
 
 func (r *reader) release(in *input) {
+	if r.isAhead(in) {
+		r.stopAhead()
+	}
 	in.close()
 	r.opened = slices.DeleteFunc(r.opened, func(other *input) bool { return other == in })
+}
+
+// admit makes room for an input's descriptor.
+func (r *reader) admit(in *input) {
+	r.opened = slices.DeleteFunc(r.opened, func(other *input) bool { return other == in })
+	if len(r.opened) == maxOpenFiles {
+		r.release(r.opened[slices.IndexFunc(r.opened, func(other *input) bool { return !r.isAhead(other) })])
+	}
+	r.opened = append(r.opened, in)
 }
 
 func (r *reader) Read(partition string) (connectors.Chunk, error) {
@@ -99,155 +98,75 @@ func (r *reader) Read(partition string) (connectors.Chunk, error) {
 	if in == nil {
 		return connectors.Chunk{}, fmt.Errorf("file %q is not assigned to this reader", partition)
 	}
-	r.records, r.lines, r.bad, r.notices = r.records[:0], r.lines[:0], r.bad[:0], nil
-	if !in.ended {
-		err := r.readLines(in)
-		if err != nil || in.ended {
-			r.release(in)
+	var p *piece
+	switch {
+	case r.isAhead(in):
+		if p = r.ahead.next(&r.decoder); p.dry || p.err != nil {
+			r.stopAhead()
 		}
-		if err != nil {
-			return connectors.Chunk{}, err
+	case in.ended || in.followed != nil && in.followed.isCurrent():
+		return connectors.Chunk{Next: in.at, End: in.ended}, nil
+	default:
+		r.admit(in)
+		p = r.piece
+		in.cut(p)
+		r.considerAhead(in, p)
+		r.decoder.decode(p)
+	}
+	if p.err != nil {
+		r.release(in)
+		return connectors.Chunk{}, p.err
+	}
+	r.finish(in, p)
+	if p.End {
+		r.release(in)
+		if in.shape, in.seen = nil, nil; in.followed != nil {
+			delete(r.inputs, partition)
 		}
 	}
-	rows := r.decode(partition, in.decoder)
-	if r.json != nil {
-		r.checkFields(in, rows != nil)
-	}
-	return connectors.Chunk{Batch: rows, Bad: r.bad, Next: in.at, End: in.ended, Notices: r.notices}, nil
+	return p.Chunk, nil
 }
 
-// readLines sets records and lines to the input's next lines, and moves past them.
-func (r *reader) readLines(in *input) error {
-	if in.file == nil {
-		if len(r.opened) == maxOpenFiles {
-			r.release(r.opened[0])
-		}
-		r.opened = append(r.opened, in)
-		if err := in.open(r.root, r.json != nil); err != nil {
-			return err
-		}
+// considerAhead starts to read a large input ahead, if there are cores to spare.
+func (r *reader) considerAhead(in *input, p *piece) {
+	helpers := min(r.options.Spare, maxHelpers)
+	if helpers <= 0 || r.ahead != nil || p.dry || p.err != nil || in.content == nil || in.content.size-in.content.consumed(in.offset) < aheadBytes {
+		return
 	}
-	if in.decoder == nil {
-		if err := r.readHeader(in); err != nil || in.ended {
-			return err
-		}
+	for len(r.spare) < piecesEach*(helpers+1) {
+		r.spare = append(r.spare, r.newPiece())
 	}
-	// Aiming a little short of MaxRows lines seldom leaves whole lines over.
-	text, last, err := r.fill(in, in.at.Offset, min(in.lineBytes*(r.options.MaxRows-r.options.MaxRows/32)+1, bufferBytes))
-	if err != nil {
-		return err
-	}
-	if len(text) > format.MaxLineBytes && r.recordEnd(in, text[:format.MaxLineBytes+1]) < 0 {
-		return r.skipLongLine(in, text)
-	}
-
-	rest, line := text, in.at.Line
-	for len(rest) > 0 && len(r.records) < r.options.MaxRows {
-		record, size := r.cut(in, rest, last)
-		if size == 0 {
-			break
-		}
-		rest = rest[size:]
-		line++
-		switch blank := (len(record) == 0 || record[0] <= ' ') && len(bytes.Trim(record, " \t\r")) == 0; {
-		case blank && !in.keepBlank:
-		case r.json == nil && !in.keepBlank && in.dialect.IsEmpty(record):
-			r.tell("empty", sqlerr.New(sqlerr.Success, "line %d of file %s has only empty cells, and such lines are skipped", line, in.name))
-		default:
-			r.records, r.lines = append(r.records, record), append(r.lines, line)
-		}
-		if r.json == nil {
-			line += int64(bytes.Count(record, newline))
-		}
-	}
-	used := len(text) - len(rest)
-	in.lineBytes = used / max(1, len(r.records))
-	if in.ended = last && len(rest) == 0; in.ended {
-		if _, err := in.size(); err != nil {
-			return err
-		}
-	}
-	return in.advance(int64(used), line-in.at.Line)
+	r.ahead = startAhead(in, r.spare, helpers)
 }
 
-// recordEnd returns the index of the newline that ends the first record, or -1.
-func (r *reader) recordEnd(in *input, text []byte) int {
-	if r.json == nil {
-		return in.dialect.RecordEnd(text)
-	}
-	return bytes.IndexByte(text, '\n')
-}
-
-// cut returns the first record of text, and its size with the end of its line. That is
-// 0 if the rest of the record is yet to be read, which is never so at the end of the file.
-func (r *reader) cut(in *input, text []byte, last bool) (record []byte, size int) {
-	end := r.recordEnd(in, text)
-	size = end + 1
-	if end < 0 {
-		if !last {
-			return nil, 0
+// finish gives a decoded piece its times and notices.
+func (r *reader) finish(in *input, p *piece) {
+	if b := p.Batch; b != nil {
+		now := r.options.Now().UnixMicro()
+		for row := range b.Time {
+			b.Time[row] = now
 		}
-		// A quote that is never closed spoils only its own line.
-		record, _, _ = bytes.Cut(text, newline)
-		end, size = len(record), min(len(record)+1, len(text))
-	}
-	if end > 0 && text[end-1] == '\r' {
-		end--
-	}
-	return text[:end], size
-}
-
-// fill reads size bytes from an offset, and more until it has a whole record, the
-// file's last byte, or more than a record may hold.
-func (r *reader) fill(in *input, offset int64, size int) (text []byte, last bool, err error) {
-	for have := 0; ; size = min(have, bufferBytes) {
-		r.buffer = batch.Resize(r.buffer, max(have+size, bufferBytes))
-		more, err := in.readAt(r.buffer[have:have+size], offset+int64(have))
-		if err != nil {
-			return nil, false, err
+		b.Origin.Partition = in.name
+		if in.whole && p.shape.IsJSON() {
+			if in.seen == nil {
+				in.seen = make([]bool, len(p.seen))
+			}
+			for i, seen := range p.seen {
+				in.seen[i] = in.seen[i] || seen
+			}
 		}
-		have += len(more)
-		text, last = r.buffer[:have], len(more) < size
-		if last || have > format.MaxLineBytes || bytes.Contains(more, newline) && r.recordEnd(in, text) >= 0 {
-			return text, last, nil
-		}
+	}
+	r.tell(p, p.notices)
+	r.tell(p, p.records.Notices)
+	if p.dry && in.seen != nil && p.shape != nil {
+		r.tell(p, p.shape.Unseen(in.seen))
 	}
 }
 
-// skipLongLine reports the record that starts with text, and moves past its first line.
-func (r *reader) skipLongLine(in *input, text []byte) error {
-	kept, _, _ := bytes.Cut(text[:keptBytes], newline)
-	r.bad = append(r.bad, connectors.BadRecord{Position: in.at.Line + 1, Record: bytes.Clone(kept), Err: errLongLine})
-	for size := int64(0); ; {
-		more, err := in.readAt(r.buffer[:bufferBytes], in.at.Offset+size)
-		if err != nil {
-			return err
-		}
-		if end := bytes.IndexByte(more, '\n'); end >= 0 || len(more) == 0 {
-			return in.advance(size+int64(end)+1, 1)
-		}
-		size += int64(len(more))
-	}
-}
-
-// decode returns the rows of records, or nil if there are none, and adds to bad.
-func (r *reader) decode(partition string, decoder format.Decoder) *batch.Batch {
-	b := r.rows
-	b.Reset(len(r.records))
-	r.failed.Reset()
-	for row, record := range r.records {
-		if err := decoder.Decode(record, b.Cols, int32(row)); err != nil {
-			r.failed.Add(int32(row))
-			r.bad = append(r.bad, connectors.BadRecord{Position: r.lines[row], Record: record, Err: err})
+func (r *reader) tell(p *piece, notices []format.Notice) {
+	for _, notice := range notices {
+		if !r.told[notice.Subject] {
+			r.told[notice.Subject], p.Notices = true, append(p.Notices, notice.Error)
 		}
 	}
-	if b.Sel = r.failed.Without(b.Sel, &r.good); len(b.Sel) == 0 {
-		return nil
-	}
-	now := r.options.Now().UnixMicro()
-	for row := range b.Time {
-		b.Time[row] = now
-	}
-	b.Origin = batch.Origin{Partition: partition, Positions: r.lines, Records: r.records}
-	return b
 }

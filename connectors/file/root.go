@@ -1,5 +1,5 @@
-// Package file reads files as a bounded source, and writes a folder of files as
-// an exactly-once sink. Every path goes through a Root, which confines it.
+// Package file reads files as a source, to their ends or following them as they grow and rotate,
+// and writes a folder of files as an exactly-once sink. Every path goes through a Root, which confines it.
 //
 // A Root and a source are safe for concurrent use. A reader and a sink each
 // belong to one goroutine.

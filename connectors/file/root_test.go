@@ -63,7 +63,7 @@ func TestRootConfinesPaths(t *testing.T) {
 	wantCode(t, "a missing root", err, sqlerr.UndefinedFile)
 
 	for pattern, code := range map[string]sqlerr.Code{"d*/private": sqlerr.UndefinedFile, "o*/b": sqlerr.InsufficientPrivilege} {
-		s, err := NewSource(relation(plan.FileOptions{Path: pattern, Format: plan.JSON}), root)
+		s, err := NewSource(relation(plan.FileOptions{Path: pattern, Format: plan.JSON}), root, true)
 		must(t, err)
 		_, err = s.Partitions(t.Context())
 		wantCode(t, pattern, err, code)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/chronos-sql/chronos/connectors"
 	"github.com/chronos-sql/chronos/connectors/format"
+	"github.com/chronos-sql/chronos/connectors/format/textform"
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
@@ -129,6 +130,7 @@ func (s *sink) Close() {
 // lineEncoder writes the lines of a sink's files.
 type lineEncoder struct {
 	format.Encoder
+	*compressor
 	extension string
 	header    []byte
 	// shown lists the positions of the columns that are written.
@@ -151,17 +153,23 @@ func newLineEncoder(r *plan.Relation) (lineEncoder, error) {
 	if deletes {
 		e.ops, columns = batch.NewVector(opColumn.Type), append(columns, opColumn)
 	}
+	options := r.Connector.File.Layout
 	switch f := r.Connector.File.Format; f {
 	case plan.JSON:
-		e.Encoder, e.extension = format.NewJSONLinesEncoder(columns), ".jsonl"
+		options.JSON, e.extension = true, ".jsonl"
 	case plan.CSV:
-		e.Encoder, e.extension = format.NewTextEncoder(format.DefaultCSV()), ".csv"
-		e.header = append(format.AppendTextHeader(nil, format.DefaultCSV(), columns), '\n')
+		options.CSV, options.Header, e.extension = true, cmp.Or(options.Header, textform.HasHeader), ".csv"
 	default:
 		return e, sqlerr.New(sqlerr.FeatureNotSupported, "writing files with FORMAT='%s' is not supported", f).
 			WithHint("Use FORMAT='JSON' or FORMAT='CSV'.")
 	}
-	return e, nil
+	compressor, extension, err := newCompressor(r.Connector.File.Compression)
+	if err != nil {
+		return e, err
+	}
+	e.compressor, e.extension = compressor, e.extension+extension
+	e.Encoder, e.header, err = format.NewTextEncoder(options, columns)
+	return e, err
 }
 
 // columnsOf returns the vectors to encode for a batch.

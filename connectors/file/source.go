@@ -3,27 +3,32 @@ package file
 import (
 	"cmp"
 	"context"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/chronos-sql/chronos/connectors"
+	"github.com/chronos-sql/chronos/connectors/format/textform"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
+	"github.com/chronos-sql/chronos/sql/types"
 )
 
 // source is the files that a path or pattern names. Each is a partition, named
 // by its path below the last folder that the pattern spells out.
 type source struct {
-	relation *plan.Relation
-	root     Root
-	pattern  string
+	options *plan.FileOptions
+	columns []types.Column
+	root    Root
+	pattern string
 }
 
 // NewSource returns the JSON Lines or CSV files at a relation's PATH: a file, a glob,
 // or a folder with its subfolders. Hidden files are left out unless PATH names them.
-func NewSource(r *plan.Relation, root Root) (connectors.Source, error) {
+// The source is bounded, unless follow is true and the relation has FOLLOW.
+func NewSource(r *plan.Relation, root Root, follow bool) (connectors.Source, error) {
 	options := r.Connector.File
 	if options.Format != plan.JSON && options.Format != plan.CSV {
 		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "reading files with FORMAT='%s' is not supported", options.Format).
@@ -33,7 +38,24 @@ func NewSource(r *plan.Relation, root Root) (connectors.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &source{relation: r, root: root, pattern: pattern}, nil
+	s := &source{options: options, root: root, pattern: pattern}
+	for _, c := range r.Columns {
+		s.columns = append(s.columns, c.Column)
+	}
+	if follow && options.Follow {
+		return newFollower(s), nil
+	}
+	return s, nil
+}
+
+// layoutOf returns the options for one file.
+func (s *source) layoutOf(path string) textform.Options {
+	o, format := s.options.Layout, s.options.Format
+	if s.options.ByExtension {
+		format = cmp.Or(plan.FormatOfFile(family(path)), format)
+	}
+	o.CSV, o.JSON = format == plan.CSV, format == plan.JSON
+	return o
 }
 
 func (s *source) Bounded() bool { return true }
@@ -53,26 +75,43 @@ func (s *source) base() string {
 }
 
 func (s *source) Partitions(ctx context.Context) ([]connectors.Partition, error) {
-	l := listing{root: s.root, base: s.base()}
-	var segments []string
-	if rest := strings.TrimPrefix(s.pattern, l.base); rest != "" {
-		segments = strings.FieldsFunc(rest, func(r rune) bool { return r == filepath.Separator })
-	}
-	if err := l.add(ctx, ".", segments); err != nil {
+	files, err := s.list(ctx, s.base())
+	switch {
+	case err != nil:
 		return nil, err
-	}
-	if len(l.found) == 0 {
+	case len(files) == 0 && s.options.Follow:
+		// There are no rows yet, which is what a reader makes of a followed file that does not exist.
+		return []connectors.Partition{{Name: ".none"}}, nil
+	case len(files) == 0:
 		return nil, sqlerr.New(sqlerr.UndefinedFile, "no files match %q", s.pattern)
 	}
-	slices.SortFunc(l.found, func(a, b connectors.Partition) int { return cmp.Compare(a.Name, b.Name) })
-	return l.found, nil
+	partitions := make([]connectors.Partition, len(files))
+	for i, f := range files {
+		partitions[i] = connectors.Partition{Name: f.path, End: connectors.Position{Offset: f.Size()}}
+	}
+	return partitions, nil
+}
+
+// listed is a regular file, with its path below the source's base.
+type listed struct {
+	path string
+	fs.FileInfo
+}
+
+// list returns the files that the pattern matches, in order of their paths.
+func (s *source) list(ctx context.Context, base string) ([]listed, error) {
+	l := listing{root: s.root, base: base}
+	segments := strings.FieldsFunc(strings.TrimPrefix(s.pattern, base), func(r rune) bool { return r == filepath.Separator })
+	err := l.add(ctx, ".", segments)
+	slices.SortFunc(l.found, func(a, b listed) int { return cmp.Compare(a.path, b.path) })
+	return l.found, err
 }
 
 // listing gathers the files below base.
 type listing struct {
 	root  Root
 	base  string
-	found []connectors.Partition
+	found []listed
 }
 
 // add gathers what the remaining segments of the pattern match below name, or all of it if none remain.
@@ -101,7 +140,7 @@ func (l *listing) add(ctx context.Context, name string, segments []string) error
 		return sqlerr.New(sqlerr.WrongObjectType, "%q is not a regular file", path).
 			WithHint("A source must be readable again from any position. Save the data to a file first.")
 	}
-	l.found = append(l.found, connectors.Partition{Name: filepath.ToSlash(name), End: connectors.Position{Offset: info.Size()}})
+	l.found = append(l.found, listed{filepath.ToSlash(name), info})
 	return nil
 }
 
@@ -116,7 +155,7 @@ func (l *listing) addChildren(ctx context.Context, name string, segments []strin
 		}
 	}
 	entries, err := os.ReadDir(path)
-	if err != nil {
+	if err != nil && !os.IsNotExist(err) {
 		return ioError("list", path, err)
 	}
 	for _, entry := range entries {
@@ -129,7 +168,11 @@ func (l *listing) addChildren(ctx context.Context, name string, segments []strin
 		if !matched || circular || strings.HasPrefix(entry.Name(), ".") {
 			continue
 		}
-		if err := l.add(ctx, filepath.Join(name, entry.Name()), rest); err != nil {
+		child := filepath.Join(name, entry.Name())
+		// What is allowed of a folder is allowed of its plain files, and checking each is slow.
+		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() && len(rest) == 0 {
+			l.found = append(l.found, listed{filepath.ToSlash(child), info})
+		} else if err := l.add(ctx, child, rest); err != nil {
 			return err
 		}
 	}

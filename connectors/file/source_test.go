@@ -33,7 +33,7 @@ func relation(options plan.FileOptions) *plan.Relation {
 }
 
 func jsonSource(t testing.TB, path string) connectors.Source {
-	s, err := NewSource(relation(plan.FileOptions{Path: path, Format: plan.JSON}), Anywhere())
+	s, err := NewSource(relation(plan.FileOptions{Path: path, Format: plan.JSON}), Anywhere(), true)
 	must(t, err)
 	return s
 }
@@ -118,6 +118,9 @@ func TestLines(t *testing.T) {
 	for name, c := range map[string]struct{ text, want string }{
 		"empty":         {"", ""},
 		"untidy":        {"\xef\xbb\xbf{\"n\":1}\r\n\r\n \t\n {\"n\":4}\n{}\n{\"n\":6}", "1=1 4=4 5=NULL 6=6"},
+		"array":         {"\xef\xbb\xbf[\n {\"n\":2,\n  \"s\":\"}\"},\n 7, {\"n\":4}\n]\n", "2=2 4! 4=4"},
+		"spread":        {"{\n \"n\": 1\n}\n{\n \"n\": 4\n}\n{", "1=1 4=4 7!"},
+		"returns":       {"{\"n\":1}\r{\"n\":2}\r", "1=1 2=2"},
 		"bad":           {"[INFO] up\n{\"n\":2}\n{\"n\":\"x\"}\n{\"n\":4}\n{\"n\"", "1! 2=2 3! 4=4 5!"},
 		"at the limit":  {sized(1, format.MaxLineBytes) + "\n{\"n\":2}\n", "1=1 2=2"},
 		"over it":       {"{\"n\":1}\n" + sized(2, format.MaxLineBytes+1) + "\n{\"n\":3}\n", "1=1 2! 3=3"},
@@ -144,7 +147,7 @@ func TestCSV(t *testing.T) {
 		"bad":         {"s,n\na\n,x\n\"a\"b,4\n\"open,5\n,6\n", "2! 3! 4! 5! 6=6"},
 		"never shut":  {"s,n\n\"open,2\n" + strings.Repeat(strings.Repeat("x", 6<<20)+",7\n", 3), "2! 3=7 4=7 5=7"},
 	} {
-		s, err := NewSource(relation(plan.FileOptions{Path: tree(t, map[string]string{"f": c.text}), Format: plan.CSV}), Anywhere())
+		s, err := NewSource(relation(plan.FileOptions{Path: tree(t, map[string]string{"f": c.text}), Format: plan.CSV}), Anywhere(), true)
 		must(t, err)
 		for _, maxRows := range []int{1, batch.DefaultRows} {
 			if got, _ := readAll(t, s, maxRows, maxRows == 1); strings.Join(got, " ") != c.want {
@@ -152,7 +155,7 @@ func TestCSV(t *testing.T) {
 			}
 		}
 	}
-	s, err := NewSource(relation(plan.FileOptions{Path: tree(t, map[string]string{"f": "1,a\n"}), Format: plan.CSV}), Anywhere())
+	s, err := NewSource(relation(plan.FileOptions{Path: tree(t, map[string]string{"f": "1,a\n"}), Format: plan.CSV}), Anywhere(), true)
 	must(t, err)
 	_, err = readerAt(t, s, 1, connectors.Position{}).Read("f")
 	wantCode(t, "no header", err, sqlerr.UndefinedColumn)
@@ -204,7 +207,7 @@ func TestChangedFiles(t *testing.T) {
 }
 
 func TestFilesThatAreNotLines(t *testing.T) {
-	for _, text := range []string{"\x1f\x8b\x08\x00", `[{"n":1},{"n":2}]`, "\xef\xbb\xbf[\n" + strings.Repeat("{\"n\":1},\n", 99) + "{}\n]\n"} {
+	for _, text := range []string{"PK\x03\x04\x14", "\xfd7zXZ\x00\x00"} {
 		_, err := readerAt(t, jsonSource(t, tree(t, map[string]string{"f": text})), 10, connectors.Position{}).Read("f")
 		wantCode(t, text, err, sqlerr.FeatureNotSupported)
 	}
@@ -228,7 +231,7 @@ func TestManyFilesShareFewDescriptors(t *testing.T) {
 			}
 			open := 0
 			for _, in := range r.(*reader).inputs {
-				if in.file != nil {
+				if in.content != nil {
 					open++
 				}
 			}
@@ -241,18 +244,29 @@ func TestManyFilesShareFewDescriptors(t *testing.T) {
 
 // BenchmarkRead reports the time for each record, from the page cache to a batch.
 func BenchmarkRead(b *testing.B) {
+	b.Run("JSON", func(b *testing.B) {
+		benchmarkRead(b, plan.JSON, "", `{"ts":%q,"request_id":"%016x%016x","tenant":"tenant-%d","model":"model-large","user_id":%d,`+
+			`"session_id":"s-%d","latency_ms":%g,"input_tokens":%d,"output_tokens":%d,"error":null}`+"\n")
+	})
+	b.Run("CSV", func(b *testing.B) {
+		benchmarkRead(b, plan.CSV, "ts,request_id,tenant,model,user_id,session_id,latency_ms,input_tokens,output_tokens,error\n",
+			"%s,%016x%016x,tenant-%d,model-large,%d,s-%d,%g,%d,%d,\n")
+	})
+}
+
+func benchmarkRead(b *testing.B, f plan.Format, header, line string) {
 	random := rand.New(rand.NewPCG(1, 2))
 	var text strings.Builder
+	text.WriteString(header)
 	const records = 200_000
 	for i := range int64(records) {
-		fmt.Fprintf(&text, `{"ts":%q,"request_id":"%016x%016x","tenant":"tenant-%d","model":"model-large","user_id":%d,`+
-			`"session_id":"s-%d","latency_ms":%g,"input_tokens":%d,"output_tokens":%d,"error":null}`+"\n",
+		fmt.Fprintf(&text, line,
 			time.UnixMilli(1767225600000+i).UTC().Format("2006-01-02 15:04:05.000"), random.Uint64(), random.Uint64(), random.IntN(1000),
 			random.IntN(1e6), random.IntN(2000), float64(random.IntN(1e5))/100, random.IntN(4000), random.IntN(1000))
 	}
-	r := relation(plan.FileOptions{Path: tree(b, map[string]string{"f": text.String()}), Format: plan.JSON})
+	r := relation(plan.FileOptions{Path: tree(b, map[string]string{"f": text.String()}), Format: f})
 	r.Columns = []plan.Column{column("ts", types.Timestamp), column("tenant", types.String), column("latency_ms", types.Double)}
-	s, err := NewSource(r, Anywhere())
+	s, err := NewSource(r, Anywhere(), true)
 	must(b, err)
 	reader, err := s.NewReader(connectors.ReadOptions{Columns: []int{0, 1, 2}, MaxRows: batch.DefaultRows, Now: time.Now})
 	must(b, err)

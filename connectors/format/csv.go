@@ -2,38 +2,58 @@ package format
 
 import (
 	"bytes"
+	"cmp"
+	"strconv"
+	"strings"
 
+	"github.com/chronos-sql/chronos/connectors/format/textform"
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
-	"github.com/chronos-sql/chronos/sql/types"
 )
 
 var (
-	errOpenQuote  = sqlerr.New(sqlerr.BadCopyFormat, "invalid CSV: a quoted cell is not closed")
-	errAfterQuote = sqlerr.New(sqlerr.BadCopyFormat, "invalid CSV: more follows the closing quote of a cell")
+	errOpenQuote  = sqlerr.New(sqlerr.BadCopyFormat, "unterminated CSV quoted field: its quote is not closed")
+	errAfterQuote = sqlerr.New(sqlerr.BadCopyFormat, "invalid CSV: more follows the closing quote of a cell").
+			WithHint(`Double a quote inside a cell. If a backslash marks it, set ESCAPE='\'.`)
 )
 
-// CSVDialect is how a file separates its cells.
-type CSVDialect struct {
-	Delimiter byte
-	// Padded is true if spaces after a delimiter are no part of the cell.
-	Padded bool
+// dialect is how text falls into records and cells: as CSV or, with no quote, in COPY's text format.
+type dialect struct {
+	delimiter, quote, escape byte
+	// padded is true if spaces before a cell are no part of it.
+	padded bool
+	// postgres lets a quote open anywhere. Otherwise only one that starts a cell does, so that a stray one joins no lines.
+	postgres bool
 }
 
-// RecordEnd returns the index of the newline that ends the first record of a CSV file, or -1.
-// Unlike in COPY, only a quote at the start of a cell opens it, so that a stray one joins no lines.
-func (d CSVDialect) RecordEnd(text []byte) int {
+func csvDialect(delimiter byte) dialect {
+	return dialect{delimiter: delimiter, quote: '"', escape: '"'}
+}
+
+func dialectOf(o *textform.Options) dialect {
+	if !o.CSV {
+		return dialect{delimiter: o.Delimiter, escape: '\\'}
+	}
+	return dialect{delimiter: cmp.Or(o.Delimiter, ','), quote: cmp.Or(o.Quote, '"'), escape: cmp.Or(o.Escape, o.Quote, '"')}
+}
+
+// special returns the byte without which delimiters and newlines all mean what they seem to.
+func (d dialect) special() byte { return cmp.Or(d.quote, d.escape) }
+
+// recordEnd returns the index of the newline that ends the first record, or -1.
+func (d dialect) recordEnd(text []byte) int {
 	at, end := 0, bytes.IndexByte(text, '\n')
 	for end >= 0 {
-		quote := bytes.IndexByte(text[at:end], '"')
-		if quote < 0 {
+		special := bytes.IndexByte(text[at:end], d.special())
+		if special < 0 {
 			break
 		}
-		if at += quote; !d.startsCell(text[:at]) {
-			at++
-			continue
+		size := 1
+		if at += special; d.quote == 0 {
+			size = 2
+		} else if d.postgres || d.startsCell(text[:at]) {
+			size = d.quotedSize(text[at:])
 		}
-		size := quotedSize(text[at:])
 		if size < 0 {
 			return -1
 		}
@@ -47,115 +67,153 @@ func (d CSVDialect) RecordEnd(text []byte) int {
 }
 
 // startsCell reports whether a cell starts right after the text.
-func (d CSVDialect) startsCell(before []byte) bool {
-	if d.Padded {
+func (d dialect) startsCell(before []byte) bool {
+	if d.padded {
 		before = bytes.TrimRight(before, " ")
 	}
-	return len(before) == 0 || before[len(before)-1] == d.Delimiter
+	return len(before) == 0 || before[len(before)-1] == d.delimiter
 }
 
-// IsEmpty reports whether a record is only delimiters, as a spreadsheet saves an empty row.
-func (d CSVDialect) IsEmpty(record []byte) bool {
+// escapesNext reports whether text, in the text format, ends with a backslash that is not itself escaped.
+func (d dialect) escapesNext(text []byte) bool {
+	return d.quote == 0 && (len(text)-len(bytes.TrimRight(text, `\`)))%2 == 1
+}
+
+// isEmpty reports whether a record is only delimiters, as a spreadsheet saves an empty row.
+func (d dialect) isEmpty(record []byte) bool {
 	for _, c := range record {
-		if c != d.Delimiter && (c != ' ' || !d.Padded) {
+		if c != d.delimiter && c != ' ' {
 			return false
 		}
 	}
 	return true
 }
 
-// quotedSize returns the length of the quoted cell that starts text, or -1 if it is not closed.
-func quotedSize(text []byte) int {
-	for at := 1; ; at++ {
-		quote := bytes.IndexByte(text[at:], '"')
-		if quote < 0 {
-			return -1
-		}
-		if at += quote + 1; at == len(text) || text[at] != '"' {
-			return at
-		}
-	}
+// escapes reports whether quoted text starts with an escape and the byte that it stands for.
+func (d dialect) escapes(text []byte) bool {
+	return len(text) > 1 && text[0] == d.escape && (text[1] == d.quote || text[1] == d.escape)
 }
 
-// csvDecoder reads the records of one CSV file, as RFC 4180 has them. An empty
-// cell is NULL, and so is "" in a column that is not VARCHAR or BYTES.
-type csvDecoder struct {
-	dialect CSVDialect
-	columns []types.Column
-	// sources holds the cell that each column takes, or -1.
-	sources []int
-	width   int
-	cells   [][]byte
-}
-
-func (d *csvDecoder) Decode(record []byte, into []*batch.Vector, row int32) (err error) {
-	if d.cells, err = d.dialect.split(d.cells[:0], record); err != nil {
-		return err
-	}
-	if len(d.cells) != d.width {
-		return sqlerr.New(sqlerr.BadCopyFormat, "invalid CSV: the record has %d cells and the header has %d", len(d.cells), d.width)
-	}
-	for i, v := range into {
-		var cell []byte
-		if d.sources[i] >= 0 {
-			cell = d.cells[d.sources[i]]
-		}
-		text := d.dialect.cellText(cell, &v.Arena)
-		if len(cell) == 0 || text == "" && v.Type.Layout() != types.Strings {
-			v.Nulls.Add(row)
-			continue
-		}
-		value, err := types.Parse(v.Type, text)
-		if kind := v.Type.Kind; err == nil {
-			v.Set(row, value)
-		} else if kind == types.Int || kind == types.BigInt {
-			err = setNumber(v, row, text) // Spreadsheets write 1.0 for 1.
-		}
-		if err != nil {
-			return withCellHint(fieldError(d.columns[i].Name, cell, v.Type, err), v.Type)
-		}
-	}
-	return nil
-}
-
-func withCellHint(cause error, t types.Type) error {
-	err := sqlerr.From(cause)
-	isNumber := t.Kind == types.Int || t.Kind == types.BigInt || t.Kind == types.Double || t.Kind == types.Decimal
-	if isNumber && err.Code == sqlerr.InvalidText && err.Hint == "" {
-		return err.WithHint("Write a number like -1234.5, with no unit or thousands separator, and leave the cell empty for NULL.")
-	}
-	return err
-}
-
-// split adds the cells of a record, with their quotes.
-func (d CSVDialect) split(cells [][]byte, record []byte) ([][]byte, error) {
-	for {
-		if d.Padded {
-			record = bytes.TrimLeft(record, " ")
-		}
-		var size int
-		if len(record) > 0 && record[0] == '"' {
-			if size = quotedSize(record); size < 0 {
-				return cells, errOpenQuote
+// quotedSize returns the length of the quotation that starts text, or -1 if it is not closed.
+func (d dialect) quotedSize(text []byte) int {
+	for at := 1; at < len(text); at++ {
+		if d.escape == d.quote {
+			plain := bytes.IndexByte(text[at:], d.quote)
+			if at += plain; plain < 0 {
+				break
 			}
-		} else if size = bytes.IndexByte(record, d.Delimiter); size < 0 {
-			size = len(record)
 		}
-		if cells = append(cells, record[:size]); size == len(record) {
+		if d.escapes(text[at:]) {
+			at++
+		} else if text[at] == d.quote {
+			return at + 1
+		}
+	}
+	return -1
+}
+
+// cut returns the first cell of a record as it is written, and how far off the delimiter or the end is.
+func (d dialect) cut(record []byte) (cell []byte, size int, err error) {
+	start := 0
+	for d.padded && start < len(record) && record[start] == ' ' {
+		start++
+	}
+	for size = start; size < len(record) && record[size] != d.delimiter; {
+		switch {
+		case record[size] != d.special():
+			size++
+		case d.quote == 0:
+			size = min(size+2, len(record))
+		case size > start && !d.postgres:
+			size++
+		default:
+			quoted := d.quotedSize(record[size:])
+			if quoted < 0 {
+				return nil, 0, errOpenQuote
+			}
+			if size += quoted; !d.postgres && size < len(record) && record[size] != d.delimiter {
+				spaces, _, _ := bytes.Cut(record[size:], []byte{d.delimiter})
+				if !d.isEmpty(spaces) {
+					return nil, 0, errAfterQuote
+				}
+				return record[start:size], size + len(spaces), nil
+			}
+		}
+	}
+	return record[start:size], size, nil
+}
+
+// split adds the cells of a record, as they are written.
+func (d dialect) split(cells [][]byte, record []byte) ([][]byte, error) {
+	for {
+		cell, size, err := d.cut(record)
+		if err != nil {
+			return cells, err
+		}
+		if cells = append(cells, cell); size == len(record) {
 			return cells, nil
-		}
-		if record[size] != d.Delimiter {
-			return cells, errAfterQuote
 		}
 		record = record[size+1:]
 	}
 }
 
-// cellText returns a cell without its quotes.
-func (d CSVDialect) cellText(cell []byte, arena *batch.Arena) string {
-	if len(cell) == 0 || cell[0] != '"' {
+// cellText returns what a cell says, without its quotes and escapes.
+func (d dialect) cellText(cell []byte, arena *batch.Arena) string {
+	switch first := bytes.IndexByte(cell, d.special()); {
+	case first < 0 || first > 0 && d.quote != 0 && !d.postgres:
 		return batch.View(cell)
+	case d.quote == 0:
+		return batch.View(appendUnescaped(arena.Alloc(len(cell))[:0], cell))
+	case first == 0 && d.escape == d.quote && bytes.IndexByte(cell[1:], d.quote) == len(cell)-2:
+		return batch.View(cell[1 : len(cell)-1])
 	}
-	text, _ := appendUnquoted(arena.Alloc(len(cell))[:0], cell, d.Delimiter)
+	text, quoted := arena.Alloc(len(cell))[:0], false
+	for i := 0; i < len(cell); i++ {
+		if quoted && d.escapes(cell[i:]) {
+			i++
+		} else if cell[i] == d.quote {
+			quoted = !quoted
+			continue
+		}
+		text = append(text, cell[i])
+	}
 	return batch.View(text)
+}
+
+// appendUnescaped adds a cell of the text format to dst.
+func appendUnescaped(dst, cell []byte) []byte {
+	for i := 0; i < len(cell); {
+		c := cell[i]
+		if i++; c == '\\' {
+			if i == len(cell) {
+				break
+			}
+			var size int
+			c, size = escapedByte(batch.View(cell[i:]))
+			i += size
+		}
+		dst = append(dst, c)
+	}
+	return dst
+}
+
+// escapedByte reads what follows a backslash: up to three octal digits, x and up
+// to two hexadecimal ones, a control character's letter, or a byte that stands for itself.
+func escapedByte(text string) (c byte, size int) {
+	base, alphabet, skip := 8, "01234567", 0
+	if text[0] == 'x' {
+		base, alphabet, skip = 16, "0123456789abcdefABCDEF", 1
+	}
+	size = skip
+	for size < min(3, len(text)) && strings.IndexByte(alphabet, text[size]) >= 0 {
+		size++
+	}
+	if size > skip {
+		code, _ := strconv.ParseUint(text[skip:size], base, 16) // Every digit is in the alphabet.
+		return byte(code), size
+	}
+	if control := strings.IndexByte(controlLetters, text[0]); control >= 0 {
+		return controls[control], 1
+	}
+	return text[0], 1
 }

@@ -6,16 +6,22 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/chronos-sql/chronos/connectors/format/textform"
 	"github.com/chronos-sql/chronos/sql/types"
 )
 
-func TestCSVDecoder(t *testing.T) {
-	columns := []types.Column{column("n", types.Int), column("s", types.String), column("absent", types.Int)}
-	header, err := FindCSVHeader([]byte(`"S",n,N`), columns)
+// shapeOf returns the shape of a CSV file.
+func shapeOf(t testing.TB, text string, columns []types.Column) *Shape {
+	shape, err := Examine([]byte(text), true, columns, textform.Options{CSV: true}, Reading{Read: []int{0, 1, 2}[:len(columns)]})
 	if err != nil {
 		t.Fatal(err)
 	}
-	d := header.NewDecoder([]int{0, 1, 2})
+	return shape
+}
+
+func TestCSVDecoder(t *testing.T) {
+	columns := []types.Column{column("n", types.Int), column("s", types.String), column("absent", types.Int)}
+	d := shapeOf(t, `"S",n,N`, columns).NewDecoder()
 	for record, want := range map[string]string{
 		`a,1,2`:          "1|a|NULL",
 		`,,`:             "NULL|NULL|NULL",
@@ -41,14 +47,12 @@ func FuzzCSV(f *testing.F) {
 	f.Add("\"a\n\"\"\",\"\n\"\nb,c")
 	f.Fuzz(func(t *testing.T, text string) {
 		text += "\n"
-		_, _ = FindCSVHeader([]byte(text), []types.Column{column("a", types.String)}) // Any text may be refused, and none may crash.
 		columns := []types.Column{column("a", types.String), column("b", types.String)}
-		header, err := FindCSVHeader([]byte("a,b"), columns)
-		if err != nil {
-			t.Fatal(err)
-		}
-		end, into := header.Dialect.RecordEnd([]byte(text)), oneRow(columns)
-		failure := header.NewDecoder([]int{0, 1}).Decode([]byte(text[:max(end, 0)]), into, 0)
+		// Any text may be refused, and none may crash.
+		_, _ = Examine([]byte(text), true, columns, textform.Options{CSV: true}, Reading{Read: []int{0, 1}})
+		shape := shapeOf(t, "a,b", columns)
+		end, into := shape.dialect.recordEnd([]byte(text)), oneRow(columns)
+		failure := shape.NewDecoder().Decode([]byte(text[:max(end, 0)]), into, 0)
 
 		// encoding/csv drops blank lines, and carriage returns even within quotes.
 		reference := csv.NewReader(strings.NewReader(text))

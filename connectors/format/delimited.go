@@ -13,7 +13,7 @@ import (
 // delimitedDecoder reads ksqlDB's DELIMITED: a line of CSV with a cell for each column, in order.
 // An empty cell is NULL. Bytes are in base64, and times are numbers as in JSON, or else text.
 type delimitedDecoder struct {
-	dialect CSVDialect
+	dialect dialect
 	all     []types.Column
 	read    []int
 	least   int
@@ -23,7 +23,7 @@ type delimitedDecoder struct {
 // NewDelimitedDecoder returns a decoder of records that have all the columns, or all but
 // some of the last optional ones. It delivers those at the positions in read.
 func NewDelimitedDecoder(delimiter byte, all []types.Column, optional int, read []int) Decoder {
-	return &delimitedDecoder{dialect: CSVDialect{Delimiter: delimiter}, all: all, read: read, least: len(all) - optional}
+	return &delimitedDecoder{dialect: csvDialect(delimiter), all: all, read: read, least: len(all) - optional}
 }
 
 func (d *delimitedDecoder) Decode(record []byte, into []*batch.Vector, row int32) (err error) {

@@ -30,9 +30,6 @@ type ObjectDecoder interface {
 	TakeSeen(seen []bool)
 }
 
-// NewJSONLinesDecoder returns a decoder of the given columns.
-func NewJSONLinesDecoder(columns []types.Column) ObjectDecoder { return newObjectDecoder(columns) }
-
 // Encoder writes records.
 type Encoder interface {
 	// Append adds one row to dst, with nothing after it.

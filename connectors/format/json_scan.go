@@ -67,7 +67,7 @@ func (s *scanner) scan(record []byte, into []*batch.Vector, row int32) bool {
 			text := batch.View(record[start+1 : i-1])
 			if at.kind == types.String {
 				v.Strings[row] = text
-			} else if v.Type.Nested() || setText(v, row, text) != nil {
+			} else if v.Type.Nested() || s.values.setText(v, row, text) != nil {
 				return false
 			}
 			continue

@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	errNotUTF8   = sqlerr.New(sqlerr.InvalidCharacter, "it is not valid UTF-8")
+	errNotUTF8   = sqlerr.New(sqlerr.InvalidCharacter, "it is not valid UTF-8").WithHint(encodingHint)
 	errNotBase64 = sqlerr.New(sqlerr.InvalidText, "it is not base64")
 	errWrongType = sqlerr.New(sqlerr.DatatypeMismatch, "it has another JSON type").
 			WithHint("A VARCHAR column takes any JSON value, as text.")
@@ -25,6 +25,8 @@ type valueReader struct {
 	parser    jx.Decoder
 	unescaped []byte
 	nested    map[types.Type]*nestedReader
+	// spelling is set for files and COPY, which people write.
+	spelling *spelling
 }
 
 // set stores raw, which is one valid JSON value with no space around it.
@@ -44,15 +46,29 @@ func (r *valueReader) set(v *batch.Vector, row int32, raw []byte) error {
 		if kind == types.String && len(text) != len(raw)-2 {
 			return setText(v, row, v.Arena.Copy(batch.View(text)))
 		}
-		return setText(v, row, batch.View(text))
+		return r.setText(v, row, batch.View(text))
 	case kind == types.String:
 		return setText(v, row, batch.View(raw))
 	case kind == types.Bool && (first == 't' || first == 'f'):
 		return setText(v, row, batch.View(raw))
+	case r.spelling != nil && (first == '-' || isDigit(first)):
+		return r.spelling.setBare(v, row, batch.View(raw))
 	case first == '-' || isDigit(first):
 		return setNumber(v, row, batch.View(raw))
 	}
 	return errWrongType
+}
+
+// setText stores a string's contents.
+func (r *valueReader) setText(v *batch.Vector, row int32, text string) (err error) {
+	switch kind := v.Type.Kind; {
+	case r.spelling == nil || kind == types.String || kind == types.Bytes:
+		return setText(v, row, text)
+	case kind == types.Timestamp:
+		v.Ints[row], err = r.spelling.timestamp(text)
+		return err
+	}
+	return r.spelling.set(v, row, text)
 }
 
 // unquote returns a string's contents. If it has escapes they are shorter than

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,13 +9,25 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/chronos-sql/chronos/connectors/format/textform"
 	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/sql/types"
 )
 
+func ignore(*sqlerr.Error) {}
+
+func textEncoderOf(t rapid.TB, o textform.Options, columns []types.Column) (Encoder, []byte) {
+	e, header, err := NewTextEncoder(o, columns)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return e, header
+}
+
 // readRows returns each row of the input, and last any error.
-func readRows(input string, o TextOptions, columns []types.Column) (rows []string) {
-	for b, err := range ReadText(strings.NewReader(input), o, columns) {
+func readRows(input string, o textform.Options, columns []types.Column) (rows []string) {
+	for b, err := range ReadText(strings.NewReader(input), o, columns, ignore) {
 		if err != nil {
 			return append(rows, "error: "+err.Error())
 		}
@@ -40,13 +53,18 @@ var textCases = []struct {
 	{true, "1,a\"b,\"c\\n\n", "1|ab,c\\n"},
 	{true, "1,a\n2,\"b\n3,c\n", "error: line 2: unterminated"},
 	{true, "", ""},
+	{true, "\xef\xbb\xbf1;a\r\n\r\n2;b\r\n", "1|a;2|b"},
+	{true, "\xff\xfe1\x00,\x00\xe9\x00\n\x00", "1|é"},
+	{true, "1,a\r2,b\r", "1|a;2|b"},
+	{true, "sep=|\nS|N\na,b|1\n", "1|a,b"},
+	{true, "1,a\n,\n", "1|a;NULL|NULL"},
 }
 
-func textOptions(csv bool) TextOptions {
+func textOptions(csv bool) textform.Options {
 	if csv {
-		return DefaultCSV()
+		return textform.Options{CSV: true}
 	}
-	return DefaultText()
+	return textform.Text()
 }
 
 func TestReadText(t *testing.T) {
@@ -56,14 +74,14 @@ func TestReadText(t *testing.T) {
 			t.Errorf("%q = %q, want %q", c.input, got, c.want)
 		}
 	}
-	long := strings.Repeat("x", textBatchBytes)
-	if got := readRows(strings.Repeat("1,\""+long+"\"\n", 3), DefaultCSV(), columns); !slices.Equal(got, slices.Repeat([]string{"1|" + long}, 3)) {
+	long := strings.Repeat("x", 1<<20)
+	if got := readRows(strings.Repeat("1,\""+long+"\"\n", 3), textform.Options{CSV: true}, columns); !slices.Equal(got, slices.Repeat([]string{"1|" + long}, 3)) {
 		t.Errorf("long lines = %.50q", got)
 	}
-	if got := readRows("1,\""+strings.Repeat(long+"\n", 17), DefaultCSV(), columns); !matches(got[0], "error: longer than 16 MiB") {
+	if got := readRows("1,\""+strings.Repeat(long+"\n", 17), textform.Options{CSV: true}, columns); !matches(got[0], "error: longer than 16 MiB") {
 		t.Errorf("an overlong row = %.50q", got)
 	}
-	if got := readRows(strings.Repeat("1,a\n", 2*batch.DefaultRows+1), DefaultCSV(), columns); len(got) != 2*batch.DefaultRows+1 {
+	if got := readRows(strings.Repeat("1,a\n", 2*batch.DefaultRows+1), textform.Options{CSV: true}, columns); len(got) != 2*batch.DefaultRows+1 {
 		t.Errorf("read %d rows", len(got))
 	}
 }
@@ -73,7 +91,10 @@ func TestTextForms(t *testing.T) {
 	row := parseRow(t, columns, "NULL", "", "x\t\"y\"\n", `\N`)
 	for csv, want := range map[bool]string{false: "a,b\t\\N\t\tx\\t\"y\"\\n\t\\\\N", true: "\"a,b\"\t,\"\",\"x\t\"\"y\"\"\n\",\\N"} {
 		o := textOptions(csv)
-		if got := fmt.Sprintf("%s\t%s", AppendTextHeader(nil, o, columns[:1]), encoded(t, NewTextEncoder(o), row)); got != want {
+		o.Header = textform.HasHeader
+		e, _ := textEncoderOf(t, o, columns)
+		_, header := textEncoderOf(t, o, columns[:1])
+		if got := fmt.Sprintf("%s\t%s", header[:len(header)-1], encoded(t, e, row)); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
@@ -83,9 +104,12 @@ func TestTextRoundTrip(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		columns := rapid.SliceOfN(rapid.SampledFrom(everyType()), 1, 12).Draw(t, "columns")
 		o := textOptions(rapid.Bool().Draw(t, "csv"))
-		o.Delimiter, o.Header = rapid.SampledFrom([]byte("\t,| ")).Draw(t, "delimiter"), true
-		first, second, e := drawRow(t, columns), drawRow(t, columns), NewTextEncoder(o)
-		input := fmt.Sprintf("%s\n%s\n%s\n", AppendTextHeader(nil, o, columns), encoded(t, e, first), encoded(t, e, second))
+		o.Delimiter, o.Header = rapid.SampledFrom([]byte("\t,| ")).Draw(t, "delimiter"), textform.HasHeader
+		o.Quote, o.Escape = rapid.SampledFrom([]byte("\"'")).Draw(t, "quote"), rapid.SampledFrom([]byte("\x00\\")).Draw(t, "escape")
+		o.KeepEmptyRows = true
+		e, header := textEncoderOf(t, o, columns)
+		first, second := drawRow(t, columns), drawRow(t, columns)
+		input := fmt.Sprintf("%s%s\n%s\n", header, encoded(t, e, first), encoded(t, e, second))
 		if got := readRows(input, o, columns); !slices.Equal(got, []string{show(first, 0), show(second, 0)}) {
 			t.Fatalf("%q reads as %q", input, got)
 		}
@@ -100,19 +124,36 @@ func FuzzReadText(f *testing.F) {
 	f.Fuzz(func(t *testing.T, input string, csv bool) {
 		columns, o := []types.Column{column("a", types.String), column("b", types.String)}, textOptions(csv)
 		var written []byte
-		for b, err := range ReadText(strings.NewReader(input), o, columns) {
+		e, _ := textEncoderOf(t, o, columns)
+		for b, err := range ReadText(strings.NewReader(input), o, columns, ignore) {
 			if err != nil {
 				return
 			}
 			for _, row := range b.Sel {
-				if written, err = NewTextEncoder(o).Append(written, b.Cols, row); err != nil {
+				if written, err = e.Append(written, b.Cols, row); err != nil {
 					t.Fatal(err)
 				}
 				written = append(written, '\n')
 			}
 		}
-		if got, want := readRows(string(written), o, columns), readRows(input, o, columns); !slices.Equal(got, want) {
+		// A row above keeps the first from being taken for a byte order mark.
+		if got, want := readRows("a"+string(dialectOf(&o).delimiter)+"b\n"+string(written), o, columns)[1:], readRows(input, o, columns); !slices.Equal(got, want) {
 			t.Fatalf("read %q, wrote %q and read %q", want, written, got)
+		}
+	})
+}
+
+// FuzzJSONText checks that an array gives the rows of its objects as lines.
+func FuzzJSONText(f *testing.F) {
+	f.Add(`{"a":"}\"{","b":{"c":[1,{}]}}`)
+	f.Fuzz(func(t *testing.T, object string) {
+		columns, o := []types.Column{column("a", types.String), column("b", types.String)}, textform.Options{JSON: true}
+		got := readRows("[\n"+object+",\n"+object+"]", o, columns)
+		if !strings.HasPrefix(object, "{") || strings.ContainsAny(object, "\r\n") || !json.Valid([]byte(object)) {
+			return
+		}
+		if want := readRows(object+"\n"+object, o, columns); len(want) == 2 && !slices.Equal(got, want) {
+			t.Fatalf("got %q, want %q", got, want)
 		}
 	})
 }
@@ -123,7 +164,7 @@ func BenchmarkReadText(b *testing.B) {
 	b.SetBytes(int64(len(input)))
 	b.ReportAllocs()
 	for b.Loop() {
-		for _, err := range ReadText(strings.NewReader(input), DefaultCSV(), columns) {
+		for _, err := range ReadText(strings.NewReader(input), textform.Options{CSV: true}, columns, ignore) {
 			if err != nil {
 				b.Fatal(err)
 			}

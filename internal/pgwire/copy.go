@@ -11,15 +11,19 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/chronos-sql/chronos/connectors/format"
+	"github.com/chronos-sql/chronos/connectors/format/textform"
 	"github.com/chronos-sql/chronos/internal/engine"
 	"github.com/chronos-sql/chronos/sql/ast"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
 
 // copyOut answers COPY TO STDOUT with a message for each line, as drivers expect.
-func (c *conn) copyOut(ctx context.Context, p *portal, o ast.CopyOptions) error {
-	options := format.TextOptions{CSV: o.CSV, Delimiter: o.Delimiter, Null: o.Null, Header: o.Header}
-	encoder, columns := format.NewTextEncoder(options), p.result.Columns
+func (c *conn) copyOut(ctx context.Context, p *portal, o textform.Options) error {
+	columns := p.result.Columns
+	encoder, header, err := format.NewTextEncoder(o, columns)
+	if err != nil {
+		return err
+	}
 	overall, each := copyFormats(o, len(columns))
 	c.send(&pgproto3.CopyOutResponse{OverallFormat: overall, ColumnFormatCodes: each})
 	// As in PostgreSQL, binary COPY's header shares a message with what follows it.
@@ -27,8 +31,8 @@ func (c *conn) copyOut(ctx context.Context, p *portal, o ast.CopyOptions) error 
 	if o.Binary {
 		encoder, before, after = binaryEncoder{}, copyHeader, ""
 	}
-	if o.Header {
-		c.send(&pgproto3.CopyData{Data: append(format.AppendTextHeader(nil, options, columns), '\n')})
+	if header != nil {
+		c.send(&pgproto3.CopyData{Data: header})
 	}
 	for sent := int64(0); ; {
 		b, err := p.result.Poll()
@@ -61,7 +65,7 @@ func (c *conn) copyOut(ctx context.Context, p *portal, o ast.CopyOptions) error 
 }
 
 // copyFormats returns the format code of a COPY, and of each of its columns.
-func copyFormats(o ast.CopyOptions, columns int) (overall byte, each []uint16) {
+func copyFormats(o textform.Options, columns int) (overall byte, each []uint16) {
 	if o.Binary {
 		overall = pgtype.BinaryFormatCode
 	}

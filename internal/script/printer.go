@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/chronos-sql/chronos/connectors/format"
+	"github.com/chronos-sql/chronos/connectors/format/textform"
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/internal/engine"
 	"github.com/chronos-sql/chronos/internal/render"
@@ -34,22 +35,19 @@ type printer interface {
 }
 
 // newPrinter returns a printer in the given format, unless the statement is a COPY, which has its own.
-func newPrinter(f Format, statement *engine.Statement, columns []types.Column, live bool) printer {
+func newPrinter(f Format, statement *engine.Statement, columns []types.Column, live bool) (printer, error) {
 	if c, ok := statement.AST.(*ast.CopyTo); ok {
-		o := c.Options
-		return newTextPrinter(format.TextOptions{CSV: o.CSV, Delimiter: o.Delimiter, Null: o.Null, Header: o.Header}, columns)
+		return newTextPrinter(c.Options, columns)
 	}
 	switch {
 	case f == CSV:
-		options := format.DefaultCSV()
-		options.Header = true
-		return newTextPrinter(options, columns)
+		return newTextPrinter(textform.Options{CSV: true, Header: textform.HasHeader}, columns)
 	case f == JSONLines:
-		return &linePrinter{encoder: format.NewJSONLinesEncoder(distinctlyNamed(columns))}
+		return &linePrinter{encoder: format.NewJSONLinesEncoder(distinctlyNamed(columns))}, nil
 	case live:
-		return &tablePrinter{columns: columns, streaming: render.NewTable(columns)}
+		return &tablePrinter{columns: columns, streaming: render.NewTable(columns)}, nil
 	}
-	return &tablePrinter{columns: columns}
+	return &tablePrinter{columns: columns}, nil
 }
 
 // distinctlyNamed adds _1, _2 and so on to the repeats of a name, since most readers of JSON keep only one value for it.
@@ -75,12 +73,9 @@ type linePrinter struct {
 	encoder format.Encoder
 }
 
-func newTextPrinter(options format.TextOptions, columns []types.Column) printer {
-	p := &linePrinter{encoder: format.NewTextEncoder(options)}
-	if options.Header {
-		p.header = append(format.AppendTextHeader(nil, options, columns), '\n')
-	}
-	return p
+func newTextPrinter(options textform.Options, columns []types.Column) (printer, error) {
+	encoder, header, err := format.NewTextEncoder(options, columns)
+	return &linePrinter{header: header, encoder: encoder}, err
 }
 
 func (p *linePrinter) begin(dst []byte) []byte { return append(dst, p.header...) }

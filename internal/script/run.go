@@ -56,10 +56,14 @@ func (r *runner) execute(ctx context.Context, s *step, statement *engine.Stateme
 		return "", err
 	}
 	defer result.Close()
-	var rows int64
-	if result.Columns != nil {
-		rows, err = r.print(ctx, result, newPrinter(r.format, statement, result.Columns, result.Live))
+	if result.Columns == nil {
+		return result.Tag(0), nil
 	}
+	p, err := newPrinter(r.format, statement, result.Columns, result.Live)
+	if err != nil {
+		return "", err
+	}
+	rows, err := r.print(ctx, result, p)
 	return result.Tag(rows), err
 }
 

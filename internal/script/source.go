@@ -17,14 +17,13 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/chronos-sql/chronos/connectors/format"
+	"github.com/chronos-sql/chronos/connectors/format/textform"
 	"github.com/chronos-sql/chronos/sql"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
 
-const (
-	includeDirective = `\i`
-	byteOrderMark    = "\uFEFF"
-)
+const includeDirective = `\i`
 
 // Source is the text of a script.
 type Source struct {
@@ -50,13 +49,13 @@ func Load(path string) (*Source, error) {
 	return source, err
 }
 
-// Read reads a script to its end.
+// Read reads a script to its end. It means the same with any line ends, even inside a string.
 func Read(name string, r io.Reader) (*Source, error) {
 	var text strings.Builder
-	if _, err := io.Copy(&text, r); err != nil {
+	if _, err := io.Copy(&text, format.Plain(r, &textform.Options{})); err != nil {
 		return nil, readError(name, err)
 	}
-	return &Source{Name: name, Text: strings.TrimPrefix(text.String(), byteOrderMark)}, nil
+	return &Source{Name: name, Text: strings.ReplaceAll(strings.TrimPrefix(text.String(), format.ByteOrderMark), "\r\n", "\n")}, nil
 }
 
 func readError(name string, err error) error {

@@ -170,7 +170,10 @@ func (t *transcript) execute(ctx context.Context, s *step) error {
 	if result.Columns == nil {
 		return nil
 	}
-	p := newPrinter(Table, statement, result.Columns, false)
+	p, err := newPrinter(Table, statement, result.Columns, false)
+	if err != nil {
+		return err
+	}
 	t.rows = p.begin(t.rows)
 	err = t.print(ctx, result, p)
 	t.rows = p.end(t.rows, err == nil)
