@@ -64,7 +64,8 @@ func (f *follower) survey(ctx context.Context, wide bool) (*survey, error) {
 		isHeir := func(c *candidate) bool { return c.path != seen.Path && s.families[c.path] == s.families[seen.Path] }
 		if s.missing = true; seen.Size == 0 {
 			if at := slices.IndexFunc(s.fresh, isHeir); at >= 0 {
-				s.places[t], s.fresh = s.fresh[at], slices.Delete(s.fresh, at, at+1)
+				s.places[t] = s.fresh[at]
+				s.fresh = slices.Delete(s.fresh, at, at+1)
 			}
 		}
 	}

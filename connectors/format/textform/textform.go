@@ -19,7 +19,7 @@ import (
 // Options holds what was said. Where a field is zero, a reader goes by the text and a writer by custom.
 type Options struct {
 	// CSV, JSON and Binary are all false for COPY's text format.
-	CSV, JSON, Binary bool `json:"-"`
+	CSV, JSON, Binary bool `json:",omitempty"`
 
 	Header                   Header `json:",omitempty"`
 	Delimiter, Quote, Escape byte   `json:",omitempty"`
@@ -38,7 +38,7 @@ type Options struct {
 	EpochUnit Unit `json:",omitempty"`
 
 	// These name columns, or hold EveryColumn.
-	ForceQuote, ForceNull, ForceNotNull []string `json:"-"`
+	ForceQuote, ForceNull, ForceNotNull []string `json:",omitempty"`
 }
 
 // EveryColumn stands for * in a list of columns. No column has its name.
