@@ -3,7 +3,6 @@ package planner
 import (
 	"cmp"
 	"math"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -15,10 +14,8 @@ import (
 )
 
 const (
-	defaultRollBytes    = 64 << 20
-	defaultRollInterval = types.Minute
-	defaultDatagenRate  = 1000
-	maxDatagenRate      = 1_000_000_000
+	defaultDatagenRate = 1000
+	maxDatagenRate     = 1_000_000_000
 )
 
 // boundedDatagenStart is fixed, so that a bounded stream gives the same rows on every run.
@@ -44,7 +41,7 @@ func (p *Planner) configureSource(r *plan.Relation, w *properties) error {
 		c.Kafka = p.kafkaOptions(r, w, w.required("KAFKA_TOPIC", r.Name), plan.KafkaOptions{})
 		configureTransfer(r, w, "")
 	case plan.File:
-		c.File = fileOptions(w, "data/*.jsonl")
+		c.File = fileSourceOptions(w)
 	case plan.Datagen:
 		c.Datagen = p.datagenOptions(r, w)
 	}
@@ -142,25 +139,6 @@ func (q *selection) configureExpiry(r *plan.Relation, w *properties) {
 	if r.Retention, pos = w.positive("RETENTION", ParseDuration, 0); r.Retention > 0 && q.resultWindow() != nil {
 		w.fail(checkRetention(ast.Duration{Micros: r.Retention, Pos: pos}, q.resultWindow()))
 	}
-}
-
-func fileOptions(w *properties, example string) *plan.FileOptions {
-	o := &plan.FileOptions{Path: w.required("PATH", example).Value, Format: plan.JSON}
-	if strings.EqualFold(path.Ext(o.Path), ".csv") {
-		o.Format = plan.CSV
-	}
-	o.Format = cmp.Or(choice(w, "FORMAT", plan.JSON, plan.CSV), o.Format)
-	return o
-}
-
-func fileSinkOptions(r *plan.Relation, w *properties) *plan.FileOptions {
-	o := fileOptions(w, "folder")
-	if column, given := w.take("PARTITION_BY"); given {
-		o.PartitionBy = w.column(r, column.Value, column.ValuePos).Text
-	}
-	o.RollBytes, _ = w.positive("ROLL_SIZE", ParseSize, defaultRollBytes)
-	o.RollInterval, _ = w.positive("ROLL_INTERVAL", ParseDuration, defaultRollInterval)
-	return o
 }
 
 func (p *Planner) datagenOptions(r *plan.Relation, w *properties) *plan.DatagenOptions {

@@ -272,7 +272,10 @@ func TestConnectors(t *testing.T) {
 		"stream x (a int) with (connector='datagen', rows=5, seed=-1)":                    "{1000 5 -1 1767225600000000 map[]}",
 	} {
 		o := mustPlan(t, c, "create "+text).relation.Connector
-		got := strings.Trim(strings.ReplaceAll(fmt.Sprint(o.File, o.Postgres, o.Datagen), "<nil>", ""), " &")
+		got := strings.Trim(strings.ReplaceAll(fmt.Sprint(o.Postgres, o.Datagen), "<nil>", ""), " &")
+		if f := o.File; f != nil {
+			got = fmt.Sprintf("{%s %s %s %d %d}", f.Path, f.Format, f.PartitionBy, f.RollBytes, f.RollInterval)
+		}
 		if k := o.Kafka; k != nil {
 			got = fmt.Sprintf("{%s %s %s %d %d}", k.Topic, k.KeyFormat, k.ValueFormat, k.Partitions, k.Replicas)
 		}

@@ -80,7 +80,7 @@ func (e *Engine) openSource(r *catalog.Relation, scan *plan.Scan, feed uint64) (
 		}
 		return cluster.NewSource(&r.Relation)
 	case plan.File:
-		return file.NewSource(&r.Relation, e.config.Files)
+		return file.NewSource(&r.Relation, e.config.Files, scan.Follow)
 	case plan.Datagen:
 		return datagen.NewSource(&r.Relation, e.config.Now)
 	default:

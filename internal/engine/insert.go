@@ -243,15 +243,14 @@ func (s *Session) CopyColumns(statement *Statement) (int, error) {
 	return len(positions), err
 }
 
-// CopyFrom runs an *ast.CopyFrom of text or CSV, storing all of its rows or none.
+// CopyFrom runs an *ast.CopyFrom of text, CSV or JSON, storing all of its rows or none.
 func (s *Session) CopyFrom(ctx context.Context, statement *Statement, data io.Reader) (rows int64, err error) {
 	options := statement.AST.(*ast.CopyFrom).Options
 	if options.Binary {
 		return 0, sqlerr.New(sqlerr.FeatureNotSupported, "binary COPY needs a driver that sends the rows").WithHint("Use FORMAT text or csv.")
 	}
-	layout := format.TextOptions{CSV: options.CSV, Delimiter: options.Delimiter, Null: options.Null, Header: options.Header}
 	return s.CopyRows(ctx, statement, data, func(data io.Reader, columns []types.Column) iter.Seq2[*batch.Batch, error] {
-		return format.ReadText(data, layout, columns)
+		return format.ReadText(data, options, columns, s.notify)
 	})
 }
 

@@ -139,7 +139,8 @@ func (e *Engine) closedInput(names []string) bool {
 			return false
 		}
 		kind := e.connector(&r.Relation)
-		return kind == plan.Kafka || kind == plan.Datagen && r.Connector.Datagen.Rows == 0
+		return kind == plan.Kafka || kind == plan.Datagen && r.Connector.Datagen.Rows == 0 ||
+			kind == plan.File && r.Connector.File.Follow && !e.config.Offline
 	}
 	return !slices.ContainsFunc(names, open) &&
 		!slices.ContainsFunc(snapshot.feeders(names), func(q *catalog.Query) bool { return slices.ContainsFunc(q.Sources(), open) })

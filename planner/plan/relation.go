@@ -196,18 +196,6 @@ type KafkaOptions struct {
 	Start *int64 `json:",omitempty"`
 }
 
-// FileOptions describes files to read, or a folder to write.
-type FileOptions struct {
-	// Path is a pattern for a source and a folder for a sink.
-	Path   string
-	Format Format
-	// PartitionBy names the column whose value picks a sink's subfolder.
-	PartitionBy string `json:",omitempty"`
-	// A sink writes a file once RollBytes of rows wait, or the oldest has waited RollInterval microseconds.
-	RollBytes    int64 `json:",omitempty"`
-	RollInterval int64 `json:",omitempty"`
-}
-
 // PostgresOptions describes a table to write. URL may hold a password: never show it.
 type PostgresOptions struct {
 	URL   string

@@ -5,7 +5,10 @@
 // may be planned many times and from many goroutines.
 package ast
 
-import "github.com/chronos-sql/chronos/sql/sqlerr"
+import (
+	"github.com/chronos-sql/chronos/connectors/format/textform"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
+)
 
 // Statement is a pointer to one of this file's statement types, or a *Select.
 type Statement interface{ isStatement() }
@@ -334,20 +337,11 @@ type Close struct {
 	Cursor Name
 }
 
-// CopyOptions is the layout of COPY data, with PostgreSQL's defaults filled in.
-type CopyOptions struct {
-	// CSV and Binary are both false for the text format.
-	CSV, Binary bool
-	Header      bool
-	Delimiter   byte
-	Null        string
-}
-
 // CopyTo is COPY … TO STDOUT. Copying a relation is copying a SELECT of its columns.
 type CopyTo struct {
 	statement
 	Query   *Select
-	Options CopyOptions
+	Options textform.Options
 }
 
 // CopyFrom is COPY … FROM STDIN.
@@ -355,7 +349,7 @@ type CopyFrom struct {
 	statement
 	Target  Name
 	Columns []Name
-	Options CopyOptions
+	Options textform.Options
 }
 
 // Begin is BEGIN or START TRANSACTION.
