@@ -25,7 +25,7 @@ type survey struct {
 	candidates []*candidate
 	byPath     map[string]*candidate
 	byInode    map[uint64][]*candidate
-	// unowned holds by family those that no file was found at by its inode. It is made when first needed.
+	// unowned holds by family those that were no partition's when it was first needed.
 	unowned map[string][]*candidate
 
 	places map[*tracked]*candidate
@@ -51,7 +51,11 @@ func (f *follower) survey(ctx context.Context, wide bool) (*survey, error) {
 	}
 	// Those that are where they were come first, so that none is taken for another's copy.
 	missing := slices.DeleteFunc(slices.Clone(f.files), func(t *tracked) bool { return t.seen.Load().gone })
-	missing, err := s.place(missing, s.byIdentity, !f.watching)
+	locate := s.byIdentity
+	if !f.watching {
+		locate = s.byEither
+	}
+	missing, err := s.place(missing, locate, !f.watching)
 	if err == nil {
 		missing, err = s.place(missing, s.byContent, true)
 	}
@@ -203,12 +207,28 @@ func (s *survey) byIdentity(t *tracked, seen *sighting) (*candidate, error) {
 			c.mark.Path = c.path
 			return c, nil
 		}
+		if now := s.byPath[seen.Path]; seen.Size == 0 && now != nil && now != c {
+			if _, err := s.inspect(c, nil); err != nil {
+				return nil, err
+			}
+			if copied, err := s.isCopy(c, []*candidate{now}); err != nil || copied && c.Size() > 0 {
+				return nil, err
+			}
+		}
 		// A compressor's first byte does not yet show what the file is.
 		if holds, err := s.inspect(c, &seen.FileMark); holds || err != nil || c.mark.Compressed && seen.Size == 1 {
 			return c, err
 		}
 	}
 	return nil, nil
+}
+
+// byEither is for marks from a checkpoint, where one that was waiting to be read can be older than another of the same inode.
+func (s *survey) byEither(t *tracked, seen *sighting) (*candidate, error) {
+	if c, err := s.byIdentity(t, seen); c != nil || err != nil {
+		return c, err
+	}
+	return s.byContent(t, seen)
 }
 
 // byContent finds a copy of a file, compressed or not: at its path, or else under a name that rotation would give it.

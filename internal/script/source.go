@@ -169,7 +169,7 @@ func (s *step) takeData() (string, error) {
 	start := s.end
 	for line := range strings.Lines(s.source.Text[start:]) {
 		s.end += len(line)
-		if strings.TrimRight(line, "\r\n") == `\.` {
+		if strings.TrimRight(line, " \t\r\n") == `\.` {
 			return s.source.Text[start : s.end-len(line)], nil
 		}
 	}
