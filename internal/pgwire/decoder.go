@@ -2,6 +2,7 @@ package pgwire
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/binary"
 	"io"
 
@@ -94,6 +95,17 @@ func (d *decoder) readMore() (int, error) {
 	n, err := d.in.Read(d.body[had:min(cap(d.body), had+d.left)])
 	d.body = d.body[:had+n]
 	return n, err
+}
+
+// closesNext reports whether the next message, Flush and Sync aside, closes a portal. It consumes nothing.
+func (d *decoder) closesNext(portal string) bool {
+	closing, _ := (&pgproto3.Close{ObjectType: 'P', Name: portal}).Encode(nil) // No name that came in a message is too long for one.
+	for at := 0; ; at += headerSize {
+		ahead, err := d.in.Peek(at + len(closing))
+		if err != nil || ahead[at] != 'H' && ahead[at] != 'S' {
+			return bytes.HasSuffix(ahead, closing) && err == nil
+		}
+	}
 }
 
 // release gives up the last message.

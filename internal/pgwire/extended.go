@@ -85,7 +85,7 @@ func (c *conn) bind(m *pgproto3.Bind) error {
 	if err := paramFormats.check(len(s.params), "parameters"); err != nil {
 		return err
 	}
-	p := &portal{prepared: s, formats: m.ResultFormatCodes, values: make([]types.Value, len(s.params))}
+	p := &portal{prepared: s, name: m.DestinationPortal, formats: m.ResultFormatCodes, values: make([]types.Value, len(s.params))}
 	if s.columns != nil {
 		if err := p.formats.check(len(s.columns), "columns"); err != nil {
 			return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
@@ -16,6 +17,7 @@ import (
 // portal is one run of a statement.
 type portal struct {
 	*prepared
+	name    string
 	values  []types.Value
 	formats formats
 
@@ -107,6 +109,24 @@ func (c *conn) await(ctx context.Context, r *engine.Result) (*batch.Batch, error
 	return r.Next(ctx)
 }
 
+// awaitUnlessClosed is await, but gives nothing once the client has gone on to close p. A client
+// that reads ahead does that to stop, and would otherwise wait for a row that may never come.
+func (c *conn) awaitUnlessClosed(ctx context.Context, p *portal) (*batch.Batch, error) {
+	const lookEvery, lookFor = 250 * time.Millisecond, time.Millisecond
+	for {
+		awhile, cancel := context.WithTimeout(ctx, lookEvery)
+		b, err := c.await(awhile, p.result)
+		if cancel(); ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded) {
+			return b, err
+		}
+		c.in.ctx, cancel = context.WithTimeout(ctx, lookFor)
+		closing := c.decoder.closesNext(p.name)
+		if cancel(); closing {
+			return nil, nil
+		}
+	}
+}
+
 // sendDataRows sends p's rows and then its tag. If limit is positive it suspends p instead
 // after that many or, since the rest of a live result may be long in coming, after those that are ready.
 func (c *conn) sendDataRows(ctx context.Context, p *portal, limit int64) error {
@@ -116,10 +136,14 @@ func (c *conn) sendDataRows(ctx context.Context, p *portal, limit int64) error {
 		if len(p.unsent.Sel) == 0 {
 			b, err := p.result.Poll()
 			if b == nil && err == nil {
-				if limited && sent > 0 && p.result.Live {
+				if !limited || !p.result.Live {
+					b, err = c.await(ctx, p.result)
+				} else if sent == 0 {
+					b, err = c.awaitUnlessClosed(ctx, p)
+				}
+				if b == nil && err == nil {
 					break
 				}
-				b, err = c.await(ctx, p.result)
 			}
 			if errors.Is(err, io.EOF) {
 				c.finish(p, sent)

@@ -250,3 +250,11 @@ func (f *fixture) idle(id uint32) bool {
 	defer f.server.mu.Unlock()
 	return f.server.sessions[id].request.Load() == nil
 }
+
+func TestClosingAPortalEndsItsWaitForRows(t *testing.T) {
+	f := newFixture(t)
+	f.withStream(0)
+	w := f.login("")
+	w.send(&parse{Query: pushQuery}, &bind{DestinationPortal: "p"}, &execute{Portal: "p", MaxRows: 1}, flushMessage).expect("ParseComplete", "BindComplete")
+	w.send(&pgproto3.Close{ObjectType: 'P', Name: "p"}, syncMessage).expect("PortalSuspended", "CloseComplete", "ready I")
+}
