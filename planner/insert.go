@@ -233,7 +233,7 @@ func (b binder) fill(values []types.Value, r *plan.Relation, positions []int, ro
 		}
 	}
 	for _, column := range r.Key {
-		if r.Kind == plan.Table && values[column].Null {
+		if r.Kind == plan.Table && values[column].Null && !b.Describing {
 			return 0, sqlerr.New(sqlerr.NotNullViolation, `column "%s" is in the primary key of "%s", and cannot be NULL`, r.Columns[column].Name, r.Name).
 				At(row[0].Position())
 		}

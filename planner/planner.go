@@ -46,6 +46,8 @@ type Planner struct {
 	Now time.Time
 	// Params holds $1, $2 and so on. One that is missing or Unknown acts as an untyped literal.
 	Params []types.Value
+	// Describing is true if Params hold only types, so that their NULLs break no constraint.
+	Describing bool
 	// UpperCase is true if unquoted names fold to upper case, as generated ones then do.
 	UpperCase bool
 	// Version, User and Database are what version(), current_user and current_database() return.

@@ -364,6 +364,8 @@ func (p *parser) settingName() ast.Name {
 		parts = []string{"timezone"}
 	case p.accept("transaction isolation level"):
 		parts = []string{"transaction_isolation"}
+	case p.accept("session authorization"):
+		parts = []string{"session_authorization"}
 	case p.token.kind == stringToken && p.token.text != "":
 		parts = []string{p.advance().text}
 	default:
@@ -385,6 +387,9 @@ func (p *parser) set() ast.Statement {
 	if name := p.here(); p.peek().kind == stringToken && p.accept("names") {
 		return &ast.Set{Local: local, Name: ast.Name{Text: "client_encoding", Pos: name}, ValuePos: p.here(), Value: p.stringValue()}
 	}
+	if name := p.here(); p.peek().kind == stringToken && p.accept("schema") {
+		return &ast.Set{Local: local, Name: ast.Name{Text: "search_path", Pos: name}, ValuePos: p.here(), Value: p.stringValue()}
+	}
 	zone := p.sees("time zone")
 	name := p.settingName()
 	if !zone && !p.accept("=", "to") {
@@ -394,6 +399,11 @@ func (p *parser) set() ast.Statement {
 		return &ast.Reset{Local: local, Name: name}
 	}
 	pos := p.here()
+	if zone && p.accept("interval") {
+		offset := p.stringValue()
+		p.accept("hour to minute")
+		return &ast.Set{Local: local, Name: name, Value: offset, ValuePos: pos}
+	}
 	var values []string
 	for more := true; more; more = p.accept(",") {
 		values = append(values, p.optionValue())

@@ -50,9 +50,9 @@ type Scope struct {
 	key     []byte
 	err     error
 
-	// hold, if set, has been asked for the memory of the largest key that was read, which is held.
-	hold func(bytes int64, what string) error
-	held int64
+	// hold, if set, has been asked for held bytes: the most that look-ups have read in one bout. read is this bout's.
+	hold       func(bytes int64, what string) error
+	held, read int64
 }
 
 // NewScope returns a task's view of an operator's state.
@@ -60,15 +60,16 @@ func NewScope(db *storage.DB, query uint64, operator int, share Share) *Scope {
 	return &Scope{db: db, prefix: binary.AppendUvarint(queryPrefix(query), uint64(operator)), share: share}
 }
 
-// Limit has reads ask hold for the memory of the largest key, since a key's state cannot spill in part. A refusal is a failure.
+// Limit has reads ask hold for memory, since the keys of a bout are in memory whole and together. A refusal is a failure.
 func (s *Scope) Limit(hold func(bytes int64, what string) error) { s.hold = hold }
 
-// admit reports whether a key with that many stored bytes may be read.
+// admit reports whether that many more stored bytes may be read.
 func (s *Scope) admit(stored int) bool {
 	// In memory it is larger, and lies in arrays that grow.
 	const growth, step = 3, 64 << 10
-	if needed := growth * int64(stored); s.hold != nil && needed > s.held+step {
-		if err := s.hold(needed-s.held, "the rows or values of one key"); err != nil {
+	s.read += int64(stored)
+	if needed := growth * s.read; s.hold != nil && needed > s.held+step {
+		if err := s.hold(needed-s.held, "the rows or values of one key, or of one batch's keys"); err != nil {
 			s.err = cmp.Or(s.err, err)
 			return false
 		}
@@ -82,7 +83,7 @@ func (s *Scope) Share() Share { return s.share }
 
 // Release frees what reading has pinned, and returns the first failure so far.
 func (s *Scope) Release() error {
-	if s.lookups != nil {
+	if s.read = 0; s.lookups != nil {
 		s.fail(s.lookups.Close())
 		s.lookups = nil
 	}
@@ -153,10 +154,9 @@ func (s *Scope) EntriesOf(space Space, key string) iter.Seq2[[]byte, []byte] {
 			return
 		}
 		prefix = bytes.Clone(prefix)
-		stored := 0
 		for ok := it.SeekGE(prefix); ok && bytes.HasPrefix(it.Key(), prefix); ok = it.Next() {
 			value, err := it.ValueAndErr()
-			if stored += len(it.Key()) + len(value); err != nil || !s.admit(stored) || !yield(it.Key()[len(prefix):], value) {
+			if err != nil || !s.admit(len(it.Key())+len(value)) || !yield(it.Key()[len(prefix):], value) {
 				break
 			}
 		}

@@ -36,7 +36,10 @@ func (s *Session) signal(by rights, processID uint32, terminate bool) (bool, err
 	return found, nil
 }
 
-var identitySettings = []setting{
+const noEffect = "It has no effect, and is here for PostgreSQL's clients."
+
+// clientSettings are those that drivers and their companions read or set as they connect.
+var clientSettings = []setting{
 	reported(setting{name: "is_superuser", summary: "Whether the current user is an administrator.", computed: func(s *Session) string {
 		if s.IsAdmin() {
 			return "on"
@@ -48,4 +51,14 @@ var identitySettings = []setting{
 	}}),
 	// Clients that are given several hosts ask this to find one that takes writes.
 	reported(setting{name: "in_hot_standby", initial: "off", summary: "Every server takes writes."}),
+	{name: "lc_collate", initial: "C", summary: "Text sorts by its bytes."},
+	{name: "max_prepared_transactions", initial: "0", summary: "There is no two-phase commit."},
+	toggle("check_function_bodies", "off", noEffect),
+	toggle("default_transaction_deferrable", "off", noEffect),
+	toggle("escape_string_warning", "off", noEffect),
+	toggle("jit", "off", noEffect),
+	toggle("row_security", "off", noEffect),
+	toggle("transaction_deferrable", "off", noEffect),
+	choice("transaction_timeout", "Only statement_timeout and idle_in_transaction_session_timeout limit a transaction.", "0"),
+	choice("xmloption", noEffect, "content", "document"),
 }

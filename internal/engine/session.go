@@ -126,6 +126,7 @@ func (s *Session) Describe(statement *Statement, given []types.Type) (params []t
 		}
 	}
 	c := s.newCall(statement, values)
+	c.planner.Describing = true
 	if err := c.authorize(); err != nil {
 		return nil, nil, err
 	}

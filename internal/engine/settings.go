@@ -102,7 +102,7 @@ var settings = append([]setting{
 	reported(setting{name: timeZoneSetting, initial: "UTC", summary: "Timestamps are read and written in UTC.", accept: func(string) (string, bool) { return "UTC", true }}),
 	choice("transaction_isolation", "Each statement sees what was committed when it began.", "read committed"),
 	toggle(readOnlySetting, "", "Whether this transaction may only read."),
-}, slices.Concat(identitySettings, ksqlSettings)...)
+}, slices.Concat(clientSettings, ksqlSettings)...)
 
 func findSetting(name ast.Name) (*setting, error) {
 	if at := slices.IndexFunc(settings, func(s setting) bool { return s.isCalled(name.Text) }); at >= 0 {
@@ -167,7 +167,7 @@ func (s *Session) assign(name, value string, local bool) {
 
 func (s *Session) set(tree *ast.Set) (*Result, error) {
 	known, err := s.change(tree)
-	if err == nil && known.name == timeZoneSetting && !slices.Contains([]string{"utc", "gmt", "etc/utc", "0"}, strings.ToLower(tree.Value)) {
+	if err == nil && known.name == timeZoneSetting && !slices.Contains([]string{"utc", "gmt", "etc/utc", "0", "+00:00"}, strings.ToLower(tree.Value)) {
 		s.notify(sqlerr.New(sqlerr.Warning, "the time zone stays UTC").WithHint("A window takes TIME ZONE, and a timestamp may carry an offset."))
 	}
 	return done("SET"), err

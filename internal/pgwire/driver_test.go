@@ -184,3 +184,12 @@ func BenchmarkKeyLookup(b *testing.B) {
 		must(b, c.QueryRow(b.Context(), "SELECT name, v FROM t WHERE k = $1", k).Scan(&name, &v))
 	}
 }
+
+func TestParametersFillATablesKey(t *testing.T) {
+	f := newFixture(t)
+	c := f.connect("")
+	f.exec(c, "CREATE TABLE t (id INTEGER PRIMARY KEY, name VARCHAR)")
+	f.exec(c, "INSERT INTO t VALUES ($1, $2)", 1, "one")
+	_, err := c.Exec(f.ctx, "INSERT INTO t VALUES ($1, $2)", nil, "none")
+	wantCode(t, err, sqlerr.NotNullViolation)
+}
