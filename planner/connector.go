@@ -34,9 +34,7 @@ func (p *Planner) configureSource(r *plan.Relation, w *properties) error {
 	}
 	switch c.Kind {
 	case plan.Native:
-		if r.Kind == plan.Stream {
-			r.Retention, _ = w.positive("RETENTION", ParseDuration, 0)
-		}
+		r.Retention, _ = w.positive("RETENTION", ParseDuration, 0)
 	case plan.Kafka:
 		c.Kafka = p.kafkaOptions(r, w, w.required("KAFKA_TOPIC", r.Name), plan.KafkaOptions{})
 		configureTransfer(r, w, "")

@@ -172,7 +172,7 @@ var propertyHints = map[string]string{
 	"URL":          "It goes with CONNECTOR='postgres', in CREATE … AS SELECT.",
 	"RATE":         "It goes with CONNECTOR='datagen'.",
 	"ROWS":         "It goes with CONNECTOR='datagen'.",
-	"RETENTION":    "It is for native streams and windowed tables. An unwindowed aggregate takes STATE_TTL.",
+	"RETENTION":    "It is for native streams, declared native tables and windowed tables. An unwindowed aggregate takes STATE_TTL.",
 	"STATE_TTL":    "It is for unwindowed aggregates of rows that only append. Windowed tables and native streams take RETENTION.",
 	"IDLE_TIMEOUT": "Set it on the stream that is read. A derived one carries its query's watermark.",
 	"WHEN_IDLE":    "Set it on the stream that is read. A derived one carries its query's watermark.",

@@ -197,7 +197,7 @@ var relationalErrorCases = []errorCase{
 	{"select 1 from a »left join unnest(tags) t on t > 0 emit changes", "0A000", "ON true"},
 	{"create or replace view named as select * from »twice", "42P17", "itself"},
 	{"create table »t (a int)", "42P17", "PRIMARY KEY"},
-	{"create table t (a int primary key) with (»retention='1 day')", "22023", "native streams"},
+	{"create table t (a int primary key) with (connector='file', path='p', format='json', »retention='1 day')", "22023", "native streams"},
 	{"create stream t (»h int header('h')) with (kafka_topic='t')", "42804", "BYTES"},
 	{"create stream t (a »strnig)", "42704", "SHOW TYPES"},
 	{"create table t as select * from users partition by »name", "42P17", "key"},

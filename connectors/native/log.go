@@ -28,6 +28,8 @@ type Log struct {
 
 	// tending orders the writes that are not commits.
 	tending sync.Mutex
+	// compacted is how many rows Compact last kept. Tending guards it.
+	compacted int64
 
 	// Store.mu guards the rest.
 	visible head

@@ -40,6 +40,8 @@ func (e *Engine) expire() error {
 		case r.Retention == 0:
 		case e.isLog(&r.Relation):
 			errs = append(errs, e.expireLog(snapshot, r, r.ID, e.config.Now().UnixMicro()-r.Retention))
+		case e.isStoredTable(&r.Relation) && !r.Derived:
+			errs = append(errs, e.expireLog(snapshot, r, r.Feed, e.config.Now().UnixMicro()-r.Retention))
 		case e.isStoredTable(&r.Relation):
 			errs = append(errs, e.expireTable(snapshot, r))
 		}
@@ -101,6 +103,9 @@ func (e *Engine) expireLog(snapshot *lineage, r *catalog.Relation, id uint64, be
 		for _, p := range read {
 			keepFrom = min(keepFrom, p.Offset)
 		}
+	}
+	if r.Kind == plan.Table && !r.Derived {
+		return log.Compact(keepFrom, r.Key)
 	}
 	return log.TrimTo(keepFrom)
 }
