@@ -3,6 +3,7 @@ package exec
 import (
 	"cmp"
 	"maps"
+	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -49,11 +50,14 @@ type taskPlace struct {
 	task int
 }
 
+// measures compares plans by value, since a node of a cluster loads them again with each catalog.
+func (in *Instruments) measures(root *plan.Node) bool { return reflect.DeepEqual(in.root, root) }
+
 // measure starts the meters anew if they were of another plan.
 func (in *Instruments) measure(root *plan.Node) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if in.root != root {
+	if !in.measures(root) {
 		in.root, in.meters = root, map[taskPlace]*meter{}
 	}
 }
@@ -79,7 +83,7 @@ type Work struct {
 func (in *Instruments) Profile(root *plan.Node) map[Place][]Work {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if in.root != root {
+	if !in.measures(root) {
 		return nil
 	}
 	profile := map[Place][]Work{}

@@ -18,6 +18,7 @@ type sourceTask struct {
 	reader     connectors.Reader
 	partitions []*partition
 	clock      *rowClock
+	meter      *meter
 	// ready ranks the partitions that may have something to read, and holding those that the watermark waits for.
 	ready, holding ranking
 	// unready holds those that a read has found nothing in since the reader last woke the task.
@@ -46,6 +47,7 @@ type sourceTask struct {
 func newSourceTask(t *task, alone bool) *sourceTask {
 	s := &sourceTask{task: t, announced: batch.NoTime, highest: batch.NoTime}
 	s.ready, s.holding = newRanking((*partition).readable), newRanking(func(p *partition) bool { return !p.dormant() })
+	s.meter = t.q.instruments.meter(Place{Node: t.scan.node}, t.index)
 	s.clock = &rowClock{source: s, alone: alone, flushed: batch.NoTime}
 	return s
 }
@@ -222,6 +224,9 @@ func (s *sourceTask) rest(heldBack bool) error {
 		return err
 	}
 	if heldBack {
+		if s.Full() {
+			defer s.stall()()
+		}
 		defer time.AfterFunc(recheck, func() { signal(s.wake) }).Stop()
 		return s.sleep()
 	}
@@ -238,6 +243,7 @@ func (s *sourceTask) rest(heldBack bool) error {
 
 // read takes one chunk from a partition through the chain, and reports whether it had any record.
 func (s *sourceTask) read(p *partition) (bool, error) {
+	defer s.watch.turnTo(s.watch.turnTo(s.meter))
 	var err error
 	if p.gone.Load() {
 		return false, nil
@@ -273,6 +279,7 @@ func (s *sourceTask) read(p *partition) (bool, error) {
 	}
 	s.open.counts.In += records
 	s.q.rowsIn.Add(records)
+	s.meter.rowsIn.Add(records)
 	p.delivered.Add(records)
 	s.setReady(p, records > 0 || chunk.Next != p.position)
 	if p.position, s.staying = chunk.Next, nil; chunk.Stay {

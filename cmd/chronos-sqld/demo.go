@@ -48,12 +48,12 @@ func (*demoCommand) Run() error {
 		password, err = passwordToShow(dataDir)
 	}
 	if err == nil {
-		site := openSite(e, webListener, entry, log)
-		err = whileServing(ctx, e, listener, site, entry, 0, log, func(ctx context.Context, psql string) error {
-			console := fmt.Sprintf("%s (user %s, password %s)", site.url, engine.FirstUser, password)
+		both := openServers(e, webListener, entry, 0, log)
+		err = whileServing(ctx, e, listener, both, entry, func(ctx context.Context, psql string) error {
+			console := fmt.Sprintf("%s (user %s, password %s)", both.url, engine.FirstUser, password)
 			return demo.Run(ctx, e, psql, console, os.Stdout)
 		})
-		site.Close()
+		both.web.Close()
 	}
 	if ctx.Err() != nil || errors.Is(err, syscall.EPIPE) {
 		err = nil

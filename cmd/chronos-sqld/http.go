@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/chronos-sql/chronos/internal/engine"
+	"github.com/chronos-sql/chronos/internal/pgwire"
 	"github.com/chronos-sql/chronos/internal/web"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
@@ -44,16 +45,18 @@ func (a httpAddress) listen(usual string, log *slog.Logger) (net.Listener, error
 	return listener, nil
 }
 
-// site is the HTTP side of a server.
-type site struct {
-	*web.Server
-	// url is empty if it has no listener.
+// servers are the two ways in.
+type servers struct {
+	postgres *pgwire.Server
+	web      *web.Server
+	// url is where web listens, or is empty.
 	url string
 }
 
-// openSite answers probes on a listener, if there is one, until it is closed.
-func openSite(e *engine.Engine, listener net.Listener, entry *access, log *slog.Logger) site {
-	s := site{Server: web.NewServer(e, web.Options{Gate: entry.gate, Certificate: entry.certificate, Log: log})}
+// openServers accepts no Postgres client yet, but answers probes on the HTTP listener, if there is one. Close web.
+func openServers(e *engine.Engine, listener net.Listener, entry *access, maxConnections int, log *slog.Logger) servers {
+	s := servers{postgres: pgwire.NewServer(e, pgwire.Options{Gate: entry.gate, Certificate: entry.certificate, MaxConnections: maxConnections, Log: log})}
+	s.web = web.NewServer(e, web.Options{Gate: entry.gate, Certificate: entry.certificate, PostgresSessions: s.postgres.Sessions, Log: log})
 	if listener == nil {
 		return s
 	}
@@ -62,7 +65,7 @@ func openSite(e *engine.Engine, listener net.Listener, entry *access, log *slog.
 		s.url = "http://" + at.String()
 	}
 	go func() {
-		if err := s.Serve(listener); err != nil {
+		if err := s.web.Serve(listener); err != nil {
 			log.Error("HTTP has stopped", "error", err)
 		}
 	}()

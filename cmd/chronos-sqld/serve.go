@@ -9,7 +9,6 @@ import (
 	"os"
 
 	"github.com/chronos-sql/chronos/internal/engine"
-	"github.com/chronos-sql/chronos/internal/pgwire"
 	"github.com/chronos-sql/chronos/internal/script"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
@@ -82,19 +81,19 @@ func (c *serveCommand) serve(ctx context.Context, e *engine.Engine, sources []*s
 	if err != nil {
 		return err
 	}
-	site := openSite(e, webListener, entry, log)
-	defer site.Close()
-	err = script.Init(ctx, e, sources, script.NewConsole(os.Stdout, os.Stderr).Notify)
+	both := openServers(e, webListener, entry, int(c.MaxConnections), log)
+	defer both.web.Close()
+	err = script.Init(ctx, e, sources, c.notices(log))
 	if ctx.Err() != nil {
 		return nil // Being told to stop is no failure, and the next start does the rest.
 	}
 	if err != nil {
 		return err
 	}
-	return whileServing(ctx, e, listener, site, entry, int(c.MaxConnections), log, func(ctx context.Context, psql string) error {
+	return whileServing(ctx, e, listener, both, entry, func(ctx context.Context, psql string) error {
 		var also string
-		if site.url != "" {
-			also = " HTTP is on " + site.url + "."
+		if both.url != "" {
+			also = " HTTP is on " + both.url + "."
 		}
 		fmt.Printf("Chronos is ready on %s.%s Connect with: %s\n", listener.Addr(), also, psql)
 		<-ctx.Done()
@@ -104,25 +103,24 @@ func (c *serveCommand) serve(ctx context.Context, e *engine.Engine, sources []*s
 
 // whileServing accepts clients for as long as work runs. It gives work the command that
 // connects psql, and a context that also ends if the server fails.
-func whileServing(ctx context.Context, e *engine.Engine, listener net.Listener, site site, entry *access, maxConnections int, log *slog.Logger,
+func whileServing(ctx context.Context, e *engine.Engine, listener net.Listener, both servers, entry *access,
 	work func(ctx context.Context, psql string) error,
 ) error {
-	server := pgwire.NewServer(e, pgwire.Options{Gate: entry.gate, Certificate: entry.certificate, MaxConnections: maxConnections, Log: log})
 	ctx, cancel := context.WithCancel(ctx)
 	served := make(chan error, 1)
 	go func() {
 		defer cancel()
-		served <- server.Serve(listener)
+		served <- both.postgres.Serve(listener)
 	}()
 	at := listener.Addr().(*net.TCPAddr)
 	psql := fmt.Sprintf("psql -h %s -p %d -U %s", reachable(at), at.Port, engine.FirstUser)
 	if !e.FirstPasswordAltered() {
 		psql = entry.passwordWords + " " + psql
 	}
-	site.SetReady(true)
+	both.web.SetReady(true)
 	err := work(ctx, psql)
-	site.SetReady(false)
-	server.Close()
+	both.web.SetReady(false)
+	both.postgres.Close()
 	return errors.Join(err, <-served)
 }
 

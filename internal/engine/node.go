@@ -76,9 +76,13 @@ func (h host) Adopt(version int64) (*catalog.Snapshot, error) {
 func (e *Engine) listPersistents(snapshot *catalog.Snapshot) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	clear(e.persistents)
+	before := e.persistents
+	e.persistents = map[string]*persistent{}
 	for _, q := range snapshot.Queries() {
 		p := newPersistent(e, q)
+		if old := before[q.Name]; old != nil && old.definition.ID == q.ID {
+			p.instruments = old.instruments
+		}
 		if e.persistents[q.Name] = p; q.Spread.Failure != nil {
 			p.failure = q.Spread.Failure
 		}
@@ -108,6 +112,9 @@ func (h host) Configure(q *catalog.Query) (exec.Config, error) {
 		return exec.Config{}, exec.ErrStopped
 	}
 	config, err := e.reading(snapshot, q, nil)
+	if p := e.persistent(q); p != nil {
+		config.Instruments = p.instruments
+	}
 	if notify := e.config.Notify; notify != nil {
 		config.Notify = func(notice *sqlerr.Error) { notify(q.Name, notice) }
 	}

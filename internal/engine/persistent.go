@@ -34,8 +34,9 @@ const drainTimeout = 5 * time.Second
 // persistent is a query that outlives sessions and restarts. Its fields are
 // guarded by Engine.mu; activate and halt are called under Engine.ddl.
 type persistent struct {
-	e          *Engine
-	definition *catalog.Query
+	e           *Engine
+	definition  *catalog.Query
+	instruments *exec.Instruments
 	// run is nil while the query is not reading. Publisher, if it has a sink, goes on meanwhile.
 	run       *exec.Query
 	publisher *outbox.Publisher
@@ -58,7 +59,7 @@ type persistent struct {
 }
 
 func newPersistent(e *Engine, definition *catalog.Query) *persistent {
-	return &persistent{e: e, definition: definition, changed: make(chan struct{})}
+	return &persistent{e: e, definition: definition, instruments: &exec.Instruments{}, changed: make(chan struct{})}
 }
 
 // persistent finds a query by any of its versions, which have one name but not always one id. It is nil if it has been terminated.
@@ -236,6 +237,7 @@ func (p *persistent) launch(definition *catalog.Query) (*exec.Query, error) {
 	if notify := e.config.Notify; notify != nil {
 		config.Notify = func(notice *sqlerr.Error) { notify(definition.Name, notice) }
 	}
+	config.Instruments = p.instruments
 	run := e.runtime.Start(config)
 	p.update(func() { p.run = run })
 	return run, nil

@@ -182,6 +182,9 @@ func (c *call) storedPlan(name ast.Name) (*plan.Relation, *planner.Query, error)
 }
 
 func (s *Session) explain(ctx context.Context, c *call, tree *ast.Explain) (*Result, error) {
+	if tree.Analyze && !s.e.config.PlanOnly {
+		return s.analyze(ctx, c, tree)
+	}
 	find := func() (*plan.Relation, *planner.Query, error) { return c.storedPlan(tree.Query) }
 	if tree.Statement != nil {
 		find = func() (*plan.Relation, *planner.Query, error) { return c.plan(tree.Statement) }

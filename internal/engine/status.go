@@ -9,6 +9,9 @@ import (
 	"github.com/chronos-sql/chronos/state"
 )
 
+// QueryStates are those that a persistent query can be in.
+var QueryStates = []string{running, paused, finished, failed}
+
 // QueryStatus is how a persistent query is doing.
 type QueryStatus struct {
 	Name, State, SQL, Target string
@@ -17,6 +20,9 @@ type QueryStatus struct {
 	Trouble                  error
 	Stats                    exec.Stats
 	StateBytes, BacklogBytes int64
+	Instruments              *exec.Instruments
+	// EndsKnown is false if Stats does not say how far the partitions now go, since the query is not reading.
+	EndsKnown bool
 	// Replacement is rebuilding, failed or empty. ReplacementRows is how many records a rebuild has read.
 	Replacement     string
 	ReplacementRows int64
@@ -54,6 +60,7 @@ func (e *Engine) statuses(wanted func(name string) bool) (list []QueryStatus, _ 
 		shown := QueryStatus{
 			Name: q.Name, State: status.state(), SQL: q.SQL, Target: q.Target, Sources: q.Root.Relations(),
 			Trouble: trouble, Stats: stats, StateBytes: max(stats.MemoryBytes, stored), BacklogBytes: backlog,
+			Instruments: status.instruments, EndsKnown: status.run != nil || status.finished || e.node != nil && status.state() == running,
 		}
 		if err := status.showReplacement(&shown); err != nil {
 			return nil, err

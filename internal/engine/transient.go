@@ -27,6 +27,7 @@ type transient struct {
 	push    bool
 	changes plan.Changes
 	permit  permit
+	planned *planner.Query
 	run     *exec.Query
 	results *exec.Results
 	// live is true if a source has no end.
@@ -46,7 +47,7 @@ func outputColumns(q *planner.Query) []types.Column {
 // startTransient starts a query. Without a name, it is numbered.
 func (s *Session) startTransient(ctx context.Context, snapshot *catalog.Snapshot, q *planner.Query, name string) (*transient, error) {
 	e := s.e
-	t := &transient{e: e, name: name, sources: q.Root.Relations(), push: q.Push, changes: q.Root.Changes, permit: permit{s.who, q.Named}, results: exec.NewResults()}
+	t := &transient{e: e, name: name, sources: q.Root.Relations(), push: q.Push, planned: q, changes: q.Root.Changes, permit: permit{s.who, q.Named}, results: exec.NewResults()}
 	from, err := s.startingPoint(ctx, snapshot, q)
 	if err == nil {
 		err = e.mirror(ctx, snapshot, q.Root)
@@ -163,9 +164,7 @@ func (s *Session) query(ctx context.Context, snapshot *catalog.Snapshot, q *plan
 	if err != nil {
 		return nil, err
 	}
-	r := &Result{Columns: outputColumns(q), Live: t.live, command: "SELECT", counted: true, arrived: t.results.Arrived(), close: t.close}
-	r.Changes, r.Key = q.Root.Changes, q.Key
-	r.poll = func() (*batch.Batch, error) { return t.poll(s.notify) }
+	r := s.resultOf(t)
 	if t.live && s.options.EndWhenCaughtUp && s.e.closedInput(t.sources) {
 		r.Live = false
 		watch, stop := context.WithCancel(context.Background())
@@ -180,6 +179,15 @@ func (s *Session) query(ctx context.Context, snapshot *catalog.Snapshot, q *plan
 			<-done
 		}
 	}
-	r.Endless = r.Live && (q.Root.Limit == nil || q.Root.Limit.Count < 0)
+	r.Endless = r.Live && !limited(q)
 	return r, nil
 }
+
+func (s *Session) resultOf(t *transient) *Result {
+	return &Result{
+		Columns: outputColumns(t.planned), Live: t.live, command: "SELECT", counted: true, arrived: t.results.Arrived(), close: t.close,
+		poll: func() (*batch.Batch, error) { return t.poll(s.notify) },
+	}
+}
+
+func limited(q *planner.Query) bool { return q.Root.Limit != nil && q.Root.Limit.Count >= 0 }

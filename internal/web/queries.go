@@ -31,7 +31,7 @@ type partition struct {
 	Source    string     `json:"source"`
 	Partition string     `json:"partition"`
 	Watermark *time.Time `json:"watermark"`
-	Lag       int64      `json:"lag"`
+	Lag       *int64     `json:"lag"`
 	Position  int64      `json:"position"`
 	Idle      bool       `json:"idle"`
 	Blocking  bool       `json:"blocking"`
@@ -90,7 +90,10 @@ func showQuery(w http.ResponseWriter, r *http.Request, c *client) error {
 	q := queryOf(status)
 	q.Partitions = make([]partition, len(status.Stats.Partitions))
 	for i, p := range status.Stats.Partitions {
-		q.Partitions[i] = partition{Source: p.Source, Partition: p.Name, Lag: p.End - p.Offset, Position: p.Offset, Idle: p.Idle, Blocking: p.Blocking}
+		q.Partitions[i] = partition{Source: p.Source, Partition: p.Name, Position: p.Offset, Idle: p.Idle, Blocking: p.Blocking}
+		if status.EndsKnown {
+			q.Partitions[i].Lag = new(p.End - p.Offset)
+		}
 		// JSON takes years of four digits, which also leaves out the watermarks of before the start and after the end.
 		if at := time.UnixMicro(p.Watermark).UTC(); 0 <= at.Year() && at.Year() <= 9999 {
 			q.Partitions[i].Watermark = &at

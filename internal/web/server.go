@@ -49,6 +49,8 @@ type Options struct {
 	// Gate checks logins, and Certificate secures connections. Both are required.
 	Gate        *auth.Gate
 	Certificate *auth.Certificate
+	// PostgresSessions, if set, counts the other port's clients for /metrics.
+	PostgresSessions func() int
 	// Log takes faults and, at the debug level, requests. Nil discards them.
 	Log *slog.Logger
 }
@@ -100,6 +102,7 @@ func (s *Server) handler() http.Handler {
 	}
 	private.Handle("GET /v1/graph", s.whenReady(showGraph))
 	private.Handle("GET /v1/session", endpoint(showSession))
+	private.Handle("GET /metrics", endpoint(s.serveMetrics))
 	private.Handle("GET /debug/pprof/", forAdministrators(pprof.Index))
 	private.Handle("GET /debug/pprof/profile", forAdministrators(pprof.Profile))
 	private.Handle("GET /debug/pprof/trace", forAdministrators(pprof.Trace))

@@ -235,6 +235,8 @@ type Explain struct {
 	statement
 	Statement Statement
 	Query     Name
+	// Analyze adds what each operator has done. Statement is then nil or a *Select, which is run.
+	Analyze bool
 }
 
 // Flush waits for all input so far to be processed.
