@@ -91,7 +91,7 @@ func (q *selection) build() error {
 		return err
 	}
 	if q.depth == 0 && q.unordered && q.passesRows() {
-		q.rank(&plan.Rank{Keys: q.wholeKey(), Newest: true, Limit: 1})
+		q.rank(&plan.Rank{Keys: q.wholeKey(), Newest: true, Limit: 1, Tombstones: q.root.Join != nil && q.root.Join.Tombstones})
 	}
 	if results, err = q.addLater(all[:len(results)], all[len(results):]); err != nil {
 		return err

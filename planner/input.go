@@ -40,6 +40,8 @@ type identity struct {
 	alike [][2]*plan.Expr
 	// unordered is true if the changes to one key can come out of order.
 	unordered bool
+	// foreign is true of an inner join whose left refers to the right's key, and has another of its own.
+	foreign bool
 	// versioned is true of a stored table whose rows change, and of a projection or filter of one.
 	versioned bool
 }

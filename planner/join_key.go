@@ -93,6 +93,7 @@ func (j *joining) pairedKeys(out *input) (id identity, err error) {
 	switch {
 	case second.isMatchedOnce() && !second.Preserved:
 		id.key, id.keyNotNull = first.ownKey(bounds), first.keyNotNull
+		id.foreign = !first.Preserved && !first.isMatchedOnce()
 	case first.isMatchedOnce() && !first.Preserved:
 		id.key, id.keyNotNull = second.ownKey(bounds), second.keyNotNull
 	case first.isJoinedByKeyAlone() && second.isJoinedByKeyAlone() && j.conditions == nil && len(first.equated) > len(bounds):

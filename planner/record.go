@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/chronos-sql/chronos/exec/agg"
@@ -13,13 +14,17 @@ import (
 
 // shapeRecords adapts a query that writes a topic. Names in upper case mean that its consumers expect what ksqlDB wrote.
 func (q *selection) shapeRecords(r *plan.Relation) error {
-	if err := q.unkeyValueless(r); err != nil || !q.UpperCase || !q.aggregates() {
+	if err := q.unkeyValueless(r); err != nil || !q.UpperCase {
 		return err
 	}
-	if err := q.omitWindowsAcrossEpoch(); err != nil {
+	// After a join on a foreign key, each deletion from the left is a tombstone, even of a row that had no match.
+	if join := q.root.Join; join != nil && q.foreign && q.unordered && q.passesRows() {
+		join.Tombstones = true
+	}
+	if err := q.keepDecimalScales(r); err != nil || !q.aggregates() {
 		return err
 	}
-	return q.stampByLatestRow(r)
+	return cmp.Or(q.omitWindowsAcrossEpoch(), q.stampByLatestRow(r))
 }
 
 // unkeyValueless keeps PARTITION BY from computing a key out of the value of a record that has none.
@@ -28,6 +33,23 @@ func (q *selection) unkeyValueless(r *plan.Relation) (err error) {
 		o := &q.outputs[r.Key[i]]
 		if o.expr.Kind == plan.Call && reads(o.expr, func(leaf *plan.Expr) bool { return leaf.Kind == plan.ColumnRef && indexOfExpr(q.wholeKey(), leaf) < 0 }) {
 			o.expr, err = expr.Bind(expr.IfValuedFunc, []*plan.Expr{o.expr})
+		}
+	}
+	return err
+}
+
+// keepDecimalScales gives a decimal that is rounded the scale that it had, as in the schema that ksqlDB registered for it.
+func (q *selection) keepDecimalScales(r *plan.Relation) (err error) {
+	for i := 0; err == nil && i < len(q.outputs); i++ {
+		e := q.outputs[i].expr
+		if e.Type.Kind != types.Decimal || e.Func != "ceil" && e.Func != "floor" && (e.Func != "round" && e.Func != "trunc" || len(e.Args) == 1) {
+			continue
+		}
+		from := e.Args[0].Type
+		digits := max(int(from.Precision), int(e.Type.Precision-e.Type.Scale+from.Scale))
+		if from.Kind == types.Decimal && digits <= types.MaxPrecision {
+			r.Columns[i].Type = types.DecimalOf(digits, int(from.Scale))
+			q.outputs[i].expr, err = expr.Cast(e, r.Columns[i].Type)
 		}
 	}
 	return err

@@ -61,6 +61,8 @@ type change struct {
 	old, new half
 	key      int32
 	until    int64
+	// deleted is true if no row replaces the old one, under this key or any other.
+	deleted bool
 }
 
 func (j *join) eachChange(b *batch.Batch, visit func(change) error) error {
@@ -69,7 +71,7 @@ func (j *join) eachChange(b *batch.Batch, visit func(change) error) error {
 		row := b.Sel[i]
 		c := change{key: j.keyIDs[i], until: until[row], new: half{rows[row], b.Time[row], true}}
 		if b.Op(row) != batch.Put {
-			c.old, c.new = c.new, absent
+			c.old, c.new, c.deleted = c.new, absent, b.Op(row) == batch.Delete
 			if i+1 < len(b.Sel) && j.keyIDs[i+1] == c.key && b.Op(b.Sel[i+1]) == batch.Put {
 				i++
 				c.new = half{rows[b.Sel[i]], b.Time[b.Sel[i]], true}
@@ -133,7 +135,8 @@ func (j *join) apply(side Side, c change) (err error) {
 		}
 	}
 	preserved := j.sides[side].Preserved
-	if withdrawn && preserved && oldMatches == 0 {
+	tombstone := j.spec.Tombstones && side == Left && c.deleted && !c.new.present
+	if withdrawn && (preserved || tombstone) && oldMatches == 0 {
 		err = j.emit(batch.Delete, side, c.old, absent, batch.NoTime)
 	}
 	if !c.new.present || err != nil {

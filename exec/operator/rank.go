@@ -3,6 +3,8 @@ package operator
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
+	"strings"
 
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/planner/plan"
@@ -89,7 +91,11 @@ func (r *rank) take(b *batch.Batch, row, key int32) error {
 		leaving = r.findRow(key, packed)
 	}
 	if op != batch.Put && leaving == none {
-		return nil
+		if !r.spec.Tombstones || r.counts[key] > 0 {
+			return nil
+		}
+		r.unpack(r.out.arena.Copy(batch.View(packed)), r.out.add(batch.Delete, b.Time[row], batch.NoTime), 1)
+		return r.out.makeRoom()
 	}
 
 	note := r.noteChange(key, op, b.Time[row])
@@ -286,6 +292,9 @@ func (r *rank) tick(now int64) error {
 
 // settle emits all that is only waiting for a moment.
 func (r *rank) settle(now int64) error {
+	if r.spec.Tombstones {
+		slices.SortFunc(r.deferred, func(a, b int32) int { return strings.Compare(r.keys.Key(a), r.keys.Key(b)) })
+	}
 	for _, key := range r.deferred {
 		if note := r.first(key, emittedTag); note != none {
 			if err := r.emitNoted(note); err != nil {

@@ -87,7 +87,7 @@ func (t *triggered) update(b *batch.Batch, bucket bucket, now int64) error {
 		if eachRow {
 			due := run
 			// A row and the one that replaces it are one change.
-			if last := len(run) - 1; to < len(ids) && ids[to] == run[last] && b.Op(rows[last]) != batch.Put {
+			if last := len(run) - 1; to < len(ids) && ids[to] == run[last] && b.Op(rows[last]) != batch.Put && b.Op(bucket.rows[to]) == batch.Put {
 				due = run[:last]
 			}
 			if err := t.consider(p, due, onChange, now); err != nil {

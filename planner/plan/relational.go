@@ -21,6 +21,8 @@ type Join struct {
 	Condition *Expr `json:",omitempty"`
 	Temporal  bool  `json:",omitempty"`
 	Final     bool  `json:",omitempty"`
+	// Tombstones passes on the Delete of a left row that matches nothing, padded, for a Rank that has them too.
+	Tombstones bool `json:",omitempty"`
 	// Holdback is how far the join's watermark trails the lesser of its inputs' (a Temporal join's
 	// is its left's). Rows that are behind it all the same are late for what follows.
 	Holdback int64 `json:",omitempty"`
@@ -63,6 +65,8 @@ type Rank struct {
 	Retracting bool `json:",omitempty"`
 	// ByKey makes a Delete or a Valueless row empty its group.
 	ByKey bool `json:",omitempty"`
+	// Tombstones passes on a Delete for a group that is empty, and gives the groups that one change empties in order of key.
+	Tombstones bool `json:",omitempty"`
 	// Final gives each group once and only appends: when the watermark passes Until plus
 	// Grace or, with no Until, when the input ends. Until is a TIMESTAMP that Keys determine,
 	// such as window_time, and becomes the rows' event time. A row for a group that has closed is late.
