@@ -1,7 +1,6 @@
 // Bundles src into static, with the licences of the libraries.
 import { readFileSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
-import lock from "./package-lock.json" with { type: "json" };
 
 await build({
   entryPoints: [
@@ -17,7 +16,9 @@ await build({
   banner: { js: "/* The licences of the libraries in this file are in licenses.txt. */" },
 });
 
+/** @type {{ packages: Record<string, { dev?: boolean }> }} */
+const lock = JSON.parse(readFileSync("package-lock.json", "utf8"));
 const notices = Object.entries(lock.packages)
-  .filter(([folder, about]) => folder !== "" && !("dev" in about))
+  .filter(([folder, about]) => folder !== "" && !about.dev)
   .map(([folder]) => `== ${folder.replace("node_modules/", "")} ==\n\n${readFileSync(`${folder}/LICENSE`, "utf8").trim()}\n`);
 writeFileSync("static/licenses.txt", notices.join("\n"));

@@ -1,8 +1,9 @@
-import { type Completion, acceptCompletion, autocompletion, closeBrackets, closeBracketsKeymap, ifNotIn } from "@codemirror/autocomplete";
+import { type Completion, acceptCompletion, autocompletion, closeBrackets, closeBracketsKeymap, closeCompletion, ifNotIn, selectedCompletion } from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { sql } from "@codemirror/lang-sql";
 import { bracketMatching, syntaxHighlighting } from "@codemirror/language";
 import { setDiagnostics } from "@codemirror/lint";
+import { Prec } from "@codemirror/state";
 import { EditorView, keymap, lineNumbers, placeholder } from "@codemirror/view";
 import { classHighlighter } from "@lezer/highlight";
 import type { Problem, Relation } from "./api";
@@ -37,7 +38,7 @@ export class Editor {
       parent,
       doc: options.text,
       extensions: [
-        keymap.of([{ key: "Mod-Enter", run }, { key: "Ctrl-Enter", run }, { key: "Tab", run: acceptCompletion }]),
+        Prec.highest(keymap.of([{ key: "Mod-Enter", run }, { key: "Ctrl-Enter", run }, { key: "Tab", run: acceptCompletion }, { key: "Enter", run: dropNeedlessCompletion }])),
         keymap.of([...closeBracketsKeymap, ...defaultKeymap, ...historyKeymap]),
         sql({ dialect, upperCaseKeywords: true }),
         dialect.language.data.of({ autocomplete: names }),
@@ -66,6 +67,7 @@ export class Editor {
     const { doc, selection } = view.state;
     const { from, to } = selection.main.empty ? { from: 0, to: doc.length } : selection.main;
     const sql = doc.sliceString(from, to);
+    closeCompletion(view);
     view.dispatch(setDiagnostics(view.state, []));
     const underline = ({ position, message }: Problem) => {
       if (!position || view.state.doc !== doc) return;
@@ -76,6 +78,13 @@ export class Editor {
     };
     return { sql, underline };
   }
+}
+
+/** dropNeedlessCompletion lets Enter start a line after a word that is already whole. */
+function dropNeedlessCompletion(view: EditorView): boolean {
+  const word = view.state.wordAt(view.state.selection.main.head);
+  if (word && view.state.sliceDoc(word.from, word.to).toLowerCase() === selectedCompletion(view.state)?.label.toLowerCase()) closeCompletion(view);
+  return false;
 }
 
 /** completions lists every relation, and the columns of those that the text names, or of all while it names none. */

@@ -1,7 +1,7 @@
 // The graph of relations and the queries between them.
 import { Graph, layout } from "@dagrejs/dagre";
 import { useMemo } from "preact/hooks";
-import type { Relation } from "./api";
+import type { Query, Relation } from "./api";
 import { count, rate } from "./format";
 import type { Overview } from "./overview";
 import { Empty, KindIcon, State, queryLink } from "./parts";
@@ -13,6 +13,8 @@ interface Point {
 
 const relationSize = { width: 212, height: 60 };
 const querySize = { width: 244, height: 68 };
+/** A wide graph shrinks to fit, as far as it stays legible, and then scrolls. */
+const leastZoom = 0.7;
 
 // A query usually has its target's name.
 const relationID = (name: string) => `r:${name}`;
@@ -28,7 +30,10 @@ function relationsOf({ relations, queries }: Overview): Relation[] {
 function arrange(relations: Relation[], { queries }: Overview): Graph {
   const graph = new Graph().setGraph({ rankdir: "LR", ranksep: 96, nodesep: 28, marginx: 24, marginy: 24 });
   for (const r of relations) graph.setNode(relationID(r.name), { ...relationSize });
-  for (const q of queries) {
+  // Fewer edges cross if each query starts out level with its sources.
+  const places = new Map(relations.map((r, i) => [r.name, i]));
+  const level = ({ sources }: Query) => sources.reduce((sum, name) => sum + places.get(name)! / sources.length, 0);
+  for (const q of queries.toSorted((a, b) => level(a) - level(b))) {
     graph.setNode(queryID(q.name), { ...querySize });
     for (const source of q.sources) graph.setEdge(relationID(source), queryID(q.name), {});
     graph.setEdge(queryID(q.name), relationID(q.target), {});
@@ -62,7 +67,8 @@ export function GraphView({ overview, follow }: { overview: Overview; follow(rel
       </Empty>
     );
   }
-  const { width, height } = graph.graph();
+  const { width = 0, height } = graph.graph();
+  const zoom = Math.min(1, Math.max(leastZoom, innerWidth / width));
   const place = (id: string) => {
     const { x, y, width, height } = graph.node(id);
     return { left: `${x - width / 2}px`, top: `${y - height / 2}px`, width: `${width}px`, height: `${height}px` };
@@ -70,7 +76,7 @@ export function GraphView({ overview, follow }: { overview: Overview; follow(rel
   const edge = (from: string, to: string, perSecond: number | undefined) => <path class={perSecond ? "edge flowing" : "edge"} d={curve(graph, from, to)} marker-end="url(#arrow)" />;
   return (
     <div class="graph">
-      <div class="sheet" style={{ width: `${width}px`, height: `${height}px` }}>
+      <div class="sheet" style={{ width: `${width}px`, height: `${height}px`, zoom }}>
         <svg width={width} height={height} aria-hidden="true">
           <marker id="arrow" viewBox="0 0 8 8" refX="1" refY="4" markerWidth="8" markerHeight="8" markerUnits="userSpaceOnUse" orient="auto">
             <path d="M0 0 8 4 0 8z" />

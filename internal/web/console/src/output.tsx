@@ -2,7 +2,7 @@
 import { useMemo, useState } from "preact/hooks";
 import { Chart } from "./chart";
 import { count, counted } from "./format";
-import { Empty, Icon, Message, State } from "./parts";
+import { Empty, Failure, Icon, State } from "./parts";
 import { type Result, maxRows } from "./result";
 import type { Row } from "./row";
 import type { Run } from "./run";
@@ -21,7 +21,7 @@ export function Output({ run, theme }: { run: Run | undefined; theme: string }) 
   }
   return (
     <>
-      {run.problem && <Message tone="error" problem={run.problem} />}
+      {run.problem && <Failure problem={run.problem} />}
       {run.result ? (
         <ResultView key={run.result} run={run} result={run.result} theme={theme} />
       ) : (
@@ -34,10 +34,27 @@ export function Output({ run, theme }: { run: Run | undefined; theme: string }) 
           </section>
         )
       )}
-      {run.notices.map((notice) => (
-        <Message tone="notice" problem={notice} />
-      ))}
+      {run.notices.length > 0 && <Notices run={run} />}
     </>
+  );
+}
+
+function Notices({ run }: { run: Run }) {
+  return (
+    <div class="message notices">
+      <div role="log" aria-label="Notices" tabIndex={0}>
+        {run.notices.map((notice) => (
+          <p key={notice}>
+            <time>{notice.received.toISOString().slice(11, 19)}</time>
+            <span>{notice.message}</span>
+            <span class="muted">{[notice.detail, notice.hint].filter(Boolean).join(" ")}</span>
+          </p>
+        ))}
+      </div>
+      <button class="plain" aria-label="Clear the notices" onClick={() => run.clearNotices()}>
+        <Icon name="close" />
+      </button>
+    </div>
   );
 }
 
@@ -70,7 +87,7 @@ function ResultView({ run, result, theme }: { run: Run; result: Result; theme: s
   const summary = [
     result.truncated ? `${result.live ? "Latest" : "First"} ${count(maxRows)} rows` : counted(rows.length, "row"),
     result.received > rows.length && `${count(result.received)} received`,
-    result.unfolded && "every change is listed, as the key and window are not all selected",
+    result.unfolded && "listing every change: for current rows, select the whole key and any window's start or end",
   ];
   return (
     <>

@@ -9,7 +9,8 @@ const icons = {
   stream: "M2 5c2-2 4 2 6 0s4 2 6 0M2 11c2-2 4 2 6 0s4 2 6 0",
   table: "M2.5 3h11v10h-11zM2.5 6.5h11M6.5 6.5V13",
   view: "M1.5 8C4.5 2.7 11.5 2.7 14.5 8c-3 5.3-10 5.3-13 0zM8 7.5v1",
-  theme: "M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2zM8 2v12M8 5.5h5.3M8 8h6M8 10.5h5.3",
+  theme: "M13.5 9.6A5.8 5.8 0 0 1 6.4 2.5a5.8 5.8 0 1 0 7.1 7.1z",
+  close: "m4 4 8 8M12 4l-8 8",
   previous: "M10 3.5 5.5 8l4.5 4.5",
   next: "M6 3.5 10.5 8 6 12.5",
 };
@@ -30,12 +31,12 @@ export function State({ state }: { state: string }) {
   return <span class={`state ${state}`}>{state}</span>;
 }
 
-export function Message({ tone, problem }: { tone: "error" | "notice"; problem: Problem }) {
+export function Failure({ problem }: { problem: Problem }) {
   return (
-    <div class={`message ${tone}`} role={tone === "error" ? "alert" : "status"}>
+    <div class="message error" role="alert">
       <p>
         <strong>{problem.message}</strong>
-        {tone === "error" && problem.code && <code>{problem.code}</code>}
+        {problem.code && <code>{problem.code}</code>}
       </p>
       {problem.detail && <p>{problem.detail}</p>}
       {problem.hint && <p>{problem.hint}</p>}

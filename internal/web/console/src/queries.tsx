@@ -1,25 +1,18 @@
 // The persistent queries, and one of them in detail.
-import { highlightCode, classHighlighter } from "@lezer/highlight";
+import { classHighlighter, highlightCode } from "@lezer/highlight";
 import type { ComponentChild } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { type Column, type Partition, type Problem, call, problemOf, queryPath, select } from "./api";
 import { dialect, quote } from "./dialect";
 import { ago, bytes, count, rate, timestamp } from "./format";
 import type { Overview, RatedQuery } from "./overview";
-import { Empty, Icon, Message, State, queryLink } from "./parts";
+import { Empty, Failure, Icon, State, queryLink } from "./parts";
 import { type Polled, usePoll } from "./poll";
 import { Table } from "./table";
 
-const rejectColumns: Column[] = [
-  { name: "reason", type: "" },
-  { name: "source", type: "" },
-  { name: "partition", type: "" },
-  { name: "position", type: "" },
-  { name: "detail", type: "" },
-  { name: "record", type: "" },
-];
-const recentRejects = `SELECT reason, source, "partition", "position", detail, record FROM chronos.rejects
-  WHERE query = $1 ORDER BY rowtime DESC, "position" DESC LIMIT 20`;
+const rejectColumns: Column[] = ["reason", "source", "partition", "position", "detail", "record"].map((name) => ({ name, type: "" }));
+const recentRejects = `SELECT ${rejectColumns.map((c) => quote(c.name)).join(", ")} FROM chronos.rejects
+  WHERE query = $1 ORDER BY rowtime DESC, position DESC LIMIT 20`;
 
 export function QueriesView({ overview, name }: { overview: Overview; name: string | null }) {
   const { queries } = overview;
@@ -55,7 +48,8 @@ function Detail({ query, overview }: { query: RatedQuery; overview: Overview }) 
   const hasRejects = query.rows_rejected > 0;
   const partitions = usePoll(async (signal) => (await call<{ partitions: Partition[] }>("GET", queryPath(name), signal)).partitions, 1000);
   const rejects = usePoll(async (signal) => (hasRejects ? select(recentRejects, [name], signal) : []), 3000, [hasRejects]);
-  const plan = usePoll((signal) => select(`EXPLAIN ${quote(name)}`, [], signal), 10_000, [query.sql]);
+  const { admin } = overview.session;
+  const plan = usePoll(async (signal) => (admin ? select(`EXPLAIN ${quote(name)}`, [], signal) : []), 10_000, [query.sql]);
   const [refused, setRefused] = useState<Problem | undefined>(undefined);
   const action = query.state === "running" ? "pause" : "resume";
   const control = () => call("POST", `${queryPath(name)}/${action}`).then(() => undefined, problemOf).then(setRefused);
@@ -72,13 +66,13 @@ function Detail({ query, overview }: { query: RatedQuery; overview: Overview }) 
       <header class="title">
         <h1>{name}</h1>
         <State state={query.state} />
-        {overview.session.admin && query.state !== "finished" && (
+        {admin && query.state !== "finished" && (
           <button id="control" class="end" onClick={control}>
             <Icon name={action === "pause" ? "pause" : "run"} /> {action === "pause" ? "Pause" : "Resume"}
           </button>
         )}
       </header>
-      {[refused, query.error].map((problem) => problem && <Message tone="error" problem={problem} />)}
+      {[refused, query.error].map((problem) => problem && <Failure problem={problem} />)}
       <dl class="card counters">
         {counters.map(([label, value, pace]) => (
           <div>
@@ -101,7 +95,7 @@ function Detail({ query, overview }: { query: RatedQuery; overview: Overview }) 
         </header>
         <Highlighted sql={query.sql} />
       </section>
-      <Panel title="Plan" polled={plan} empty="There is no plan.">
+      <Panel title="Plan" polled={plan} empty="Only an administrator may see it.">
         {(rows) => <pre tabIndex={0}>{rows.join("\n")}</pre>}
       </Panel>
     </div>

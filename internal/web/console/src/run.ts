@@ -2,7 +2,7 @@ import { type Line, type Problem, execute, problemOf } from "./api";
 import type { Submission } from "./editor";
 import { Result } from "./result";
 
-const maxNotices = 3;
+const maxNotices = 20;
 const maxTags = 20;
 /** The least time between two redraws, however fast rows come. */
 const redrawMillis = 150;
@@ -12,7 +12,8 @@ export class Run {
   state: "running" | "finished" | "stopped" | "failed" = "running";
   result: Result | undefined;
   problem: Problem | undefined;
-  notices: Problem[] = [];
+  /** The latest first. */
+  notices: (Problem & { received: Date })[] = [];
   tags: string[] = [];
   /** How long it took, once it has ended. */
   millis = 0;
@@ -29,6 +30,11 @@ export class Run {
 
   stop(): void {
     this.controller.abort();
+  }
+
+  clearNotices(): void {
+    this.notices = [];
+    this.redraw();
   }
 
   private async complete(submission: Submission): Promise<void> {
@@ -49,7 +55,7 @@ export class Run {
     if ("row" in line) this.result?.add(line.row);
     else if ("columns" in line) this.result = new Result(line);
     else if ("tag" in line) this.tags = [...this.tags, line.tag].slice(-maxTags);
-    else this.notices = [...this.notices, line.notice].slice(-maxNotices);
+    else this.notices = [{ ...line.notice, received: new Date() }, ...this.notices].slice(0, maxNotices);
     if (this.redrawDue) return;
     this.redrawDue = true;
     const draw = () => {
