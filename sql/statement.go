@@ -21,7 +21,7 @@ var statementRules = map[string]func(*parser) ast.Statement{
 	"list":       (*parser).show,
 	"print":      (*parser).print,
 	"describe":   (*parser).describe,
-	"explain":    (*parser).explain,
+	"explain":    (*parser).explainWithOptions,
 	"set":        (*parser).set,
 	"reset":      (*parser).reset,
 	"unset":      (*parser).reset,
@@ -60,7 +60,6 @@ var refusedStatements = []refusal{
 	{"alter system", "ALTER SYSTEM"},
 	{"show connectors", "SHOW CONNECTORS"},
 	{"list connectors", "LIST CONNECTORS"},
-	{"explain analyze", "EXPLAIN ANALYZE"},
 }
 
 func (p *parser) statement() ast.Statement {

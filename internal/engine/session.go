@@ -185,6 +185,9 @@ func (s *Session) Execute(ctx context.Context, statement *Statement, params []ty
 	if err != nil {
 		return nil, err
 	}
+	if changesCatalog(statement.AST) {
+		s.e.config.Log.Info("statement done", "tag", r.command, "user", s.who.login.Name)
+	}
 	return r, nil
 }
 
