@@ -11,13 +11,16 @@ import (
 	"github.com/chronos-sql/chronos/state"
 )
 
-// limitInput returns an input that goes only as far as another query had read it. If the two
-// are timed alike it also ends with that query's watermark, whatever idleness or a writer added to it.
-func limitInput(input exec.Input, read []state.Partition, timedAlike bool) exec.Input {
+// limitInput returns an input that goes on from some positions only as far as another query had read it.
+// If the two are timed alike it also ends with that query's watermark, whatever idleness or a writer added to it.
+func limitInput(input exec.Input, from, read []state.Partition, timedAlike bool) exec.Input {
 	if len(read) > 0 && !slices.ContainsFunc(read, func(p state.Partition) bool { return !p.Ended }) {
 		return input
 	}
-	s := &limitedSource{Source: input.Source, limits: map[string]state.Partition{}, relation: input.Relation}
+	s := &limitedSource{Source: input.Source, limits: map[string]state.Partition{}, identities: map[string]string{}, relation: input.Relation}
+	for _, p := range from {
+		s.identities[p.Name] = p.Position.Identity
+	}
 	reached := exec.Mark{Offsets: map[string]int64{}, Watermark: (&state.Checkpoint{Partitions: read}).Watermark()}
 	for _, p := range read {
 		s.limits[p.Name], reached.Offsets[p.Name] = p, p.Position.Offset
@@ -44,8 +47,9 @@ func limitInput(input exec.Input, read []state.Partition, timedAlike bool) exec.
 // limitedSource shows each partition up to a limit. One that has none shows nothing.
 type limitedSource struct {
 	connectors.Source
-	limits   map[string]state.Partition
-	relation *plan.Relation
+	limits     map[string]state.Partition
+	identities map[string]string
+	relation   *plan.Relation
 	// written is true if a query writes the source, which then never counts as idle.
 	written bool
 }
@@ -67,6 +71,10 @@ func (s *limitedSource) Partitions(ctx context.Context) ([]connectors.Partition,
 	for i := range partitions {
 		p := &partitions[i]
 		p.End.Offset = max(p.Start.Offset, s.limitOf(p.Name, p.Start).Position.Offset)
+		// A file's listing has no identity, and a flush would take that for another file's and wait for its reader to fail.
+		if s.relation.Connector.Kind == plan.File {
+			p.End.Identity = s.identities[p.Name]
+		}
 		// A partition that is at its limit may have more to come, and so is not idle.
 		if p.Unsettled = 1; s.written {
 			p.Unsettled = 0

@@ -217,7 +217,7 @@ func (e *Engine) launchNext(q *catalog.Query, limit state.Checkpoint) (*exec.Que
 	counterparts := planner.Counterparts(q.Root, next.Root)
 	for n := range next.Root.All {
 		if was := counterparts[n.ID]; was != nil {
-			config.Inputs[n.ID] = limitInput(config.Inputs[n.ID], partitionsOf(limit, was.ID), planner.TimedAlike(was, n))
+			config.Inputs[n.ID] = limitInput(config.Inputs[n.ID], partitionsOf(from, n.ID), partitionsOf(limit, was.ID), planner.TimedAlike(was, n))
 		}
 	}
 	return e.runtime.Start(config), nil

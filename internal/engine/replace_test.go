@@ -1,9 +1,19 @@
 package engine_test
 
 import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
 	"testing"
+	"time"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/twmb/franz-go/pkg/kadm"
+
+	"github.com/chronos-sql/chronos/connectors/file"
+	"github.com/chronos-sql/chronos/internal/engine"
 )
 
 func TestTopicsGainColumns(t *testing.T) {
@@ -44,4 +54,31 @@ func TestRebuildOverATopicThatWasMadeAgain(t *testing.T) {
 	c.run("ALTER STREAM events ADVANCE WATERMARK TO '1970-01-01 00:00:20'")
 	c.run("FLUSH")
 	c.expect("SELECT k, n FROM numbered", "new|1", "new|2", "new|3", "old|1", "old|2")
+}
+
+// A small memory limit has the old version commit often, so that it stops with its file partly read.
+func TestRebuildTakesOverPartWayThroughAFile(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	c, folder := &kafkaCase{T: t, ctx: ctx}, t.TempDir()
+	const rows = 20_000
+	var lines []byte
+	for i := range rows {
+		lines = fmt.Appendf(lines, "{\"id\":%d,\"ts\":%d}\n", i, i)
+	}
+	c.must(os.WriteFile(filepath.Join(folder, "in.jsonl"), lines, 0o600))
+	e, err := engine.Open(engine.Config{DataDir: "data", FS: vfs.NewMem(), Files: file.AnywhereFrom(folder), MemoryLimit: 256 << 10, BatchRows: 100, Log: slog.New(slog.DiscardHandler)})
+	c.must(err)
+	c.session = e.NewSession(engine.SessionOptions{})
+	defer func() {
+		c.session.Close()
+		c.must(e.Close())
+	}()
+	c.run("CREATE STREAM s (id INT, ts TIMESTAMP, WATERMARK FOR ts AS ts - INTERVAL '0' SECOND) WITH (CONNECTOR='file', PATH='in.jsonl', ON_ERROR='fail')")
+	const numbering = "CREATE OR REPLACE STREAM numbered AS SELECT id, count(*) OVER (ORDER BY ts) AS n, "
+	c.run(numbering + "1 / (id - 19000) AS x FROM s")
+	c.expectRefusal("FLUSH", "division by zero")
+	c.run(numbering + "max(id) OVER (ORDER BY ts) AS x FROM s")
+	c.run("FLUSH")
+	c.expect("SELECT count(*), count(DISTINCT id), bool_and(n = id + 1), bool_or(x <> id) FROM numbered", "20000|20000|t|t")
 }
