@@ -207,11 +207,12 @@ func (s *survey) byIdentity(t *tracked, seen *sighting) (*candidate, error) {
 			c.mark.Path = c.path
 			return c, nil
 		}
-		if now := s.byPath[seen.Path]; seen.Size == 0 && now != nil && now != c {
+		// A mark of nothing, or of only a header, also fits a later copy that was given the same inode.
+		if now := s.byPath[seen.Path]; c.Size() > seen.Size && now != nil && now != c {
 			if _, err := s.inspect(c, nil); err != nil {
 				return nil, err
 			}
-			if copied, err := s.isCopy(c, []*candidate{now}); err != nil || copied && c.Size() > 0 {
+			if copied, err := s.isCopy(c, []*candidate{now}); err != nil || copied {
 				return nil, err
 			}
 		}
