@@ -452,6 +452,16 @@ func FuzzPlan(f *testing.F) {
 	for _, text := range slices.Concat(relationalDefinitions, slices.Sorted(maps.Keys(shapes)), slices.Sorted(maps.Keys(joinTimes))) {
 		f.Add(text)
 	}
+	for _, text := range []string{
+		"select k, (select max(v) from s i where i.k = o.k) from s o where exists (select from totals where n > o.v) and v in (select v from s)",
+		"select array(select v from s order by v limit 2), 1 < all (select v from s), v = any (array[1, 2]) from s",
+		"select * from s, lateral (select n from totals where totals.k = s.k offset 1) t, generate_series(1, v) with ordinality g (i, j)",
+		"select distinct on (k) k, rank() over (partition by k order by v), (_pg_expandarray(array[v])).x from s order by k",
+		"(select k from s intersect all select k from totals) except select string_agg(k, ',' order by v desc) from s",
+		"select length(repeat(k, 100000) || repeat('x', 100000)) from s where k operator(pg_catalog.~) 'a' collate \"C\"",
+	} {
+		f.Add(text)
+	}
 	c := newCatalog(f)
 	f.Fuzz(func(t *testing.T, text string) {
 		p, err := planText(c, text)

@@ -3,6 +3,8 @@ package sql
 import (
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"reflect"
 	"regexp"
 	"strings"
@@ -346,6 +348,20 @@ func FuzzParse(f *testing.F) {
 	}
 	for _, c := range errorCases {
 		f.Add(strings.Replace(c.text, "»", "", 1))
+	}
+	// The golden scripts have every kind of statement.
+	goldens, err := filepath.Glob("../testdata/*/*.sql")
+	if err != nil || len(goldens) == 0 {
+		f.Fatalf("no golden scripts: %v", err)
+	}
+	for _, path := range goldens {
+		script, err := os.ReadFile(path)
+		if err != nil {
+			f.Fatal(err)
+		}
+		for text := range strings.SplitSeq(string(script), ";\n") {
+			f.Add(text)
+		}
 	}
 	f.Fuzz(func(t *testing.T, script string) {
 		check := func(err error) {

@@ -1,6 +1,8 @@
 package operator
 
 import (
+	"slices"
+
 	"github.com/chronos-sql/chronos/exec/agg"
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/planner/plan"
@@ -30,6 +32,9 @@ type emitter struct {
 	rows, limit int
 	failed      failures
 	places      []int32
+	// For a client's query: the size of the batch's results, the most that Env.Hold has been asked for, and its refusal.
+	built, held int64
+	refusal     error
 }
 
 func newEmitter(env *Env, node *plan.Node, limit int, next Operator) *emitter {
@@ -52,6 +57,7 @@ func (e *emitter) extend(n int) int32 {
 	if e.rows == 0 {
 		e.b.Reset(0)
 		e.arena.Reset()
+		e.built = 0
 	}
 	first := e.rows
 	if e.rows += n; e.rows > len(e.b.Time) {
@@ -92,7 +98,20 @@ func (e *emitter) padOps(n int) {
 }
 
 func (e *emitter) setResults(accs *agg.Set, ids, rows []int32) {
-	accs.Result(ids, rows, e.results, &e.failed.Failures)
+	if !e.env.ForClient || !slices.ContainsFunc(e.results, func(v *batch.Vector) bool { return v.Strings != nil }) {
+		accs.Result(ids, rows, e.results, &e.failed.Failures)
+		return
+	}
+	// A list can be far larger than its state, which counts equal values once.
+	for i := 0; i < len(ids) && e.refusal == nil; i++ {
+		accs.Result(ids[i:i+1], rows[i:i+1], e.results, &e.failed.Failures)
+		for _, v := range e.results {
+			e.built += v.Bytes(rows[i : i+1])
+		}
+		if needed := 2 * e.built; needed > e.held {
+			e.refusal, e.held = e.env.Hold(needed-e.held, "the results of aggregates"), needed
+		}
+	}
 }
 
 // windowTime returns the event time of a closed window's row.
@@ -144,8 +163,8 @@ func (e *emitter) take() *batch.Batch {
 }
 
 func (e *emitter) flush() (err error) {
-	if e.rows == 0 {
-		return nil
+	if e.rows == 0 || e.refusal != nil {
+		return e.refusal
 	}
 	b := e.take()
 	if b.Sel, err = e.failed.without(b.Sel, b, e.env); err != nil || len(b.Sel) == 0 {

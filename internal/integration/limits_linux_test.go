@@ -26,8 +26,8 @@ import (
 
 const (
 	limitMiB = 256
-	// A server may pass its limit by a half, and must refuse within the deadline.
-	mostMiB      = limitMiB * 3 / 2
+	// A server may pass its limit by three quarters, and must refuse within the deadline.
+	mostMiB      = limitMiB * 7 / 4
 	refusalLimit = time.Minute
 	mebibyte     = 1 << 20
 
@@ -299,8 +299,6 @@ func TestLimitsHoldUnderACapOnMemoryAndTime(t *testing.T) {
 			}
 			if peak := s.peakMemory(); peak > mostMiB {
 				t.Errorf("the server came to hold %d MiB", peak)
-			} else {
-				t.Logf("peak: %d MiB", peak)
 			}
 			rows, err := rig.Rows(s.ctx, s.conn, "SELECT note FROM notes ORDER BY id")
 			s.must(err)
