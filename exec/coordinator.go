@@ -139,7 +139,7 @@ func (c *coordinator) start() error {
 	for _, in := range c.inboxes {
 		q.spawn(in.run)
 	}
-	if len(q.scans) > 1 {
+	if slices.ContainsFunc(q.scans, func(s *scan) bool { return s.turn > 0 }) {
 		q.spawn(q.giveTurns)
 	}
 	return nil

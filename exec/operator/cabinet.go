@@ -16,8 +16,6 @@ import (
 type Cabinet struct {
 	Operator
 	*shelf
-	// Cached is the memory in which the operator holds items that it has decoded.
-	Cached int64
 }
 
 // NoItem is the number of an item that does not exist.
@@ -29,13 +27,6 @@ var sharedSpace = state.Space{Section: 'B'}
 // NewCabinet resumes from what is stored under a node's id. As an operator, it passes everything to next.
 func NewCabinet(env *Env, node int, next Operator) *Cabinet {
 	return &Cabinet{Operator: next, shelf: newShelf(env, node)}
-}
-
-// Usage returns what the cabinet holds.
-func (c *Cabinet) Usage() Usage {
-	usage := c.shelf.Usage()
-	usage.Memory += c.Cached
-	return usage
 }
 
 // KeysOf returns the key numbers of a batch whose first two columns are keys and their hashes, reusing ids.

@@ -8,6 +8,7 @@
 //	c 'u' id     a user
 //	c 'g' id id  what is granted on a relation to a user
 //	c 'k' name   a connection
+//	c 'p' name   a Go pipeline, which only its program loads
 //	c 'b'        backups
 //	c 'n'        the next id
 //	c 'o' digest a start-up statement that has run

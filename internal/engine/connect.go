@@ -149,6 +149,11 @@ func (e *Engine) reading(snapshot *catalog.Snapshot, q *catalog.Query, client *S
 			return config, err
 		}
 	}
+	if client == nil {
+		if err := e.link(q.Root); err != nil {
+			return config, err
+		}
+	}
 	sources := q.Root.Relations()
 	config.ReadsRejects = func() bool { return e.catalog.Load().derivesFromRejects(sources) }
 	if e.node != nil {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -69,7 +70,7 @@ func (s *Session) drop(c *call, word string, name ast.Name, ifExists bool) (*Res
 	if err != nil {
 		return nil, err
 	}
-	if err := checkDroppable(c.snapshot, r, name, word); err != nil {
+	if err := cmp.Or(checkDroppable(c.snapshot, r, name, word), e.checkNoPipelineUses(r.Name)); err != nil {
 		return nil, err
 	}
 	e.cancelReaders(&r.Relation)

@@ -27,6 +27,7 @@ import (
 	"github.com/chronos-sql/chronos/internal/catalog"
 	"github.com/chronos-sql/chronos/internal/cluster"
 	"github.com/chronos-sql/chronos/internal/pgcatalog"
+	"github.com/chronos-sql/chronos/planner"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/state"
 	"github.com/chronos-sql/chronos/storage"
@@ -49,6 +50,8 @@ type Config struct {
 	Cluster cluster.Options
 	// Files is where the file connector may read and write, DataDir aside.
 	Files file.Root
+	// Registered holds the functions that the embedding program adds to SQL.
+	Registered planner.Registered
 	// MemoryLimit is the bytes that the whole process should stay within. It is required.
 	MemoryLimit int64
 	// Parallelism is the most tasks in a stage of a query, by default one for each core.
@@ -105,6 +108,7 @@ type Engine struct {
 	mu          sync.Mutex
 	persistents map[string]*persistent
 	transients  map[*transient]struct{}
+	pipelines   []*Pipeline
 	// ended totals the runs that have ended since Open.
 	ended       state.Counts
 	transientID int

@@ -26,6 +26,8 @@ func (s *Session) Flush(ctx context.Context) error {
 			s.notify(sqlerr.New(sqlerr.Success, "FLUSH skipped query %s: %v", name, err))
 		}
 	}
+	notePipeline := func(name string, err error) { note(name, user.admin(), err) }
+	e.flushPipelines(ctx, true, notePipeline)
 	flushed := map[uint64]bool{}
 	// Any query may add to the rejects, so those that read them go last.
 	for _, ofRejects := range []bool{false, true} {
@@ -48,7 +50,7 @@ func (s *Session) Flush(ctx context.Context) error {
 			}
 		}
 	}
-	if ctx.Err() != nil {
+	if e.flushPipelines(ctx, false, notePipeline); ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	if e.node != nil {

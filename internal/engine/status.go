@@ -67,6 +67,11 @@ func (e *Engine) statuses(wanted func(name string) bool) (list []QueryStatus, _ 
 		}
 		list = append(list, shown)
 	}
+	for _, p := range e.livePipelines() {
+		if wanted(p.name) {
+			list = append(list, p.status())
+		}
+	}
 	return list, nil
 }
 
