@@ -107,7 +107,7 @@ func (s *Session) newCall(statement *Statement, params []types.Value) *call {
 	rights := s.who.rights(snapshot)
 	c := &call{Statement: statement, snapshot: snapshot, rights: rights, planner: &planner.Planner{
 		Catalog: snapshot, Now: s.e.config.Now(), Params: params, UpperCase: s.upperCase(), Formats: s.formatDefaults(), TopicPrefix: s.settings[topicPrefixSetting],
-		Version: fmt.Sprintf("PostgreSQL %s (Chronos %s)", serverVersion, s.e.config.Version), User: rights.name(), Guard: rights, Database: s.options.Database,
+		Version: fmt.Sprintf("PostgreSQL %s (Chronos %s)", serverVersion, s.e.config.Version), User: rights.name(), Guard: rights, Registered: s.e.config.Registered, Database: s.options.Database,
 	}}
 	c.functions, c.planner.System = catalogFunctions{session: s, snapshot: snapshot}, &c.functions
 	return c
