@@ -209,8 +209,8 @@ func (p *progress) tick() {
 	if p.scan.follower() != nil {
 		every = p.followEvery()
 	}
-	if p.scan.written.Load() {
-		if watermark, written := p.scan.Carried(); watermark > p.carried || !written {
+	if p.scan.Carried != nil {
+		if watermark, written := p.scan.Carried(); written && watermark > p.carried || written != p.scan.written.Load() {
 			every = listCarriedEvery
 		}
 	}

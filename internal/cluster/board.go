@@ -79,8 +79,12 @@ func keyOf(prefix string, id uint64) string { return prefix + strconv.FormatUint
 func (n *Node) readBoard(ctx context.Context) error {
 	topic := n.topic(boardTopic)
 	box := n.key.Box(topic)
+	partitions, err := n.kafka.Records(topic).Partitions(ctx)
+	if err != nil {
+		return err
+	}
 	n.mu.Lock()
-	from := n.board.offset
+	from := max(n.board.offset, partitions[0].Start.Offset)
 	n.mu.Unlock()
 	return n.follow(ctx, topic, 0, from, func(records []record, reached int64) (bool, error) {
 		n.update(func() {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 
+	"github.com/chronos-sql/chronos/connectors"
 	"github.com/chronos-sql/chronos/internal/catalog"
 	"github.com/chronos-sql/chronos/internal/cluster/seal"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
@@ -94,12 +95,19 @@ func (n *Node) adopt(place catalogPlace) (err error) {
 	return nil
 }
 
+// syncTimeout outlasts the open transaction of a node that has died.
+const syncTimeout = 3 * writeTimeout
+
+var errBehind = &connectors.Outage{Err: sqlerr.New(sqlerr.ConnectionFailure, "this node cannot catch up with the cluster's catalog").WithHint("Its log says why.")}
+
 // Sync returns once the node has every change to the catalog that any node had acknowledged before the call.
 func (n *Node) Sync(ctx context.Context) error {
 	ends, err := n.kafka.Ends(ctx, n.topic(catalogTopic))
-	if err != nil {
+	if err != nil || n.catalog().place.Offset >= ends[0] {
 		return err
 	}
+	ctx, cancel := context.WithTimeoutCause(ctx, syncTimeout, errBehind)
+	defer cancel()
 	return n.await(ctx, func() bool { return n.replayed.place.Offset >= ends[0] })
 }
 

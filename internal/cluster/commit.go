@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +23,8 @@ type committer struct {
 	s          *shard
 	transactor *kafka.Transactor
 	target     *catalog.Relation
+	// published has the target if the user has given it a topic.
+	published []*plan.Relation
 	// rows is nil unless the target has a topic of the cluster's own.
 	rows, rejects     *rowWriter
 	exchanges, outbox *seal.Box
@@ -29,7 +32,7 @@ type committer struct {
 }
 
 // newCommitter fences the shard's earlier owners.
-func (s *shard) newCommitter(ctx context.Context) (_ *committer, err error) {
+func (s *shard) newCommitter(ctx context.Context) (*committer, error) {
 	n, q := s.n, s.query
 	c := &committer{
 		s: s, target: s.target, rejects: n.newRowWriter(n.rejectsRelation()),
@@ -38,15 +41,15 @@ func (s *shard) newCommitter(ctx context.Context) (_ *committer, err error) {
 	if c.target.Topic != nil {
 		c.rows = n.newRowWriter(c.target)
 	}
-	brokers, outputs := n.kafka, []*plan.Relation(nil)
-	if c.target.Connector.Kind == plan.Kafka && !q.Paused && q.Spread.Failure == nil {
-		// These are the same brokers, perhaps with another Schema Registry.
-		if brokers, err = n.host.Brokers(c.target); err != nil {
-			return nil, err
-		}
-		outputs = append(outputs, &c.target.Relation)
+	// These are the cluster's own brokers, perhaps with another Schema Registry.
+	brokers, err := n.host.Brokers(c.target)
+	if err != nil {
+		return nil, err
 	}
-	c.transactor, err = brokers.Fence(ctx, transactionalID(q, s.index), transactionTimeout, outputs...)
+	if brokers != nil && !q.Paused && q.Spread.Failure == nil {
+		c.published = []*plan.Relation{&c.target.Relation}
+	}
+	c.transactor, err = cmp.Or(brokers, n.kafka).Fence(ctx, transactionalID(q, s.index), transactionTimeout, c.published...)
 	return c, err
 }
 
@@ -121,8 +124,8 @@ func (c *committer) output(tx *kafka.Transaction, b *batch.Batch) error {
 		c.block = batch.AppendBlock(c.block[:0], b, b.Sel)
 		tx.Add(outbox, c.s.index, nil, c.outbox.Pack(c.block), time.Time{})
 	}
-	if c.target.Connector.Kind == plan.Kafka {
-		if err := tx.AddRows(&c.target.Relation, b); err != nil {
+	for _, r := range c.published {
+		if err := tx.AddRows(r, b); err != nil {
 			return err
 		}
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/chronos-sql/chronos/connectors"
 	"github.com/chronos-sql/chronos/exec"
 	"github.com/chronos-sql/chronos/internal/catalog"
-	"github.com/chronos-sql/chronos/planner/plan"
 )
 
 // ErrPaused is why a query that is paused cannot be flushed.
@@ -40,18 +39,20 @@ func (n *Node) Flush(ctx context.Context, q *catalog.Query, sinkToo bool) error 
 		}
 	}
 	target := n.catalog().Find(q.Target)
-	switch {
-	case !sinkToo || target == nil:
-	case target.Connector.Kind == plan.Kafka:
-		return n.awaitVisible(ctx, target.Connector.Kafka.Topic)
-	case q.Spread.Outbox != "":
+	if !sinkToo || target == nil {
+		return nil
+	}
+	if q.Spread.Outbox != "" {
 		ends, err := n.ends(ctx, q.Spread.Outbox)
 		if err == nil {
 			_, err = n.awaitShards(ctx, q, published(ends))
 		}
 		return err
 	}
-	return nil
+	if brokers, err := n.host.Brokers(target); brokers == nil || err != nil {
+		return err
+	}
+	return n.awaitVisible(ctx, target.Connector.Kafka.Topic)
 }
 
 func published(ends []int64) func(int, *report) bool {

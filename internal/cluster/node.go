@@ -55,7 +55,7 @@ type Host interface {
 	Configure(q *catalog.Query) (exec.Config, error)
 	// OpenSink returns the sink of a relation that is outside Kafka.
 	OpenSink(r *catalog.Relation, writer string) (connectors.Sink, error)
-	// Brokers returns the Kafka cluster of a relation's topic.
+	// Brokers returns the Kafka cluster of the topic that a user has given a relation, or nil if it has none.
 	Brokers(r *catalog.Relation) (*kafka.Cluster, error)
 	// FlushClients flushes the push queries that do, or do not, read rejects, and returns those that are blocked.
 	FlushClients(ctx context.Context, ofRejects bool) (skipped []string)

@@ -21,7 +21,7 @@ func (n *Node) Layout(partitions map[int]int, target *plan.Relation) exec.Layout
 	}
 	layout := exec.Layout{
 		Shards: 1, Readers: map[int]int{},
-		// A table that only a topic of the cluster's own holds has no order for anyone to see, unless it can be followed as a stream is.
+		// The changes of a native table are read only key by key.
 		Ordered: target.Connector.Kind != plan.Blackhole && (target.Changes == plan.Appends || target.Connector.Kind != plan.Native),
 	}
 	for scan, count := range partitions {

@@ -125,7 +125,12 @@ func (h host) OpenSink(r *catalog.Relation, writer string) (connectors.Sink, err
 	return h.e.openSink(&r.Relation, writer)
 }
 
-func (h host) Brokers(r *catalog.Relation) (*kafka.Cluster, error) { return h.e.clusterOf(r.Connector) }
+func (h host) Brokers(r *catalog.Relation) (*kafka.Cluster, error) {
+	if h.e.connector(&r.Relation) != plan.Kafka {
+		return nil, nil
+	}
+	return h.e.clusterOf(r.Connector)
+}
 
 func (h host) FlushClients(ctx context.Context, ofRejects bool) (skipped []string) {
 	snapshot := h.e.catalog.Load()

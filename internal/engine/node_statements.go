@@ -127,7 +127,7 @@ func (e *Engine) admit(ctx context.Context, r *catalog.Relation) error {
 		return nil
 	}
 	var err error
-	if r.FirstReject, err = e.node.RejectsEnd(ctx); err != nil || r.Derived || r.Connector.Kind != plan.Native {
+	if r.FirstReject, err = e.node.RejectsEnd(ctx); err != nil || r.Derived || e.connector(&r.Relation) != plan.Native {
 		return err
 	}
 	return e.node.MakeRows(ctx, e.catalog.Load().Version, r, 1)
@@ -136,7 +136,7 @@ func (e *Engine) admit(ctx context.Context, r *catalog.Relation) error {
 // startInCluster is the rest of startPersistent in a cluster.
 func (s *Session) startInCluster(ctx context.Context, c *call, q *catalog.Query, target *catalog.Relation, from state.Checkpoint) error {
 	e := s.e
-	if target.Connector.Kind == plan.Kafka && target.Connector.Connection != "" {
+	if e.connector(&target.Relation) == plan.Kafka && target.Connector.Connection != "" {
 		return notInCluster("a query that writes through a Kafka connection", "its output and its state are committed in one transaction, on the cluster's own brokers").
 			WithHint("Write to a topic of the brokers that --kafka names. A query may read from any.")
 	}

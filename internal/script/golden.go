@@ -13,6 +13,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/diff"
 
+	"github.com/chronos-sql/chronos/internal/engine"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
 
@@ -39,7 +40,7 @@ func Test(ctx context.Context, path string, options TestOptions) (updated bool, 
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, options.Timeout, fmt.Errorf("timed out after %v", options.Timeout))
 	defer cancel()
-	actual, err := transcribe(ctx, path)
+	actual, err := Transcribe(ctx, path, func(*engine.Config) {})
 	switch {
 	case err != nil:
 		return false, err

@@ -52,8 +52,9 @@ type transcript struct {
 
 type notice struct{ query, text string }
 
-// transcribe runs a script on a fresh engine. Errors of the script are part of the transcript.
-func transcribe(ctx context.Context, path string) (text string, err error) {
+// Transcribe runs a golden test's script on a fresh engine, whose configuration it first passes to configure.
+// Errors of the script are part of the transcript.
+func Transcribe(ctx context.Context, path string, configure func(*engine.Config)) (text string, err error) {
 	path = absolute(path)
 	t := &transcript{paths: relativizer{folder: filepath.Dir(path)}, clock: newClock(), pushCursors: map[string]bool{}}
 	if t.script, err = loadPortable(path); err != nil {
@@ -63,6 +64,7 @@ func transcribe(ctx context.Context, path string) (text string, err error) {
 		DataDir: "/chronos-test-data", FS: vfs.NewMem(), Files: file.AnywhereFrom(t.paths.folder), Offline: true, InTurns: true,
 		MemoryLimit: testMemory, Parallelism: 1, Now: t.clock.now, Notify: t.notify, Log: slog.New(slog.DiscardHandler), Version: "test",
 	}
+	configure(&t.config)
 	defer func() { err = errors.Join(err, t.stop()) }()
 	for s, err := range t.script.steps(t.paths.load) {
 		if err := t.take(ctx, s, err); err != nil {

@@ -71,3 +71,9 @@ func TestKillsLoseNothingAndDamageIsFound(t *testing.T) {
 	}
 	must(t, trial.erase(ctx))
 }
+
+// TestClusterLosesNothing leaves the time of a failover unjudged, since that depends on the machine.
+func TestClusterLosesNothing(t *testing.T) {
+	o := options{kafka: os.Getenv("CHRONOS_TEST_KAFKA"), postgres: os.Getenv("CHRONOS_TEST_POSTGRES"), kills: 2, rate: 300, seed: 1, cluster: true}
+	must(t, run(t.Context(), o, t.Output()))
+}
