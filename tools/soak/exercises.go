@@ -72,7 +72,7 @@ func vanishFromPostgres(ctx context.Context, s *soak, name string) error {
 		return err
 	}
 	defer conn.PgConn().Conn().Close()
-	if _, err := conn.Exec(ctx, "DECLARE "+name+" CURSOR FOR SELECT * FROM names EMIT CHANGES; BEGIN; INSERT INTO events VALUES (1, 1, 'lost')"); err != nil {
+	if _, err := conn.Exec(ctx, "DECLARE "+name+" CURSOR FOR SELECT * FROM names EMIT CHANGES; BEGIN; INSERT INTO events VALUES (1, 1, 'lost', now())"); err != nil {
 		return err
 	}
 	results := conn.PgConn().Exec(ctx, "SELECT * FROM totals EMIT CHANGES")

@@ -36,8 +36,9 @@ type soak struct {
 }
 
 // lasting is what runs from start to end. Each part keeps only recent rows, or only so many keys.
+// Without a WATERMARK, the join would keep a day of the table's versions.
 const lasting = `
-CREATE STREAM events (k INT, v INT, note VARCHAR) WITH (RETENTION='10 seconds');
+CREATE STREAM events (k INT, v INT, note VARCHAR, ts TIMESTAMP, WATERMARK FOR ts AS ts - INTERVAL '1' SECOND) WITH (RETENTION='10 seconds');
 CREATE TABLE names (k INT PRIMARY KEY, name VARCHAR) WITH (RETENTION='10 seconds');
 CREATE TABLE totals AS SELECT k, count(*) AS n FROM events GROUP BY k;
 CREATE TABLE recent AS SELECT e.k, count(*) AS n, max(n.name) AS name FROM events e LEFT JOIN names n ON e.k = n.k
@@ -114,7 +115,7 @@ func (s *soak) round(ctx context.Context) error {
 func (s *soak) feed(ctx context.Context) error {
 	var events, names []string
 	for i := range 50 {
-		events = append(events, fmt.Sprintf("(%d, %d, md5('%d %[1]d'))", i, i%25, s.count))
+		events = append(events, fmt.Sprintf("(%d, %d, md5('%d %[1]d'), now())", i, i%25, s.count))
 		names = append(names, fmt.Sprintf("(%d, md5('%[1]d %d'))", i, s.count))
 	}
 	return s.exec(ctx, "INSERT INTO events VALUES "+strings.Join(events, ",")+"; INSERT INTO names VALUES "+strings.Join(names, ","))
