@@ -193,12 +193,10 @@ func (c *coordinator) decide(ticked bool) {
 	if c.barrier != nil || c.evicting > 0 {
 		return
 	}
-	finished, flushing, covering := true, false, false
+	// Only what has no end has partitions enough to be spread.
+	finished, flushing, covering := !q.spread(), false, false
 	for _, p := range c.progress {
 		finished = finished && p.ended()
-	}
-	if finished && q.spread() {
-		finished = q.bounded() && !slices.ContainsFunc(c.inboxes, func(in *inbox) bool { return !in.ended.Load() })
 	}
 	c.waiters = slices.DeleteFunc(c.waiters, func(w *waiter) bool {
 		if w.covered = c.reached(w); w.covered && !w.flush && c.settled(w) {

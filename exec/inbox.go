@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/chronos-sql/chronos/connectors"
-	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/exec/operator"
 	"github.com/chronos-sql/chronos/state"
 )
@@ -23,8 +22,8 @@ type inbox struct {
 
 	// due is the barrier that the coordinator has sent.
 	due atomic.Pointer[operator.Barrier]
-	// These are as a source task's. Ended is true once every sender's time has.
-	asleep, rested, ended atomic.Bool
+	// These are as a source task's.
+	asleep, rested atomic.Bool
 }
 
 // lane is one partition of messages.
@@ -116,9 +115,6 @@ func (in *inbox) step() error {
 	}
 	if more || in.busy {
 		return context.Cause(in.q.ctx)
-	}
-	if !slices.ContainsFunc(in.inputs, func(from input) bool { return from.watermark != batch.EndOfTime }) && !in.ended.Swap(true) {
-		signal(in.q.attention)
 	}
 	in.rested.Store(true)
 	in.asleep.Store(true)

@@ -21,6 +21,8 @@ const (
 	// After a trial that did not pay, bypassFactor times as many rows go by before the next.
 	bypassFactor = 64
 	trialRows    = 1 << 15
+	// Between shards every row costs about that many times more, so less shrinking pays, and it is tried sooner.
+	shardCost = 4
 )
 
 // combiner aggregates keyed rows before an exchange. It keeps nothing across a barrier.
@@ -118,13 +120,21 @@ func (c *combiner) send(before int64) error {
 		delete(c.panes, span)
 		c.spare.give(pane)
 	}
-	if c.bypass <= 0 && c.sent > c.taken && (len(c.panes) == 0 || c.taken >= trialRows) {
-		c.bypass = bypassFactor * c.taken
+	if c.bypass <= 0 && c.sent > c.taken*c.rowCost() && (len(c.panes) == 0 || c.taken >= trialRows) {
+		c.bypass = bypassFactor / (c.rowCost() * c.rowCost()) * c.taken
 	}
 	if c.bypass > 0 || c.taken >= trialRows {
 		c.taken, c.sent = 0, 0
 	}
 	return nil
+}
+
+// rowCost returns what it costs to send a raw row, against doing so within the process.
+func (c *combiner) rowCost() int {
+	if c.env.SendsAtBarriers {
+		return shardCost
+	}
+	return 1
 }
 
 func (c *combiner) sendPane(span window.Span, pane *groups) error {
@@ -140,7 +150,7 @@ func (c *combiner) sendPane(span window.Span, pane *groups) error {
 			cols[firstColumn].Ints[row], cols[lastColumn].Ints[row] = span.First, span.Last
 			cols[argsColumn].Strings[row] = batch.View(c.saved[at:])
 		}
-		c.sent += minShrink*c.out.Len + len(c.saved)/rawBytes
+		c.sent += (minShrink+c.rowCost()-1)*c.out.Len + len(c.saved)/rawBytes
 		if err := c.Operator.Push(c.out); err != nil {
 			return err
 		}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"sync"
 
 	"github.com/chronos-sql/chronos/exec"
 	"github.com/chronos-sql/chronos/internal/catalog"
@@ -31,11 +33,10 @@ func (s *Session) Flush(ctx context.Context) error {
 	flushed := map[uint64]bool{}
 	// Any query may add to the rejects, so those that read them go last.
 	for _, ofRejects := range []bool{false, true} {
-		for _, q := range snapshot.upstream(snapshot.targets(ofRejects)...) {
-			if !flushed[q.ID] {
-				flushed[q.ID] = true
-				note(q.Name, user.seesQuery(q.Name), e.flushPersistent(ctx, q))
-			}
+		queries := slices.DeleteFunc(snapshot.upstream(snapshot.targets(ofRejects)...), func(q *catalog.Query) bool { return flushed[q.ID] })
+		for i, err := range e.flushInOrder(ctx, snapshot, queries) {
+			flushed[queries[i].ID] = true
+			note(queries[i].Name, user.seesQuery(queries[i].Name), err)
 		}
 		for _, t := range e.liveTransients() {
 			if t.push && snapshot.derivesFromRejects(t.sources) == ofRejects {
@@ -57,6 +58,36 @@ func (s *Session) Flush(ctx context.Context) error {
 		return cmp.Or(failure, e.node.Expire(ctx))
 	}
 	return cmp.Or(failure, e.expire())
+}
+
+// flushInOrder flushes each of some queries after those before it that it reads from. In a cluster,
+// where a flush takes several trips to Kafka, it waits for no others.
+func (e *Engine) flushInOrder(ctx context.Context, snapshot *lineage, queries []*catalog.Query) []error {
+	errs, done := make([]error, len(queries)), map[*catalog.Query]chan struct{}{}
+	var all sync.WaitGroup
+	for i, q := range queries {
+		if e.node == nil {
+			errs[i] = e.flushPersistent(ctx, q)
+			continue
+		}
+		var before []chan struct{}
+		for _, writer := range snapshot.upstream(q.Root.Relations()...) {
+			if done[writer] != nil {
+				before = append(before, done[writer])
+			}
+		}
+		own := make(chan struct{})
+		done[q] = own
+		all.Go(func() {
+			defer close(own)
+			for _, writer := range before {
+				<-writer
+			}
+			errs[i] = e.flushPersistent(ctx, q)
+		})
+	}
+	all.Wait()
+	return errs
 }
 
 // catchUpWriters waits, for a query that reads a relation, until that has all that the

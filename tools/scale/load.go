@@ -29,12 +29,12 @@ type load struct {
 	sent   int
 }
 
-func newLoad(ctx context.Context, o options) (l *load, err error) {
+func newLoad(ctx context.Context, o options, events int) (l *load, err error) {
 	l = &load{options: o, topic: rig.UniqueName("scale"), random: rand.New(rand.NewPCG(1, 1))}
 	if l.broker, err = rig.NewKafka(o.kafka, kgo.ProducerLinger(5*time.Millisecond)); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(l.broker.CreateTopic(ctx, l.topic, int32(o.shards), nil), l.send(ctx, o.backlog)); err != nil {
+	if err := cmp.Or(l.broker.CreateTopic(ctx, l.topic, int32(o.shards), nil), l.send(ctx, events)); err != nil {
 		return nil, cmp.Or(err, l.erase())
 	}
 	return l, nil
@@ -66,10 +66,10 @@ func (l *load) send(ctx context.Context, events int) error {
 
 // trickle sends events at the steady rate.
 func (l *load) trickle(ctx context.Context) error {
-	for began, before := time.Now(), l.sent; time.Since(began) < l.live; time.Sleep(10 * time.Millisecond) {
-		if err := l.send(ctx, before+int(time.Since(began).Seconds()*float64(l.rate))-l.sent); err != nil {
+	for began, before := time.Now(), l.sent; ; time.Sleep(10 * time.Millisecond) {
+		elapsed := min(time.Since(began), l.live)
+		if err := l.send(ctx, before+int(elapsed.Seconds()*float64(l.rate))-l.sent); err != nil || elapsed == l.live {
 			return err
 		}
 	}
-	return nil
 }

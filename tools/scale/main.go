@@ -1,7 +1,7 @@
 // Scale measures what a cluster costs: CPU seconds and shuffled bytes for each event, at one,
 // two and three nodes, and on a single server for comparison.
 //
-// Each workload first reads a backlog from a Kafka topic, and then follows the topic while events
+// Each workload reads a backlog from one Kafka topic, and then follows another while events
 // arrive at a steady rate. The CPU is that of the Chronos processes, read from Linux's /proc,
 // and leaves out the broker's. It does not depend on how many cores the nodes share.
 //
@@ -44,7 +44,7 @@ func main() {
 	flag.StringVar(&o.program, "server", "", "the chronos-sqld `program` to measure (default: build it)")
 	flag.StringVar(&o.kafka, "kafka", os.Getenv("CHRONOS_TEST_KAFKA"), "a Kafka broker's `host:port`")
 	flag.IntVar(&o.backlog, "backlog", 5_000_000, "events that wait when a query starts")
-	flag.IntVar(&o.rate, "rate", 20_000, "events each second after that")
+	flag.IntVar(&o.rate, "rate", 20_000, "events each second for a query that has caught up")
 	flag.DurationVar(&o.live, "live", 5*time.Second, "how long those go on")
 	flag.IntVar(&o.shards, "shards", 6, "shards of each query, and partitions of the topics")
 	flag.Parse()
@@ -72,14 +72,19 @@ func run(ctx context.Context, o options, out io.Writer) (err error) {
 			return err
 		}
 	}
-	events, err := newLoad(ctx, o)
+	backlog, err := newLoad(ctx, o, o.backlog)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, events.erase()) }()
+	defer func() { err = errors.Join(err, backlog.erase()) }()
+	live, err := newLoad(ctx, o, 0)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, live.erase()) }()
 	var costs [mostNodes + 1][]cost
 	for nodes := range costs {
-		if costs[nodes], err = measure(ctx, o, folder, events, nodes); err != nil {
+		if costs[nodes], err = measure(ctx, o, folder, backlog, live, nodes); err != nil {
 			return fmt.Errorf("with %d nodes: %w", nodes, err)
 		}
 	}

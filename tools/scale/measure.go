@@ -43,14 +43,14 @@ type deployment struct {
 }
 
 // measure runs every workload on that many nodes or, for none, on a single server.
-func measure(ctx context.Context, o options, folder string, events *load, nodes int) (costs []cost, err error) {
+func measure(ctx context.Context, o options, folder string, backlog, live *load, nodes int) (costs []cost, err error) {
 	name := rig.UniqueName("scale")
 	d := &deployment{clustered: nodes > 0}
 	defer func() {
 		for _, server := range d.servers {
 			err = errors.Join(err, server.Stop(context.Background()))
 		}
-		err = errors.Join(err, events.broker.DeleteCluster(context.Background(), name))
+		err = errors.Join(err, live.broker.DeleteCluster(context.Background(), name))
 	}()
 	for node := range max(nodes, 1) {
 		flags := []string{"--kafka", o.kafka, "--data-dir", filepath.Join(folder, fmt.Sprint(name, node)), "--memory-limit", "1GiB"}
@@ -63,52 +63,62 @@ func measure(ctx context.Context, o options, folder string, events *load, nodes 
 		}
 		d.servers = append(d.servers, server)
 	}
-	if err := d.prepare(ctx, events.topic); err != nil {
+	if err := d.connect(ctx); err != nil {
 		return nil, err
 	}
 	defer d.conn.Close(ctx)
 	for _, w := range workloads {
-		before := cost{}
-		if before.cpu, err = d.cpu(); err != nil {
-			return nil, err
-		}
-		for _, phase := range []struct {
-			input string
-			begin func() error
-		}{
-			{"backlog", func() error { return d.execute(ctx, w.statement) }},
-			{"live", func() error { return events.trickle(ctx) }},
-		} {
-			if err := cmp.Or(phase.begin(), d.execute(ctx, "FLUSH")); err != nil {
-				return nil, err
+		for _, events := range []*load{backlog, live} {
+			c, err := d.run(ctx, w.statement, events, events == live)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", w.name, err)
 			}
-			after, err := d.total(ctx)
-			if err != nil || after.events != int64(events.sent) {
-				return nil, cmp.Or(err, fmt.Errorf("%s read %d of %d events", w.name, after.events, events.sent))
-			}
-			costs = append(costs, cost{w.name, phase.input, after.events - before.events, after.shuffled - before.shuffled, after.commits - before.commits, after.cpu - before.cpu})
-			before = after
-		}
-		if err := d.execute(ctx, fmt.Sprintf("DROP %s measured", strings.Fields(w.statement)[1])); err != nil {
-			return nil, err
+			c.workload = w.name
+			costs = append(costs, c)
 		}
 	}
 	return costs, nil
 }
 
-// prepare waits for every node to be in the cluster, and declares the stream.
-func (d *deployment) prepare(ctx context.Context, topic string) (err error) {
+// connect waits for every node to be in the cluster.
+func (d *deployment) connect(ctx context.Context) (err error) {
 	if d.conn, err = d.servers[0].Connect(ctx); err != nil {
 		return err
 	}
-	if err := rig.Until(ctx, func() bool {
+	return rig.Until(ctx, func() bool {
 		nodes, _ := rig.Rows(ctx, d.conn, "SELECT name FROM chronos.nodes")
 		return !d.clustered || len(nodes) == len(d.servers)
-	}); err != nil {
-		return err
+	})
+}
+
+// run measures a query from its creation until it has read a backlog or, if live, while new events arrive.
+func (d *deployment) run(ctx context.Context, statement string, events *load, live bool) (c cost, err error) {
+	input, start, skipped := "backlog", "earliest", 0
+	if live {
+		input, start, skipped = "live", "latest", events.sent
 	}
-	return d.execute(ctx, fmt.Sprintf(`CREATE STREAM events (id BIGINT, who INT, amount INT, ts TIMESTAMP, WATERMARK FOR ts AS ts - INTERVAL '1' SECOND)
-		WITH (KAFKA_TOPIC='%s', VALUE_FORMAT='JSON', IDLE_TIMEOUT='1 day')`, topic))
+	var before cost
+	if err := d.execute(ctx, fmt.Sprintf(`SET 'auto.offset.reset' = '%s';
+		CREATE STREAM events (id BIGINT, who INT, amount INT, ts TIMESTAMP, WATERMARK FOR ts AS ts - INTERVAL '1' SECOND)
+		WITH (KAFKA_TOPIC='%s', VALUE_FORMAT='JSON', IDLE_TIMEOUT='1 day')`, start, events.topic)); err != nil {
+		return c, err
+	}
+	if before.cpu, err = d.cpu(); err == nil {
+		err = d.execute(ctx, statement+"; FLUSH")
+	}
+	if err == nil && live {
+		before, err = d.total(ctx)
+		err = cmp.Or(err, events.trickle(ctx), d.execute(ctx, "FLUSH"))
+	}
+	if err != nil {
+		return c, err
+	}
+	after, err := d.total(ctx)
+	if want := int64(events.sent - skipped); err != nil || after.events != want {
+		return c, cmp.Or(err, fmt.Errorf("it read %d of %d events", after.events, want))
+	}
+	c = cost{input: input, events: after.events, shuffled: after.shuffled - before.shuffled, commits: after.commits - before.commits, cpu: after.cpu - before.cpu}
+	return c, d.execute(ctx, fmt.Sprintf("DROP %s measured; DROP STREAM events", strings.Fields(statement)[1]))
 }
 
 func (d *deployment) execute(ctx context.Context, statement string) error {
