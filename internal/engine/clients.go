@@ -62,3 +62,8 @@ var clientSettings = []setting{
 	choice("transaction_timeout", "Only statement_timeout and idle_in_transaction_session_timeout limit a transaction.", "0"),
 	choice("xmloption", noEffect, "content", "document"),
 }
+
+// CheckTransaction returns why the session's transaction would refuse a statement, or nil.
+func (s *Session) CheckTransaction(statement *Statement) error {
+	return s.checkTransaction(statement.AST)
+}

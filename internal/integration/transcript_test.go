@@ -79,7 +79,7 @@ func TestOddMessageOrdersAreAnsweredAsByPostgreSQL(t *testing.T) {
 		"names used twice":       {&parse{Name: "a"}, &parse{Name: "a"}, sync, three, &bind{DestinationPortal: "p"}, &bind{DestinationPortal: "p"}},
 		"wrong counts":           {three, &bind{Parameters: [][]byte{nil}}, sync, &bind{ResultFormatCodes: []int16{0, 0}}, sync, &parse{Query: "SELECT 1; SELECT 2"}},
 		"a bad parameter":        {&parse{Query: "SELECT $1::int"}, &describe{ObjectType: 'S'}, &bind{Parameters: [][]byte{[]byte("7")}, ResultFormatCodes: []int16{1}}, &execute{}},
-		"a failed block":         {query("BEGIN"), query("SELECT 1 / 0"), three, sync, query("SELECT 1"), &parse{Query: "COMMIT"}, &bind{}, &execute{}},
+		"a failed block":         {query("BEGIN"), query("SELECT nothing_here"), three, sync, query("SELECT 1"), &parse{Query: "COMMIT"}, &bind{}, &execute{}},
 		"a portal that failed":   {query("BEGIN"), &parse{Name: "a", Query: "SELECT 1"}, sync, query("SELEC"), &bind{PreparedStatement: "a"}, &execute{}},
 		"COPY data astray":       {&pgproto3.CopyData{}, &pgproto3.CopyDone{}, &pgproto3.CopyFail{}, query("SELECT 1")},
 		"a malformed message":    {rawMessage("B\x00\x00\x00\x05x"), three, sync, rawMessage("Q\x00\x00\x00\x05x")},

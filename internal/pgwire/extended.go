@@ -59,6 +59,9 @@ func (c *conn) prepare(text string, oids []uint32) (*prepared, error) {
 		if s.statement, err = c.session.Parse(statements[0]); err != nil {
 			return nil, err
 		}
+		if err := c.checkUsable(s); err != nil {
+			return nil, err
+		}
 		if inferred, s.columns, err = c.session.Describe(s.statement, stated); err != nil {
 			return nil, err
 		}
@@ -67,9 +70,20 @@ func (c *conn) prepare(text string, oids []uint32) (*prepared, error) {
 	return s, nil
 }
 
+// checkUsable refuses a statement as soon as PostgreSQL does, if the transaction has failed.
+func (c *conn) checkUsable(s *prepared) error {
+	if s.statement == nil || c.session.Transaction() != engine.Failed {
+		return nil
+	}
+	return c.session.CheckTransaction(s.statement)
+}
+
 func (c *conn) bind(m *pgproto3.Bind) error {
 	s, err := c.findStatement(m.PreparedStatement)
 	if err != nil {
+		return err
+	}
+	if err := c.checkUsable(s); err != nil {
 		return err
 	}
 	if m.DestinationPortal == "" {

@@ -91,5 +91,14 @@ func (c *conn) decodeParameter(p parameter, format int16, data []byte) (types.Va
 		// The value outlasts the message.
 		return c.decodeBinary(p.oid, p.stated, bytes.Clone(data))
 	}
-	return types.Parse(p.stated, string(data))
+	text := string(data)
+	if p.oid == pgtype.UUIDOID {
+		// Some drivers leave out the hyphens, and one value must have one spelling.
+		var id pgtype.UUID
+		if id.Scan(text) != nil {
+			return types.Value{}, sqlerr.New(sqlerr.InvalidText, "invalid input syntax for type uuid: %.80q", text)
+		}
+		text = id.String()
+	}
+	return types.Parse(p.stated, text)
 }
