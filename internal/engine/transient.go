@@ -186,6 +186,7 @@ func (s *Session) query(ctx context.Context, snapshot *catalog.Snapshot, q *plan
 func (s *Session) resultOf(t *transient) *Result {
 	return &Result{
 		Columns: outputColumns(t.planned), Live: t.live, command: "SELECT", counted: true, arrived: t.results.Arrived(), close: t.close,
+		Changes: t.planned.Root.Changes, Key: t.planned.Key,
 		poll: func() (*batch.Batch, error) { return t.poll(s.notify) },
 	}
 }
