@@ -1,0 +1,99 @@
+package stream_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/chronos-sql/chronos/stream"
+)
+
+const benchRecords = 4_000_000
+
+func benchEngine(b *testing.B) *stream.Engine {
+	return openEngine(b, stream.Config{Parallelism: 1})
+}
+
+// measure reports the records a second of a run, which must count them all.
+func measure(b *testing.B, run func() (records int64)) {
+	b.ReportAllocs()
+	for b.Loop() {
+		if got := run(); got != benchRecords {
+			b.Fatalf("counted %d records", got)
+		}
+	}
+	b.ReportMetric(benchRecords*float64(b.N)/b.Elapsed().Seconds()/1e6, "Mrecords/s")
+}
+
+func BenchmarkMapFilter(b *testing.B) {
+	e, numbers := benchEngine(b), make([]int64, benchRecords)
+	for i := range numbers {
+		numbers[i] = int64(i)
+	}
+	measure(b, func() (records int64) {
+		p := stream.NewPipeline("bench")
+		tripled := stream.Map(stream.FromSlice(p, numbers), func(n int64) int64 { return 3 * n })
+		tripled.Filter(func(n int64) bool { return n%2 == 0 }).ForEach(func(int64) error {
+			records += 2
+			return nil
+		})
+		check(b, errors.Join(e.Run(b.Context(), p), e.Reset(b.Context(), "bench")))
+		return records
+	})
+}
+
+// BenchmarkTumbling counts and sums by shop and minute, in SQL and in Go. Both read a native stream, whose rows cost the least to read.
+func BenchmarkTumbling(b *testing.B) {
+	e, random, sales := benchEngine(b), rand.New(rand.NewPCG(1, 2)), make([]Sale, benchRecords)
+	shops := make([]string, 1000)
+	for i := range shops {
+		shops[i] = fmt.Sprint("shop-", i)
+	}
+	for i := range sales {
+		sales[i] = Sale{shops[random.IntN(len(shops))], random.Int64N(10_000), second(0).Add(time.Duration(i) * time.Millisecond)}
+	}
+	load := stream.NewPipeline("load")
+	stream.FromSlice(load, sales).Timestamps(saleTime, 0).ToStream("sales")
+	check(b, e.Run(b.Context(), load))
+
+	type totals struct{ Sales, Cents int64 }
+	b.Run("sql", func(b *testing.B) {
+		measure(b, func() (records int64) {
+			for row, err := range stream.Query[totals](b.Context(), e,
+				"SELECT shop, count(*) AS sales, sum(cents) AS cents FROM sales WINDOW TUMBLING (SIZE 1 MINUTE) GROUP BY shop EMIT FINAL") {
+				if check(b, err); records+row.Sales == benchRecords {
+					return benchRecords
+				}
+				records += row.Sales
+			}
+			return records
+		})
+	})
+	b.Run("go", func(b *testing.B) {
+		type sale struct {
+			Shop  string
+			Cents int64
+		}
+		measure(b, func() (records int64) {
+			ctx, stop := context.WithCancel(b.Context())
+			defer stop()
+			p := stream.NewPipeline("bench")
+			minutes := stream.KeyBy(stream.FromStream[sale](p, "sales"), func(s sale) string { return s.Shop }).Window(stream.Tumbling(time.Minute))
+			stream.Aggregate(minutes, func(t totals, s sale) totals { return totals{t.Sales + 1, t.Cents + s.Cents} }, nil).
+				ForEach(func(r stream.Result[string, totals]) error {
+					if records += r.Value.Sales; records == benchRecords {
+						stop()
+					}
+					return nil
+				})
+			if err := e.Run(ctx, p); !errors.Is(err, context.Canceled) {
+				b.Fatal(err)
+			}
+			check(b, e.Reset(b.Context(), "bench"))
+			return records
+		})
+	})
+}
