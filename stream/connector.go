@@ -199,7 +199,8 @@ func rowEncoder[T any](layout *rowmap.Layout[T]) func(step) operator.Operator {
 				col.Reset(b.Len)
 			}
 			rows, err := each(&s, b, in, func(row int32) error { return writer.Write(cols, row, &in[row]) })
-			b.Cols, b.Values = cols, nil
+			// With no origin, a row that its sink's columns refuse is named by its values, and is not sought in its source.
+			b.Cols, b.Values, b.Origin = cols, nil, batch.Origin{}
 			return cmp.Or(err, s.pass(b, rows))
 		})
 	}

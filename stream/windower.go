@@ -74,7 +74,7 @@ func newWindower[K comparable, T, A any](s *store, w Windowed[K, T], f windowFun
 }
 
 func (w *windower[K, T, A]) record(record *T) error {
-	if w.values != nil {
+	if w.s.failure = nil; w.values != nil {
 		if w.allowance--; w.allowance < 0 {
 			if err := w.settle(); err != nil {
 				return fatal{w.s.node.blame(err)}
