@@ -104,8 +104,9 @@ func (d *messageDecoder) decodeRows(data []byte) (*batch.Batch, error) {
 	if err != nil {
 		return nil, err
 	}
-	b, cols := &d.rows, append(d.rows.Cols[:0], stored.Cols...)
+	b, cols := &d.rows, d.rows.Cols[:0]
 	*b = *stored
+	cols = append(cols, stored.Cols...)
 	b.Cols, b.Partial = cols, flags&partialFlag != 0
 	if last := len(b.Cols) - 1; flags&stampedFlag != 0 {
 		if last < 0 || b.Cols[last].Type.Layout() != types.Ints {

@@ -33,6 +33,9 @@ type Spread struct {
 	Failure *sqlerr.Error `json:",omitempty"`
 }
 
+// Failed reports whether the query has failed.
+func (s *Spread) Failed() bool { return s.Failure != nil }
+
 // Shard returns the id of a shard.
 func (s *Spread) Shard(index int) uint64 { return s.FirstShard + uint64(index) }
 

@@ -136,7 +136,7 @@ func (n *Node) fail(ctx context.Context, q *catalog.Query, cause error) error {
 	for {
 		now := n.catalog()
 		present := now.Query(q.Name)
-		if present == nil || present.ID != q.ID || present.Spread.Revision != q.Spread.Revision || present.Spread.Failure != nil {
+		if present == nil || present.ID != q.ID || present.Spread.Revision != q.Spread.Revision || present.Spread.Failed() {
 			return nil
 		}
 		edit, failed := now.Edit(n.runtime.DB.NewBatch()), present.Revised()

@@ -46,7 +46,7 @@ func (s *shard) newCommitter(ctx context.Context) (*committer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if brokers != nil && !q.Paused && q.Spread.Failure == nil {
+	if brokers != nil && !q.Paused && !q.Spread.Failed() {
 		c.published = []*plan.Relation{&c.target.Relation}
 	}
 	c.transactor, err = cmp.Or(brokers, n.kafka).Fence(ctx, transactionalID(q, s.index), transactionTimeout, c.published...)

@@ -64,7 +64,7 @@ func (n *Node) awaitShards(ctx context.Context, q *catalog.Query, holds func(int
 	if failure := n.await(ctx, func() bool {
 		switch present = n.present(q); {
 		case present == nil:
-		case present.Spread.Failure != nil:
+		case present.Spread.Failed():
 			err = present.Spread.Failure
 		case present.Paused && !n.board.finished(present):
 			err = ErrPaused

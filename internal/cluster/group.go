@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -57,6 +58,8 @@ type group struct {
 	mu sync.Mutex
 	// declared lists the shards that were warm when the node last joined a round.
 	declared []uint64
+	// out is true from a failure until the next assignment.
+	out atomic.Bool
 }
 
 func joinGroup(n *Node) (g *group, err error) {
@@ -72,7 +75,7 @@ func joinGroup(n *Node) (g *group, err error) {
 
 // OnGroupManageError logs why the node is out of the group.
 func (g *group) OnGroupManageError(err error) {
-	if g.n.ctx.Err() == nil {
+	if g.n.ctx.Err() == nil && !g.out.Swap(true) {
 		g.n.log.Warn("out of the cluster's consumer group; rejoining", "error", err.Error())
 	}
 }
@@ -111,6 +114,7 @@ func (g *group) ParseSyncAssignment(encoded []byte) (map[string][]int32, error) 
 	}
 	plan, err := seal.UnpackJSON[assignment](g.n.key.Box(g.id), assigned.UserData)
 	if err == nil {
+		g.out.Store(false)
 		g.n.update(func() { g.n.plan = plan })
 	}
 	return map[string][]int32{}, err

@@ -32,6 +32,7 @@ type site struct {
 	ctx     context.Context
 	brokers []string
 	kafka   *rig.Kafka
+	fake    *kfake.Cluster
 }
 
 func newSite(t *testing.T) *site {
@@ -42,7 +43,7 @@ func newSite(t *testing.T) *site {
 	fake, err := kfake.NewCluster(kfake.NumBrokers(1))
 	s.must(err)
 	t.Cleanup(fake.Close)
-	s.brokers = fake.ListenAddrs()
+	s.fake, s.brokers = fake, fake.ListenAddrs()
 	s.kafka, err = rig.NewKafka(s.brokers[0])
 	s.must(err)
 	t.Cleanup(s.kafka.Close)

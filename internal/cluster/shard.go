@@ -92,28 +92,27 @@ func (s *shard) serve(ctx context.Context) error {
 	grace, expire := context.WithCancel(context.WithoutCancel(ctx))
 	defer expire()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopTimeout, expire) })()
-	run, err := s.start(grace, c)
-	if err != nil {
-		return err
+	var run *exec.Query
+	if !s.query.Paused && !s.query.Spread.Failed() && !s.replica.Checkpoint.Finished {
+		if run, err = s.start(grace, c); err != nil {
+			return err
+		}
 	}
+	s.tell(func(*report) { s.run = run })
 	parts, ctx := errgroup.WithContext(ctx)
 	parts.Go(func() error { return s.supervise(ctx, run) })
 	parts.Go(func() error { return s.answer(ctx, run) })
 	parts.Go(func() error { return s.trimRegularly(ctx) })
 	parts.Go(func() error { return s.reportRegularly(ctx) })
-	if s.query.Spread.Outbox != "" && s.index < s.topology.Writers && s.query.Spread.Failure == nil {
+	if s.query.Spread.Outbox != "" && s.index < s.topology.Writers && !s.query.Spread.Failed() {
 		parts.Go(func() error { return s.publish(ctx) })
 	}
 	return parts.Wait()
 }
 
-// start starts a run from the replica's state, unless the shard has nothing to do.
+// start starts a run from the replica's state.
 func (s *shard) start(ctx context.Context, c *committer) (*exec.Query, error) {
 	q, from := s.query, s.replica.Checkpoint
-	if q.Paused || q.Spread.Failure != nil || from.Finished {
-		s.tell(func(*report) { s.run = nil })
-		return nil, nil
-	}
 	config, err := s.n.host.Configure(q)
 	if err != nil {
 		return nil, err
@@ -129,9 +128,7 @@ func (s *shard) start(ctx context.Context, c *committer) (*exec.Query, error) {
 			config.Inputs[scan] = s.divide(scan, input)
 		}
 	}
-	run := s.n.runtime.Start(config)
-	s.tell(func(*report) { s.run = run })
-	return run, nil
+	return s.n.runtime.Start(config), nil
 }
 
 // supervise waits for a run to fail, or stops it when ctx ends.

@@ -83,7 +83,7 @@ func (e *Engine) listPersistents(snapshot *catalog.Snapshot) {
 		if old := before[q.Name]; old != nil && old.definition.ID == q.ID {
 			p.instruments = old.instruments
 		}
-		if e.persistents[q.Name] = p; q.Spread.Failure != nil {
+		if e.persistents[q.Name] = p; q.Spread.Failed() {
 			p.failure = q.Spread.Failure
 		}
 	}

@@ -84,7 +84,7 @@ func (s *Session) replaceInCluster(ctx context.Context, x *replacement) error {
 
 // redeclareInCluster stores a declared relation's new definition, by which the shards that read it start again.
 func (s *Session) redeclareInCluster(ctx context.Context, r *catalog.Relation) error {
-	readers := slices.DeleteFunc(s.basis.Queries(), func(q *catalog.Query) bool { return !q.Reads(r.Name) || q.Spread.Failure != nil })
+	readers := slices.DeleteFunc(s.basis.Queries(), func(q *catalog.Query) bool { return !q.Reads(r.Name) || q.Spread.Failed() })
 	if len(readers) == 0 {
 		return s.editCatalog(func(edit *catalog.Edit) { edit.PutRelation(r) })
 	}

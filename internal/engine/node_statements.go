@@ -227,7 +227,7 @@ func (s *Session) revise(ctx context.Context, queries []*catalog.Query, change f
 
 // setPaused pauses or resumes queries in a cluster.
 func (s *Session) setPaused(ctx context.Context, queries []*catalog.Query, pause bool) error {
-	queries = slices.DeleteFunc(slices.Clone(queries), func(q *catalog.Query) bool { return q.Paused == pause && (pause || q.Spread.Failure == nil) })
+	queries = slices.DeleteFunc(slices.Clone(queries), func(q *catalog.Query) bool { return q.Paused == pause && (pause || !q.Spread.Failed()) })
 	return s.revise(ctx, queries, func(_ *catalog.Edit, q *catalog.Query) { q.Paused = pause })
 }
 

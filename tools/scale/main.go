@@ -43,9 +43,9 @@ func main() {
 	var o options
 	flag.StringVar(&o.program, "server", "", "the chronos-sqld `program` to measure (default: build it)")
 	flag.StringVar(&o.kafka, "kafka", os.Getenv("CHRONOS_TEST_KAFKA"), "a Kafka broker's `host:port`")
-	flag.IntVar(&o.backlog, "backlog", 5_000_000, "events that wait when a query starts")
+	flag.IntVar(&o.backlog, "backlog", 3_000_000, "events that wait when a query starts")
 	flag.IntVar(&o.rate, "rate", 20_000, "events each second for a query that has caught up")
-	flag.DurationVar(&o.live, "live", 5*time.Second, "how long those go on")
+	flag.DurationVar(&o.live, "live", 10*time.Second, "how long those go on")
 	flag.IntVar(&o.shards, "shards", 6, "shards of each query, and partitions of the topics")
 	flag.Parse()
 	if o.kafka == "" || o.backlog < 1 || o.rate < 1 || o.live <= 0 || o.shards < 1 || flag.NArg() > 0 {

@@ -147,11 +147,11 @@ func (d *deployment) cpu() (total time.Duration, err error) {
 			return 0, err
 		}
 		// They are the twelfth and thirteenth fields after the program's name.
-		var user, system time.Duration
+		var user, system int64
 		if _, err := fmt.Sscan(strings.Join(strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))[11:13], " "), &user, &system); err != nil {
 			return 0, err
 		}
-		total += (user + system) * clockTick
+		total += time.Duration(user+system) * clockTick
 	}
 	return total, nil
 }

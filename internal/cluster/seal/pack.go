@@ -10,9 +10,9 @@ import (
 // Overhead is the most that sealing adds.
 const Overhead = saltBytes + counterBytes + 16
 
-// Pack returns a message that holds data as an S2 block, since nothing compresses once it is sealed.
+// Pack returns a message that holds data as a Snappy block, since nothing compresses once it is sealed.
 func (b *Box) Pack(data []byte) []byte {
-	b.packed = s2.Encode(b.packed[:cap(b.packed)], data)
+	b.packed = s2.EncodeSnappy(b.packed[:cap(b.packed)], data)
 	return b.Seal(make([]byte, 0, len(b.packed)+Overhead), b.packed)
 }
 
