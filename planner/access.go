@@ -22,13 +22,15 @@ func (p *Planner) Relation(name ast.Name) (*plan.Relation, error) {
 // relationFor is how every name becomes a relation. What a view names is read by the view's right, not the user's.
 func (p *Planner) relationFor(privilege ast.Privilege, name ast.Name) (*plan.Relation, error) {
 	r, err := p.findRelation(name)
-	if err != nil || len(p.expanding) > 0 {
-		return r, err
+	if err != nil {
+		return nil, err
 	}
-	if p.Guard != nil && !p.Guard.May(r, privilege) {
+	switch denied, inView := p.Guard != nil && !p.Guard.May(r, privilege), len(p.expanding) > 0; {
+	case denied && inView:
+		p.borrowed++
+	case denied:
 		return nil, Denied(r, privilege).At(name.Pos)
-	}
-	if privilege == ast.SelectPrivilege && !slices.Contains(p.named, r) {
+	case !inView && privilege == ast.SelectPrivilege && !slices.Contains(p.named, r):
 		p.named = append(p.named, r)
 	}
 	return r, nil

@@ -100,7 +100,7 @@ func (q *selection) build() error {
 	if a := producer(q.root).Aggregate; a != nil && deletesGroups(a) && slices.ContainsFunc(results, func(e *plan.Expr) bool { return e.Kind == plan.Call }) {
 		needOldRows(q.root)
 	}
-	q.add(plan.Node{Project: &plan.Project{Exprs: results}, Columns: columns})
+	q.add(plan.Node{Project: &plan.Project{Exprs: results, Barrier: q.barrier}, Columns: columns})
 	if q.syntax.Distinct {
 		q.distinct()
 	}

@@ -187,9 +187,11 @@ func (q *selection) bindSubquery(from *ast.From, inner *selection, isView bool) 
 	if from == q.syntax.From && from.Columns == nil && from.Function == nil {
 		inner.reader = q
 	}
+	borrowed := q.borrowed
 	if err := inner.bind(); err != nil {
 		return input{}, err
 	}
+	inner.barrier = isView && q.borrowed > borrowed
 	err := inner.typeOutputs()
 	if err == nil && isView {
 		err = inner.nameOutputs()

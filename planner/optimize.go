@@ -41,7 +41,7 @@ func sink(n *plan.Node, condition *plan.Expr) bool {
 	switch {
 	case hasSubquery(condition), n.Join != nil && staysAbove(condition):
 	case n.Project != nil:
-		return through(n.Project.Exprs)
+		return (!n.Project.Barrier || !mayFail(condition)) && through(n.Project.Exprs)
 	case n.Aggregate != nil:
 		return through(n.Aggregate.Keys)
 	case n.Unnest != nil, n.Retime != nil, n.Sort != nil, n.Windows != nil:

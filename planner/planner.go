@@ -69,6 +69,8 @@ type Planner struct {
 	// expanding holds the views whose queries are being bound, and uses the relations that the first names.
 	expanding, uses []string
 	named           []*plan.Relation
+	// borrowed counts the times that a view has named what the user may not read.
+	borrowed int
 	// subplans holds the subqueries in expressions, and subplanKeys the place of each by what it does.
 	subplans    []*subplan
 	subplanKeys map[string]int

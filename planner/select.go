@@ -37,6 +37,8 @@ type selection struct {
 	// outer is set within a subquery in an expression. The nearest hiddenLevels queries around it cannot be named.
 	outer        *correlation
 	hiddenLevels int
+	// barrier is true of a view that reads what the user may not.
+	barrier bool
 	// joins is true if FROM joins two relations or more.
 	joins bool
 	// applied holds the conjuncts of WHERE that the subquery has seen to.

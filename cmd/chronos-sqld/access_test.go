@@ -85,3 +85,22 @@ func TestNothingReachesTheDataDirectory(t *testing.T) {
 		s.contains(stderr, "inside the data directory")
 	}
 }
+
+func TestNothingLeavesTheFileRoot(t *testing.T) {
+	s := newShell(t, nil)
+	for _, dir := range []string{"root", "safe"} {
+		s.check(os.Mkdir(filepath.Join(s.dir, dir), 0o700))
+	}
+	s.check(os.Symlink("../safe", filepath.Join(s.dir, "root/link")))
+	for script, want := range map[string]string{
+		"BACKUP TO 'file://./safe'":         "--backup-root",
+		"BACKUP TO 'file://./root/../safe'": "--backup-root",
+		"BACKUP TO 'file://./root/link/b'":  "--backup-root",
+		"CREATE STREAM s (n INT); CREATE STREAM p WITH (CONNECTOR='postgres', URL='host=" + s.dir + " passfile=safe/pgpass') AS SELECT * FROM s": "would read a file",
+	} {
+		_, stderr := s.start(script, "run", "--file-root", "root", "-").exits(1)
+		s.contains(stderr, want)
+	}
+	s.start("BACKUP TO 'file://./root/b'", "run", "--file-root", "root", "-").exits(0)
+	s.start("BACKUP TO 'file://./safe/b'", "run", "--file-root", "root", "--backup-root", "safe", "-").exits(0)
+}

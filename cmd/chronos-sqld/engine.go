@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -26,6 +27,7 @@ type engineFlags struct {
 	Kafka []string `placeholder:"HOST:PORT" help:"Kafka brokers to start from."`
 	registryFlags
 	FileRoot    string      `placeholder:"DIR" help:"Confine the files that SQL reads and writes to this folder. Without it, serve allows no file and run allows any."`
+	BackupRoot  string      `placeholder:"DIR" help:"Confine BACKUP TO 'file://…' to this folder. Default: the file root or, with none, any folder."`
 	MemoryLimit memoryLimit `placeholder:"SIZE" help:"Memory for the whole process, such as 2GiB; state beyond it spills to disk. Default: half of the machine's or container's."`
 	Parallelism uint16      `placeholder:"N" help:"Tasks for each stage of a query. Default: one for each CPU."`
 	connectionFlags
@@ -67,6 +69,13 @@ func (f *engineFlags) open(config engine.Config) (*engine.Engine, error) {
 		if config.Files, err = file.Within(f.FileRoot); err != nil {
 			return nil, err
 		}
+	}
+	if dir := cmp.Or(f.BackupRoot, f.FileRoot); dir != "" {
+		root, err := file.Within(dir)
+		if err != nil {
+			return nil, err
+		}
+		config.Backups = &root
 	}
 	if config.MemoryLimit, err = f.MemoryLimit.bytes(); err != nil {
 		return nil, err

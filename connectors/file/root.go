@@ -52,6 +52,9 @@ func (r Root) Excluding(dataDir string) Root {
 	return r
 }
 
+// Confines reports whether r is less than the whole file system.
+func (r Root) Confines() bool { return !r.anywhere }
+
 // Resolve checks a path or pattern and returns its absolute form, for the catalog.
 func (r Root) Resolve(path string) (string, error) {
 	if !r.anywhere && r.dir == "" {

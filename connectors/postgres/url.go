@@ -40,7 +40,23 @@ var (
 	userPassword    = regexp.MustCompile(`(?s)^[^:]*:(.*)@`)
 	queryParameter  = regexp.MustCompile(`[?&]([^?&=]*)=`)
 	keywordPassword = regexp.MustCompile(`(?is)password\s*=\s*('(?:\\.|[^'])*'?|(?:\\.|\S)*)`)
+	percentEscape   = regexp.MustCompile(`%[[:xdigit:]]{2}`)
+	fileOption      = regexp.MustCompile(`\b(passfile|service|servicefile|sslcert|sslkey|sslrootcert)[^\w@/]*=`)
 )
+
+// RefuseFiles fails if a connection string has an option that makes the driver read a file.
+// It matches text, so that no way of writing an option gets by.
+func RefuseFiles(text string) error {
+	decoded := percentEscape.ReplaceAllStringFunc(text, func(escape string) string {
+		c, _ := url.PathUnescape(escape) // It is well formed.
+		return c
+	})
+	if m := fileOption.FindStringSubmatch(decoded); m != nil {
+		return sqlerr.New(sqlerr.InsufficientPrivilege, "option %s of the URL would read a file on the server", m[1]).
+			WithHint("Give passwords and certificates to CREATE CONNECTION, which reads them from --secrets-dir.")
+	}
+	return nil
+}
 
 // Redact returns a connection string, as a URL or as keywords, with its
 // passwords replaced. Of a malformed one it hides too much rather than too little.

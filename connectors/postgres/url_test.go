@@ -72,3 +72,18 @@ func TestNewSinkRefusals(t *testing.T) {
 		}
 	}
 }
+
+func TestRefuseFiles(t *testing.T) {
+	for text, refused := range map[string]bool{
+		"postgres://service:sslkey@h/db?sslmode=verify-full": false,
+		"user=service host=h":                                false,
+		"postgres://u@h/db?passfile=/p":                      true,
+		"postgres://u@h/db?sslmode=require&ssl%6Bey=/k":      true,
+		"postgres://u@h/db?sslrootcert%20=/c":                true,
+		"host='h'servicefile = /s":                           true,
+	} {
+		if err := RefuseFiles(text); (err != nil) != refused {
+			t.Errorf("%s: %v", text, err)
+		}
+	}
+}

@@ -123,6 +123,38 @@ func TestParallelGuessesTakeTurns(t *testing.T) {
 	})
 }
 
+func TestGuessesAtManyNamesTakeTurns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		throttle := newThrottle()
+		var judged atomic.Int64
+		var guessers sync.WaitGroup
+		logIn := func(client, user string) time.Duration {
+			return timed(func() {
+				_, err := throttle.attempt(t.Context(), Network(client), user, func() bool { return true })
+				must(t, err)
+			})
+		}
+		logIn(there, "ann")
+		for i := range 100 {
+			guessers.Go(func() {
+				_, _ = throttle.attempt(t.Context(), Network(there), fmt.Sprint(i), func() bool { return judged.Add(1) < 0 })
+			})
+			synctest.Wait()
+		}
+		if judged.Load() != maxNames+1 {
+			t.Errorf("%d were judged at once", judged.Load())
+		}
+		if known, elsewhere := logIn(there, "ann"), logIn(here, "bob"); known+elsewhere != 0 {
+			t.Errorf("a user known there waited %v, and one elsewhere %v", known, elsewhere)
+		}
+		guessers.Wait()
+		time.Sleep(forgetAfter + time.Second)
+		if got := throttle.charged(source{Network(there), 1}); got.name == anyName {
+			t.Error("the client's failures are never forgotten")
+		}
+	})
+}
+
 func TestThrottleForgetsTheOldestWhenFull(t *testing.T) {
 	throttle := newThrottle()
 	for name := range uint64(maxRecords + 10) {

@@ -137,16 +137,39 @@ type permit struct {
 
 // check fails once the query could no longer be started.
 func (p permit) check(latest *lineage) error {
-	r := p.who.rights(latest.Snapshot)
+	return p.who.stillMay(latest, ast.SelectPrivilege, p.named...)
+}
+
+// stillMay fails if a privilege on some relations has been lost since a statement was planned.
+func (who identity) stillMay(latest *lineage, privilege ast.Privilege, relations ...*plan.Relation) error {
+	r := who.rights(latest.Snapshot)
 	if r.user == nil {
 		return errUserDropped
 	}
-	for i := 0; !r.admin() && i < len(p.named); i++ {
-		if relation := p.named[i]; !r.May(relation, ast.SelectPrivilege) {
+	for _, relation := range relations {
+		if !r.May(relation, privilege) {
 			if _, err := latest.present(relation); err != nil {
 				return err
 			}
-			return planner.Denied(relation, ast.SelectPrivilege)
+			return planner.Denied(relation, privilege)
+		}
+	}
+	return nil
+}
+
+// writeRight is what rows that wait to be stored rest on.
+type writeRight struct {
+	who       identity
+	privilege ast.Privilege
+}
+
+// checkRights fails once any of the rows could no longer be written.
+func (w *writes) checkRights(latest *lineage) error {
+	for _, stream := range w.streams {
+		for _, right := range stream.rests {
+			if err := right.who.stillMay(latest, right.privilege, stream.relation); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

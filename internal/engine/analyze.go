@@ -58,6 +58,10 @@ func (s *Session) analyzeSelect(ctx context.Context, c *call, tree *ast.Select) 
 	if err != nil {
 		return nil, err
 	}
+	if !c.rights.reads(q.Root.Relations()...) {
+		return nil, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied: EXPLAIN ANALYZE would count the rows that a view hides").
+			WithHint("It needs SELECT on all that the view reads. EXPLAIN alone does not.")
+	}
 	began := time.Now()
 	t, err := s.startTransient(ctx, c.snapshot, q, "")
 	if err != nil {

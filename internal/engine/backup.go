@@ -31,11 +31,22 @@ func addBackup(rows *fixed.Rows, info backup.Info, place string) {
 func (e *Engine) createBackup(ctx context.Context, address string, now time.Time) (backup.Info, error) {
 	if place, err := url.Parse(address); err == nil && place.Scheme == "file" {
 		// The host is "." for a relative folder.
-		if _, err := file.Anywhere().Excluding(e.config.DataDir).Resolve(place.Host + place.Path); err != nil {
+		if err := e.admitBackup(place.Host + place.Path); err != nil {
 			return backup.Info{}, err
 		}
 	}
 	return backup.Create(ctx, e.db, address, now)
+}
+
+func (e *Engine) admitBackup(folder string) error {
+	folder, err := file.Anywhere().Excluding(e.config.DataDir).Resolve(folder)
+	if err != nil || e.config.Backups == nil {
+		return err
+	}
+	if _, err := e.config.Backups.Resolve(folder); err != nil {
+		return sqlerr.From(err).WithHint("Use a folder inside the server's --backup-root, which by default is its --file-root.")
+	}
+	return nil
 }
 
 // backUp makes a backup now and, if asked, schedules more. So a bad place is found at once.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/chronos-sql/chronos/connectors"
 	"github.com/chronos-sql/chronos/connectors/native"
+	"github.com/chronos-sql/chronos/connectors/postgres"
 	"github.com/chronos-sql/chronos/internal/catalog"
 	"github.com/chronos-sql/chronos/planner"
 	"github.com/chronos-sql/chronos/planner/plan"
@@ -78,6 +79,10 @@ func (e *Engine) connect(ctx context.Context, r *catalog.Relation, source *plan.
 	case plan.File:
 		if r.Connector.File.Path, err = e.config.Files.Resolve(r.Connector.File.Path); err != nil {
 			return err
+		}
+	case plan.Postgres:
+		if e.config.Files.Confines() {
+			return postgres.RefuseFiles(r.Connector.Postgres.URL)
 		}
 	}
 	if !r.Derived && kind != plan.Native {

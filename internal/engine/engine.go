@@ -50,6 +50,8 @@ type Config struct {
 	Cluster cluster.Options
 	// Files is where the file connector may read and write, DataDir aside.
 	Files file.Root
+	// Backups, if set, confines the folders that BACKUP may write to. DataDir never is one.
+	Backups *file.Root
 	// Registered holds the functions that the embedding program adds to SQL.
 	Registered planner.Registered
 	// MemoryLimit is the bytes that the whole process should stay within. It is required.

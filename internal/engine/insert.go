@@ -39,6 +39,8 @@ type streamWrites struct {
 	batchBytes int64
 	// readAt is how many changes a table had had when an UPDATE or DELETE read it, or -1.
 	readAt int64
+	// rests holds the rights that its rows were written by.
+	rests []writeRight
 }
 
 func (w *writes) discard() { w.keep(0) }
@@ -114,6 +116,9 @@ func (s *Session) commitWrites(ctx context.Context, w *writes) error {
 			return err
 		}
 		defer s.e.tableWrites.release()
+	}
+	if err := w.checkRights(s.e.catalog.Load()); err != nil {
+		return err
 	}
 	if s.e.node != nil {
 		return s.commitToCluster(ctx, w)
@@ -197,9 +202,12 @@ func (s *Session) openWrites() *writes {
 }
 
 // insert stores rows, all or none, or adds them to the open transaction.
-func (s *Session) insert(ctx context.Context, w *writes, r *plan.Relation, rows iter.Seq2[*batch.Batch, error]) (count int64, err error) {
+func (s *Session) insert(ctx context.Context, w *writes, r *plan.Relation, privilege ast.Privilege, rows iter.Seq2[*batch.Batch, error]) (count int64, err error) {
 	if s.transaction == nil {
 		defer w.discard()
+	}
+	if stream, right := w.to(r), (writeRight{s.who, privilege}); !slices.Contains(stream.rests, right) {
+		stream.rests = append(stream.rests, right)
 	}
 	for b, err := range rows {
 		if err == nil {
@@ -225,7 +233,7 @@ func (s *Session) insertValues(ctx context.Context, c *call, tree *ast.InsertVal
 	if err != nil {
 		return nil, err
 	}
-	count, err := s.insert(ctx, s.openWrites(), r, allOf(batches))
+	count, err := s.insert(ctx, s.openWrites(), r, ast.InsertPrivilege, allOf(batches))
 	return done("INSERT 0 %d", count), err
 }
 
@@ -265,7 +273,7 @@ func (s *Session) CopyRows(ctx context.Context, statement *Statement, data io.Re
 		given[i] = r.Columns[position].Column
 	}
 	absent := batch.New(r.Types()).Cols
-	return s.insert(ctx, s.openWrites(), r, func(yield func(*batch.Batch, error) bool) {
+	return s.insert(ctx, s.openWrites(), r, ast.InsertPrivilege, func(yield func(*batch.Batch, error) bool) {
 		for b, err := range read(data, given) {
 			if err == nil {
 				b = widen(b, positions, absent)

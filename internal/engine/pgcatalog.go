@@ -12,7 +12,8 @@ import (
 
 // pgCatalog returns PostgreSQL's catalogs as the session sees them in a snapshot.
 func (s *Session) pgCatalog(snapshot *catalog.Snapshot, set func(name, value string, local bool) (string, error)) *pgcatalog.Catalog {
-	user := s.who.rights(snapshot).user
+	who := s.who
+	user := who.rights(snapshot).user
 	if user == nil {
 		user = &catalog.User{NoLogin: true}
 	}
@@ -20,7 +21,7 @@ func (s *Session) pgCatalog(snapshot *catalog.Snapshot, set func(name, value str
 		Snapshot: snapshot, User: user, Database: s.options.Database, ProcessID: s.options.ProcessID,
 		UpperCase: s.upperCase(), Set: set, DiskBytes: s.e.store.DiskBytes,
 		Signal: func(processID uint32, terminate bool) (bool, error) {
-			return s.signal(rights{snapshot, user}, processID, terminate)
+			return s.signal(who.rights(s.e.catalog.Load().Snapshot), processID, terminate)
 		},
 		May: func(u *catalog.User, r *plan.Relation, privilege ast.Privilege) bool {
 			return rights{snapshot, presentUser(snapshot, u)}.May(r, privilege)

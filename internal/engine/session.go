@@ -63,6 +63,16 @@ func (s *Session) Close() {
 	s.closeCursors(func(*cursor) bool { return true })
 }
 
+func (s *Session) discardAll() error {
+	if s.Transaction() != Idle {
+		return sqlerr.New(sqlerr.ActiveTransaction, "DISCARD ALL cannot run inside a transaction block")
+	}
+	s.Close()
+	s.resetAll()
+	s.who.role, s.variables, s.prepared = nil, nil, preparations{}
+	return nil
+}
+
 func (s *Session) notify(notice *sqlerr.Error) {
 	least := s.settings["client_min_messages"]
 	if s.options.Notify != nil && least != "error" && (least != "warning" || notice.Code != sqlerr.Success) {
@@ -329,10 +339,7 @@ func (s *Session) dispatch(ctx context.Context, c *call) (*Result, error) {
 	case *ast.Forget:
 		return done("%s", tree.Tag), nil
 	case *ast.DiscardAll:
-		s.Close()
-		s.resetAll()
-		s.who.role, s.variables, s.prepared = nil, nil, preparations{}
-		return done("DISCARD ALL"), nil
+		return done("DISCARD ALL"), s.discardAll()
 	default:
 		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "COPY FROM STDIN needs a client that sends the rows").WithHint(`Use psql's \copy.`)
 	}

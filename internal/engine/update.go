@@ -8,6 +8,7 @@ import (
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/planner"
 	"github.com/chronos-sql/chronos/planner/plan"
+	"github.com/chronos-sql/chronos/sql/ast"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
 
@@ -38,7 +39,7 @@ func (s *Session) rewrite(ctx context.Context, c *call, command string, op batch
 		return nil, err
 	}
 	defer chosen.Close()
-	count, err := s.insert(ctx, w, r, func(yield func(*batch.Batch, error) bool) {
+	count, err := s.insert(ctx, w, r, ast.Privilege(command), func(yield func(*batch.Batch, error) bool) {
 		for {
 			b, err := chosen.Next(ctx)
 			if errors.Is(err, io.EOF) {

@@ -4,6 +4,7 @@ package integration
 
 import (
 	"net/url"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -72,7 +73,7 @@ func TestSinkAheadOfARestoreFailsUntilDuplicatesAreAccepted(t *testing.T) {
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newScene(t, "--file-root", t.TempDir())
+			s := newScene(t, "--file-root", t.TempDir(), "--backup-root", os.TempDir())
 			place, ids := s.backupPlace(), sink.ids(s)
 			s.declareEvents(1, neverIdle)
 			s.run("CREATE STREAM #_copy WITH (" + sink.with + ") AS SELECT id FROM events;" + keepIDs)

@@ -102,6 +102,16 @@ var functionRelations = []definition{
 		},
 	},
 	{
+		name: "pg_aggregate", columns: `aggfnoid regproc, aggkind char = n, aggnumdirectargs int2 = 0`,
+		rows: func(_ *Catalog, add func(row)) {
+			for _, p := range procedures() {
+				if p.kind == "aggregate" {
+					add(row{"aggfnoid": number(p.oid)})
+				}
+			}
+		},
+	},
+	{
 		name: "pg_language",
 		columns: `oid oid = 12, lanname name = internal, lanowner oid = 10, lanispl bool = f, lanpltrusted bool = f,
 			lanplcallfoid oid = 0, laninline oid = 0, lanvalidator oid = 0, lanacl aclitem[]`,

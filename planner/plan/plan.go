@@ -137,7 +137,11 @@ type KeyRange struct {
 type Filter struct{ Predicate *Expr }
 
 // Project computes one column for each expression.
-type Project struct{ Exprs []*Expr }
+type Project struct {
+	Exprs []*Expr
+	// Barrier keeps conditions that could fail from moving under it, where they would meet rows that their author may not see.
+	Barrier bool `json:"-"`
+}
 
 // Aggregate groups its input, which must only append if there is a Window or it is Final. Its output is the keys, then
 // the calls' results and, with a Window, two timestamps: the window's start
