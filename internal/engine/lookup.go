@@ -44,7 +44,8 @@ func (s *Session) lookUp(ctx context.Context, snapshot *catalog.Snapshot, q *pla
 		if err := allowed.check(e.catalog.Load()); err != nil {
 			return nil, err
 		}
-		return run.Poll()
+		b, err := run.Poll()
+		return b, allowed.hideValue(e.catalog.Load(), q.Root, err)
 	}
 	return &Result{Columns: q.Root.Columns, command: "SELECT", counted: true, poll: poll, arrived: neverWaits, close: run.Close}, nil
 }

@@ -130,7 +130,7 @@ func (t *transient) poll(notify func(*sqlerr.Error)) (*batch.Batch, error) {
 		t.reported = true
 		notify(sqlerr.New(sqlerr.Warning, "%d records were set aside in all", rejected))
 	}
-	return b, err
+	return b, t.permit.hideValue(t.e.catalog.Load(), t.planned.Root, err)
 }
 
 // catchUp waits until the query has processed all that this process has put its way.

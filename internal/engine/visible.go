@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -151,4 +152,16 @@ func hideFailure(seen bool, err error) error {
 		return err
 	}
 	return sqlerr.New(sqlerr.ObjectNotInRequiredState, "a query has failed, so FLUSH could not wait for it").WithHint("An administrator can see why in chronos.queries.")
+}
+
+// hideValue rewords an error that may quote what a plan has read, for a user who reads some of that only through a view.
+func (p permit) hideValue(latest *lineage, root *plan.Node, err error) error {
+	const dataException = "22"
+	failure, worded := errors.AsType[*sqlerr.Error](err)
+	if !worded || !strings.HasPrefix(string(failure.Code), dataException) || failure.Code == sqlerr.DivisionByZero ||
+		p.who.rights(latest.Snapshot).reads(root.Relations()...) {
+		return err
+	}
+	return sqlerr.New(failure.Code, "a value is invalid or out of range, and is hidden since it may be from the source of a view").
+		WithHint("A user with SELECT on that source is shown it.")
 }

@@ -8,8 +8,10 @@ INSERT INTO shared VALUES ('ann');
 CREATE VIEW joined AS SELECT id, card FROM cards JOIN shared USING (owner);
 CREATE VIEW nested AS SELECT * FROM joined UNION ALL SELECT id, card FROM cards WHERE owner IN (SELECT owner FROM shared);
 CREATE VIEW paid AS SELECT card FROM payments p JOIN shared s ON p.owner = s.owner;
+CREATE VIEW digits AS SELECT card::INT % 10 AS digit FROM cards;
+CREATE VIEW digit AS SELECT card::INT % 10 AS digit FROM cards WHERE id = 2;
 CREATE USER ann;
-GRANT SELECT ON joined, nested, paid TO ann;
+GRANT SELECT ON joined, nested, paid, digits, digit TO ann;
 SET ROLE ann;
 
 -- No expression of the user's fails on a hidden row.
@@ -21,6 +23,10 @@ SELECT a.id FROM joined a JOIN joined b ON a.id = b.id AND b.card::INT > 0;
 SELECT n FROM generate_series(11, 12) n WHERE EXISTS (SELECT 1 FROM joined WHERE card::INT = n);
 SELECT (SELECT max(id) FROM joined WHERE card::INT > 0) AS id;
 WITH mine AS (SELECT * FROM joined) SELECT * FROM mine WHERE card::INT > 0;
+
+-- The view's own failure quotes nothing.
+SELECT sum(digit) FROM digits;
+SELECT * FROM digit;
 
 -- What cannot fail still goes down to the scan, so rows may not be counted there.
 EXPLAIN SELECT * FROM joined WHERE id = 2 AND card::INT > 0;
