@@ -29,3 +29,6 @@ SELECT floor(extract(epoch from ts)/60)*60 AS "time", host AS metric, avg(load) 
 WHERE ts BETWEEN '2026-01-01T00:00:00Z' AND '2026-01-01T06:00:00.123Z' GROUP BY 1, 2 ORDER BY 1;
 SELECT extract(epoch from ts) AS "time", ts AS time FROM "Readings" WHERE ts > '2026-01-01T00:01:00Z' ORDER BY 1 LIMIT 50;
 SELECT floor((epoch)/60)*60 AS "time", max(load) FROM "Readings" WHERE epoch >= 1767225600 AND epoch <= 1767229200 GROUP BY 1 ORDER BY 1;
+
+-- Older releases of Grafana look for aggregates here.
+SELECT DISTINCT proname FROM pg_aggregate JOIN pg_proc ON aggfnoid = pg_proc.oid WHERE aggkind = 'n' AND proname IN ('abs', 'avg');
