@@ -83,7 +83,7 @@ func pick[U any](from *node, side *sideID) Stream[U] {
 			if out, is := b.Values.(*values[U]); !is || out.side != side {
 				return nil
 			}
-			return s.Operator.Push(b)
+			return s.Push(b)
 		}}
 	})
 	n.owner = from

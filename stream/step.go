@@ -159,7 +159,7 @@ func (s *step) pass(b *batch.Batch, rows []int32) error {
 	if b.Sel = rows; len(rows) == 0 {
 		return nil
 	}
-	return s.Operator.Push(b)
+	return s.Push(b)
 }
 
 // pusher is an operator whose only opinion is on rows.

@@ -158,7 +158,7 @@ func (o *output[T]) flush() error {
 		to = min(from+2*o.s.site.BatchRows, o.kept)
 		o.values.list = o.list[from:to]
 		o.out = batch.Batch{Len: to - from, Sel: batch.All(to - from), Time: o.times[from:to], Watermarks: o.stamps[from:to], Values: &o.values}
-		if err := o.s.Operator.Push(&o.out); err != nil {
+		if err := o.s.Push(&o.out); err != nil {
 			return err
 		}
 	}

@@ -70,8 +70,8 @@ func detect(payments stream.Stream[payment]) stream.Stream[alert] {
 }
 
 func sample() []payment {
-	at := func(seconds time.Duration) time.Time {
-		return time.Date(2026, time.March, 1, 10, 0, 0, 0, time.UTC).Add(seconds * time.Second)
+	at := func(seconds int) time.Time {
+		return time.Date(2026, time.March, 1, 10, 0, seconds, 0, time.UTC)
 	}
 	return []payment{
 		{"1111", 50, at(0)},
