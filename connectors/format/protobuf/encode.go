@@ -166,22 +166,17 @@ func repeatedWriter(f field, t types.Type) (_ bind.Writer, err error) {
 	default:
 		err = bind.ErrUnwritable(t, "a repeated field")
 	}
-	tag, zero := protowire.AppendTag(nil, f.Number(), wireTypeOf(f)), appendNumber(nil, wireTypeOf(f), 0)
+	tag := protowire.AppendTag(nil, f.Number(), wireTypeOf(f))
 	var packedTag []byte
 	if f.IsPacked() {
 		tag, packedTag = nil, protowire.AppendTag(nil, f.Number(), protowire.BytesType)
 	}
-	isMessage := f.Message() != nil
 	each := func(dst []byte, v *batch.Vector, row int32) (_ []byte, err error) {
 		for rest := v.Strings[row]; rest != "" && err == nil; {
-			switch rest, dst = bind.Split(rest, members), append(dst, tag...); {
-			case !members[0].Nulls.Has(0):
-				dst, err = write(dst, members[0], 0)
-			case isMessage:
-				err = errNullElement
-			default:
-				dst = append(dst, zero...)
+			if rest = bind.Split(rest, members); members[0].Nulls.Has(0) {
+				return dst, errNullElement
 			}
+			dst, err = write(append(dst, tag...), members[0], 0)
 		}
 		return dst, err
 	}
@@ -197,7 +192,7 @@ func repeatedWriter(f field, t types.Type) (_ bind.Writer, err error) {
 	}, err
 }
 
-var errNullElement = sqlerr.New(sqlerr.NotNullViolation, "a repeated message cannot be NULL").
+var errNullElement = sqlerr.New(sqlerr.NotNullViolation, "an element of a Protobuf array cannot be NULL").
 	WithHint("Take the NULLs out of the array with ARRAY_REMOVE.")
 
 // delimited puts the length of what write adds before it.
@@ -281,9 +276,15 @@ func appendNumber(dst []byte, wire protowire.Type, bits uint64) []byte {
 func scalarWriter(f field, t types.Type) bind.Writer {
 	switch kind, wire := f.Kind(), wireTypeOf(f); {
 	case t.Layout() == types.Ints:
-		unsigned := kind == protoreflect.Uint32Kind || kind == protoreflect.Fixed32Kind
+		// A negative number is larger than the limit of either unsigned kind.
+		var most uint64 = math.MaxUint64
+		if isUint64(kind) {
+			most = math.MaxInt64
+		} else if kind == protoreflect.Uint32Kind || kind == protoreflect.Fixed32Kind {
+			most = math.MaxUint32
+		}
 		return func(dst []byte, v *batch.Vector, row int32) ([]byte, error) {
-			if unsigned && uint64(v.Ints[row]) > math.MaxUint32 {
+			if uint64(v.Ints[row]) > most {
 				return dst, bind.ErrOutOfRange
 			}
 			return appendNumber(dst, wire, toWire(kind, v.Ints[row])), nil

@@ -6,7 +6,7 @@
 //
 //	bool, string, bytes                       BOOLEAN, VARCHAR, BYTES
 //	int32, sint32, sfixed32                   INTEGER
-//	other integers                            BIGINT; from 2^63 up they are negative
+//	other integers                            BIGINT; from 2^63 up they are an error
 //	float, double                             DOUBLE
 //	enum                                      VARCHAR; a number that has no name is its digits
 //	google.protobuf.Timestamp                 TIMESTAMP
@@ -22,8 +22,7 @@
 // oneof can also be columns themselves.
 //
 // An absent field is NULL if Protobuf can tell that it is absent, and otherwise
-// zero or empty. A NULL is written by leaving its field out. In an array, it is
-// written as zero, and is an error if the element is a message.
+// zero or empty. A NULL is written by leaving its field out. In an array, it is an error.
 //
 // A schema is safe for concurrent use. A decoder or encoder belongs to one goroutine.
 package protobuf

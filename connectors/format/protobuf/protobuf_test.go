@@ -174,8 +174,8 @@ var readCases = []struct {
 }{
 	{three, "sint32 a = 1; sint64 b = 2; sfixed32 c = 3; sfixed64 d = 4; int32 e = 5000;", "a:-1 b:-2 c:-3 d:-4 e:-5",
 		"a INT, b BIGINT, c INT, d BIGINT, e INT", `{"a":-1,"b":-2,"c":-3,"d":-4,"e":-5}`, true},
-	{three, "uint32 a = 1; fixed32 b = 2; uint64 c = 3; float d = 4;", "a:4294967295 b:4294967295 c:18446744073709551615 d:1.5",
-		"a BIGINT, b BIGINT, c BIGINT, d DOUBLE", `{"a":4294967295,"b":4294967295,"c":-1,"d":1.5}`, true},
+	{three, "uint32 a = 1; fixed32 b = 2; uint64 c = 3; float d = 4;", "a:4294967295 b:4294967295 c:9223372036854775807 d:1.5",
+		"a BIGINT, b BIGINT, c BIGINT, d DOUBLE", `{"a":4294967295,"b":4294967295,"c":9223372036854775807,"d":1.5}`, true},
 	{three, "Suit a = 1; Suit b = 2; Suit c = 3;", "b:HEARTS c:7", "a VARCHAR, b VARCHAR, c VARCHAR", `{"a":"SPADES","b":"HEARTS","c":"7"}`, true},
 	{three, "map<int32, Point> m = 1;", "m{key:2 value{x:1}} m{key:0 value{}}", "m MAP<INT,STRUCT<x INT, y INT>>",
 		`{"m":{"0":{"x":0,"y":0},"2":{"x":1,"y":0}}}`, true},
@@ -199,6 +199,8 @@ var readCases = []struct {
 	{three, "confluent.type.Decimal a = 1;", `a{value:"\xff" scale:-2}`, "a DECIMAL<5,1>", `{"a":-100.0}`, false},
 
 	{three, "google.type.Date a = 1;", "a{year:2026 month:2 day:30}", "a DATE", `error: field "a": it is out of range`, false},
+	{three, "uint64 a = 1;", "a:9223372036854775808", "a BIGINT", `error: 9223372036854775808 is out of range`, false},
+	{three, "fixed64 a = 1;", "a:18446744073709551615", "a INT", `error: is out of range`, false},
 	{three, "int64 a = 1;", "a:3000000000", "a INT", `error: field "a": it is out of range`, false},
 	{three, "Point p = 1;", "p{}", "p STRUCT<x BOOLEAN>", `error: field "p": field "x": cannot read INTEGER as BOOLEAN`, false},
 	{three, "M next = 1;", "next{}", "next VARCHAR", `error: field "next": M contains itself`, false},
@@ -221,6 +223,8 @@ func TestTypes(t *testing.T) {
 func TestWhatCannotBeWritten(t *testing.T) {
 	for _, c := range []struct{ head, fields, columns, row, want string }{
 		{three, "uint32 a = 1;", "a INT", `{"a":-1}`, `field "a": it is out of range`},
+		{three, "uint64 a = 1;", "a BIGINT", `{"a":-1}`, `field "a": it is out of range`},
+		{three, "repeated int32 a = 1;", "a ARRAY<INT>", `{"a":[1,null]}`, `cannot be NULL`},
 		{three, "Suit a = 1;", "a VARCHAR", `{"a":"CUPS"}`, `"CUPS" is not a value of enum Suit`},
 		{three, "int32 a = 1;", "b INT", `{}`, `no field for "b"`},
 		{three, "Point a = 1;", "a INT", `{}`, `cannot write INTEGER as Point`},

@@ -11,6 +11,7 @@ import (
 	"github.com/chronos-sql/chronos/connectors/format"
 	"github.com/chronos-sql/chronos/connectors/format/internal/bind"
 	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/sql/types"
 )
 
@@ -278,8 +279,11 @@ func fromWire(kind protoreflect.Kind, bits uint64) int64 {
 func scalarReader(f field, t types.Type) reader {
 	switch kind := f.Kind(); {
 	case t.Layout() == types.Ints:
+		unsigned := isUint64(kind)
 		return func(r raw, v *batch.Vector, row int32) error {
-			v.Ints[row] = fromWire(kind, r.number)
+			if v.Ints[row] = fromWire(kind, r.number); unsigned && v.Ints[row] < 0 {
+				return sqlerr.New(sqlerr.NumericOutOfRange, "%d is out of range for BIGINT", r.number).WithHint("Declare the column as DECIMAL(20,0) or VARCHAR.")
+			}
 			return nil
 		}
 	case t.Kind == types.Decimal:

@@ -62,10 +62,14 @@ func scalarFor(f field, column types.Type) types.Type {
 	switch kind := f.Kind(); {
 	case kind == protoreflect.EnumKind && bind.IsNumber(column):
 		return types.Of(types.Int)
-	case (kind == protoreflect.Uint64Kind || kind == protoreflect.Fixed64Kind) && column.Layout() != types.Ints:
+	case isUint64(kind) && column.Layout() != types.Ints:
 		return types.DecimalOf(20, 0)
 	}
 	return scalarOf(f)
+}
+
+func isUint64(kind protoreflect.Kind) bool {
+	return kind == protoreflect.Uint64Kind || kind == protoreflect.Fixed64Kind
 }
 
 func isWrapper(m message) bool {
