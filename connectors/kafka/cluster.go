@@ -34,6 +34,8 @@ const (
 	lookupTimeout = 5 * time.Second
 	// writeTimeout is how long it may take over a request that must be replicated.
 	writeTimeout = 20 * time.Second
+	// linger is how long a retired cluster keeps unused connections. It outlasts any request.
+	linger = 3 * writeTimeout
 )
 
 // Cluster is a Kafka cluster. It connects when first used.
@@ -48,6 +50,9 @@ type Cluster struct {
 	shared *kgo.Client
 	// idle holds, by topic, the producer that the last Produce left behind.
 	idle map[string]*producer
+	// used is when a client was last lent or returned, and reaper is set once the cluster is retired.
+	used   time.Time
+	reaper *time.Timer
 }
 
 // NewCluster returns the cluster that the brokers at seeds (host:port) belong to, reached with no security.
@@ -65,8 +70,33 @@ func (c *Cluster) Close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.closed = true
+	c.disconnect()
+}
+
+// Retire is Close for a cluster that some may still be using: it frees the connections whenever they go unused.
+func (c *Cluster) Retire() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.reaper = time.AfterFunc(linger, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if time.Since(c.used) >= linger {
+			c.disconnect()
+		}
+	})
+}
+
+// noteUse needs the lock, as does disconnect.
+func (c *Cluster) noteUse() {
+	if c.used = time.Now(); c.reaper != nil {
+		c.reaper.Reset(linger)
+	}
+}
+
+func (c *Cluster) disconnect() {
 	if c.shared != nil {
 		c.shared.Close()
+		c.shared = nil
 	}
 	for _, p := range c.idle {
 		p.client.Close()
@@ -108,6 +138,7 @@ func (c *Cluster) admin() (*kgo.Client, error) {
 	if c.closed {
 		return nil, kgo.ErrClientClosed
 	}
+	c.noteUse()
 	var err error
 	if c.shared == nil {
 		c.shared, err = c.NewClient(kgo.RetryTimeout(time.Second))

@@ -179,6 +179,7 @@ func (c *Cluster) returnProducer(p *producer) {
 	keep := !c.closed && c.idle[p.limits.topic] == nil
 	if keep {
 		c.idle[p.limits.topic] = p
+		c.noteUse()
 	}
 	c.mu.Unlock()
 	if !keep {

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"sync"
 
@@ -35,20 +34,28 @@ func (l link) uses(name string) bool { return l.connection == name || l.registry
 type links struct {
 	mu       sync.Mutex
 	clusters map[link]*kafka.Cluster
-	// closers also covers those whose connection has since changed, since push queries may still be using them.
+	// closers are those of the default cluster and registry. A connection's registry keeps nothing open.
 	closers []func()
 }
 
-// forget has the next user of a connection read its definition again.
+// forget has the next user of a connection read its definition again. Push queries may go on using the old one.
 func (l *links) forget(name string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	maps.DeleteFunc(l.clusters, func(through link, _ *kafka.Cluster) bool { return through.uses(name) })
+	for through, cluster := range l.clusters {
+		if through.uses(name) {
+			cluster.Retire()
+			delete(l.clusters, through)
+		}
+	}
 }
 
 func (l *links) close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	for _, cluster := range l.clusters {
+		cluster.Close()
+	}
 	for _, release := range l.closers {
 		release()
 	}
@@ -98,10 +105,9 @@ func (e *Engine) clusterOf(c plan.Connector) (_ *kafka.Cluster, err error) {
 		if schemas, err = registry.NewWith(e.settingsOf(snapshot.Connection(l.registry))); err != nil {
 			return nil, err
 		}
-		e.links.closers = append(e.links.closers, schemas.Close)
 	}
 	cluster := kafka.NewClusterWith(settings)
-	cluster.Registry, e.links.clusters[l], e.links.closers = schemas, cluster, append(e.links.closers, cluster.Close)
+	cluster.Registry, e.links.clusters[l] = schemas, cluster
 	return cluster, nil
 }
 
