@@ -82,6 +82,8 @@ type Config struct {
 	ReadsRejects func() bool
 	// Notify is told of rows set aside and of what the query waits for. It must not block.
 	Notify func(*sqlerr.Error)
+	// Warn, if there is no Notify, is told of what seems wrong with a source as a whole, such as a column that it lacks.
+	Warn func(*sqlerr.Error)
 }
 
 // Input is what one scan reads.

@@ -134,6 +134,8 @@ func (s *scan) idleTimeout() int64 { return cmp.Or(s.Relation.IdleTimeout, plan.
 func (s *scan) notify(notice *sqlerr.Error) {
 	if s.q.config.Notify != nil {
 		s.q.config.Notify(notice)
+	} else if s.q.config.Warn != nil && notice.Code != sqlerr.Success {
+		s.q.config.Warn(notice)
 	}
 }
 

@@ -36,6 +36,10 @@ func (s *scan) checkUnits(b *batch.Batch) {
 		}
 	}
 	if s.spec.EventTime != nil && format.LooksLikeSeconds(b.Time[row]) {
-		warn("event time", b.Time[row], "If it is seconds, declare the column of a file as TIMESTAMP with EPOCH_UNIT='seconds', or derive a stream that multiplies it by 1000.")
+		hint := "If it is seconds, declare the column as TIMESTAMP, and set EPOCH_UNIT='seconds'."
+		if file == nil {
+			hint = "If it is seconds, derive a stream that multiplies it by 1000, and name the product in that stream's TIMESTAMP."
+		}
+		warn("event time", b.Time[row], hint)
 	}
 }

@@ -150,6 +150,10 @@ func (e *Engine) reading(snapshot *catalog.Snapshot, q *catalog.Query, client *S
 		}
 	}
 	if client == nil {
+		name := q.Name
+		config.Warn = func(warning *sqlerr.Error) {
+			e.config.Log.Warn("doubtful input", "query", name, "warning", warning.Message, "hint", warning.Hint)
+		}
 		if err := e.link(q.Root); err != nil {
 			return config, err
 		}

@@ -2,7 +2,11 @@ package engine_test
 
 import (
 	"encoding/binary"
+	"strings"
 	"testing"
+
+	"github.com/chronos-sql/chronos/internal/engine"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
 
 func TestDelimitedIsInherited(t *testing.T) {
@@ -106,4 +110,19 @@ func TestDebeziumJSON(t *testing.T) {
 	c.expect(`SELECT * FROM people`, "3|b")
 	c.expect(`SELECT count(*) FROM people`, "1")
 	c.refuses(`INSERT INTO people VALUES (1, 'a')`, "cannot be written")
+}
+
+func TestEpochSecondsInATopicGetAWarning(t *testing.T) {
+	c := newFormatCase(t)
+	c.run(`CREATE STREAM typed (ts TIMESTAMP) WITH (KAFKA_TOPIC='t')`)
+	c.run(`CREATE STREAM stamped (ts BIGINT) WITH (KAFKA_TOPIC='t', TIMESTAMP='ts')`)
+	c.send("t", null, `{"ts":1767225600}`)
+	var notice sqlerr.Error
+	c.session.Close()
+	c.session = c.engine.NewSession(engine.SessionOptions{Notify: func(n *sqlerr.Error) { notice = *n }})
+	for query, want := range map[string]string{`SELECT ts FROM typed`: `value of "ts"`, `SELECT ts, ROWTIME FROM stamped`: "event time"} {
+		if c.run(query); !strings.Contains(notice.Message, want) || !strings.Contains(notice.Hint, "1000") || strings.Contains(notice.Hint, "EPOCH_UNIT") {
+			t.Errorf("%s: got %q, %q", query, notice.Message, notice.Hint)
+		}
+	}
 }
