@@ -51,6 +51,10 @@ func (p *parser) advance() token {
 		p.failAt(p.token.start+strings.IndexFunc(p.token.text, unicode.IsSpace), "a no-break or other special space must be retyped as an ordinary one")
 		p.token = p.next()
 	}
+	if p.token.kind == symbolToken && p.token.text[0] < ' ' {
+		p.failAt(p.token.start, "a control character must be removed; it may be part of a terminal's colour code")
+		p.token = p.next()
+	}
 	return t
 }
 

@@ -94,7 +94,7 @@ func (d *objectDecoder) parse(record []byte, into []*batch.Vector, row int32) er
 		return sqlerr.New(sqlerr.InvalidText, "record is not a JSON object: %s", clip(batch.View(record)))
 	}
 	if err := d.parser.ObjBytes(d.field); err != nil {
-		return syntaxError(err)
+		return syntaxError(err).WithHint("A record is one whole object. JSON has no NaN, Infinity, comments, single quotes or trailing commas.")
 	}
 	if err := expectEnd(&d.parser); err != nil {
 		return err

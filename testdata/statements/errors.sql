@@ -26,6 +26,9 @@ INSERT INTO orders (id, id) VALUES (1, 2);
 INSERT INTO orders (id) VALUES (1), ('two');
 SELECT count(*) FROM orders;
 
+-- An escape character follows SELECT.
+SELECT [0m 1;
+
 -- The space after SELECT is a no-break one.
 SELECT 1;
 
