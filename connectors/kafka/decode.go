@@ -112,8 +112,8 @@ func (d *rowDecoder) start(partition string, n int) {
 
 func (d *rowDecoder) full() bool { return int(d.rows)+d.spare >= d.batch.Len }
 
-// add takes a record, unless that must wait for its schema. The batch is then to be finished.
-func (d *rowDecoder) add(r *record) *registry.Pending {
+// add takes a record, unless its schema is pending or unusable. The batch is then to be finished.
+func (d *rowDecoder) add(r *record) error {
 	row := d.rows
 	err := d.begin(r)
 	switch {
@@ -126,9 +126,10 @@ func (d *rowDecoder) add(r *record) *registry.Pending {
 	if err == nil {
 		return nil
 	}
-	if pending, waits := errors.AsType[*registry.Pending](err); waits {
+	_, waits := errors.AsType[*registry.Pending](err)
+	if _, stops := errors.AsType[*serde.Unusable](err); waits || stops {
 		d.rows = row
-		return pending
+		return err
 	}
 	d.bad = append(d.bad, connectors.BadRecord{Position: r.offset, Record: r.value, Err: err})
 	d.dropped.Add(row)

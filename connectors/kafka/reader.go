@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -149,9 +150,12 @@ func (r *reader) decode(c *cursor) (*registry.Pending, error) {
 			}
 			// A fetch starts with the whole batch that holds its offset.
 			if rec.offset >= c.next.Offset {
-				if pending := r.rows.add(&rec); pending != nil {
+				if err := r.rows.add(&rec); err != nil {
 					b.data, b.remaining = unread, b.remaining+1
-					return pending, nil
+					if pending, waits := errors.AsType[*registry.Pending](err); waits {
+						return pending, nil
+					}
+					return nil, r.errUnusable(c, rec.offset, err)
 				}
 				c.next.Offset = rec.offset + 1
 			}
@@ -173,6 +177,11 @@ func (r *reader) decode(c *cursor) (*registry.Pending, error) {
 
 func (r *reader) errDamaged(c *cursor, b *recordBatch, cause error) error {
 	return errUnreadable(r.source.topic, c.feed.number, fmt.Errorf("in the batch at offsets %d to %d: %w", b.baseOffset, b.end-1, cause))
+}
+
+func (r *reader) errUnusable(c *cursor, offset int64, cause error) error {
+	return sqlerr.New(sqlerr.InvalidDefinition, "cannot read the record at offset %d of partition %d of Kafka topic %q: %v", offset, c.feed.number, r.source.topic, cause).
+		WithHint("The record may be good, so it is not set aside. Mend the schema and RESUME, or pass it with ALTER QUERY … RESET TO OFFSET %d PARTITION %d.", offset+1, c.feed.number)
 }
 
 // evict makes room for a partition that has nothing, by dropping the data of those

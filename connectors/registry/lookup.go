@@ -75,6 +75,13 @@ func (w *Watcher) Schema(id int32) (*Schema, error) {
 	return nil, pending
 }
 
+// Forget has a schema fetched again when it is next asked for, since it may have been mended by then.
+func (w *Watcher) Forget(id int32) {
+	w.client.mu.Lock()
+	defer w.client.mu.Unlock()
+	delete(w.client.lookups, id)
+}
+
 // attempt asks once. The next attempt is for a waiter to start, so none outlasts the readers that need it.
 func (c *Client) attempt(id int32, l *lookup) {
 	if c.limiter.Wait(c.ctx) != nil {

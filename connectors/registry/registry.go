@@ -120,7 +120,7 @@ type Schema struct {
 // Reference is a schema under the name by which another knows it.
 type Reference struct{ Name, Text string }
 
-// ByID returns a schema, or an error that is no outage if the registry says that it has none of that id.
+// ByID returns a schema. Its error has the code UndefinedObject only if the registry says that it has none of that id.
 func (c *Client) ByID(ctx context.Context, id int32) (*Schema, error) {
 	found, err := c.api.SchemaByID(ctx, int(id))
 	switch {
@@ -179,7 +179,10 @@ func (c *Client) resolve(ctx context.Context, id int32, found sr.Schema) (*Schem
 			}
 			// Old records outlive the soft deletion of their schemas.
 			target, err := c.api.SchemaByVersion(sr.WithParams(ctx, sr.ShowDeleted), reference.Subject, reference.Version)
-			if err != nil {
+			if hasCode(err, sr.ErrSubjectNotFound) || hasCode(err, sr.ErrVersionNotFound) {
+				return sqlerr.New(sqlerr.InvalidDefinition, "schema %d refers to version %d of subject %q, which the Schema Registry lacks",
+					id, reference.Version, reference.Subject)
+			} else if err != nil {
 				return c.outage(err)
 			}
 			if err := follow(target.References); err != nil {
@@ -195,7 +198,6 @@ func (c *Client) resolve(ctx context.Context, id int32, found sr.Schema) (*Schem
 	return schema, nil
 }
 
-// hasCode goes by the registry's own code, since a proxy or a wrong path can give any HTTP status.
 // DeleteSubject hides a subject, if it is there. Its schemas can still be found by id.
 func (c *Client) DeleteSubject(ctx context.Context, subject string) error {
 	_, err := c.api.DeleteSubject(ctx, subject, sr.SoftDelete)
@@ -205,6 +207,7 @@ func (c *Client) DeleteSubject(ctx context.Context, subject string) error {
 	return c.outage(err)
 }
 
+// hasCode goes by the registry's own code, since a proxy or a wrong path can give any HTTP status.
 func hasCode(err error, code *sr.Error) bool {
 	refusal, answered := errors.AsType[*sr.ResponseError](err)
 	return answered && refusal.ErrorCode == code.Code

@@ -3,8 +3,10 @@ package serde
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 
 	"github.com/chronos-sql/chronos/connectors/format"
+	"github.com/chronos-sql/chronos/connectors/format/jsonschema"
 	"github.com/chronos-sql/chronos/connectors/registry"
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/planner/plan"
@@ -17,6 +19,12 @@ const (
 	// maxWriters bounds the schemas that one decoder keeps ready.
 	maxWriters = 256
 )
+
+// Unusable is the error of a record whose schema is in the registry, but cannot be
+// put to use. That is no fault of the record, so reading must stop before it.
+type Unusable struct{ error }
+
+func (u *Unusable) Unwrap() error { return u.error }
 
 // writers holds a T, which reads records, for each schema that they have been written with.
 type writers[T any] struct {
@@ -67,13 +75,18 @@ func (w *writers[T]) find(id int32) (*writer[T], error) {
 		return known, nil
 	}
 	registered, err := w.schemas.Schema(id)
-	if err != nil {
+	if _, waits := errors.AsType[*registry.Pending](err); waits || err != nil && sqlerr.From(err).Code == sqlerr.UndefinedObject {
 		return nil, err
+	} else if err != nil {
+		return nil, &Unusable{err}
 	}
-	found := &writer[T]{id: id}
-	// Each Protobuf record says which of its schema's messages it is.
-	schema, err := parse(w.encoding, registered, "")
-	if found.err = err; err == nil {
+	found := &writer[T]{id: id, err: checkLanguage(w.encoding, registered)}
+	if found.err == nil {
+		schema, err := w.parse(registered)
+		if err != nil {
+			w.schemas.Forget(id)
+			return nil, &Unusable{err}
+		}
 		found.reader, err = w.build(schema)
 		found.err = inSchema(registered, err)
 	}
@@ -82,6 +95,15 @@ func (w *writers[T]) find(id int32) (*writer[T], error) {
 	}
 	w.byID[id] = found
 	return found, nil
+}
+
+func (w *writers[T]) parse(registered *registry.Schema) (format.Schema, error) {
+	if registered.Language == registry.JSONSchema && !w.encoding.IsKey {
+		// A JSON value describes itself, so nothing in its schema need keep it from being read.
+		return jsonschema.Parse("{}", nil)
+	}
+	// Each Protobuf record says which of its schema's messages it is.
+	return parse(w.encoding, registered, "")
 }
 
 type framedDecoder struct{ writers *writers[format.Decoder] }

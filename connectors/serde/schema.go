@@ -44,16 +44,22 @@ func CheckRegistry(e plan.Encoding, present bool) error {
 		WithHint("Start chronos-sqld with --schema-registry URL.")
 }
 
+func checkLanguage(e plan.Encoding, s *registry.Schema) error {
+	if s.Language != languages[e.Format].name {
+		return sqlerr.New(sqlerr.DatatypeMismatch, "schema %d is %s, but %s is '%s'", s.ID, s.Language, e.Property("FORMAT"), e.Format)
+	}
+	return nil
+}
+
 func parse(e plan.Encoding, s *registry.Schema, message string) (format.Schema, error) {
-	l := languages[e.Format]
-	if s.Language != l.name {
-		return nil, sqlerr.New(sqlerr.DatatypeMismatch, "schema %d is %s, but %s is '%s'", s.ID, s.Language, e.Property("FORMAT"), e.Format)
+	if err := checkLanguage(e, s); err != nil {
+		return nil, err
 	}
 	references := make([]format.Reference, len(s.References))
 	for i, r := range s.References {
 		references[i] = format.Reference(r)
 	}
-	schema, err := l.parse(s.Text, references, message)
+	schema, err := languages[e.Format].parse(s.Text, references, message)
 	return schema, inSchema(s, err)
 }
 

@@ -2,7 +2,8 @@
 // and deals with the Schema Registry for the formats that use one.
 //
 // Decoders and encoders belong to one goroutine each. A decoder never waits on the
-// network: its error is a *registry.Pending if the record must be offered again later.
+// network: its error is a *registry.Pending if the record must be offered again later,
+// and an *Unusable if it may be good but cannot be read. Any other is the record's fault.
 package serde
 
 import (

@@ -2,8 +2,10 @@ package engine_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -63,6 +65,13 @@ func (c *formatCase) register(subject string, schema sr.Schema) (frame string) {
 	id, _, err := c.registry.RegisterSchema(subject, schema)
 	c.must(err)
 	return "\x00\x00\x00\x00" + string(rune(id))
+}
+
+// answer has the registry give a schema that it would not register.
+func (c *formatCase) answer(path string, schema sr.Schema) {
+	c.registry.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
+		return r.URL.Path == path && json.NewEncoder(w).Encode(schema) == nil
+	})
 }
 
 // send writes records, given as a key and then a value, to a topic.

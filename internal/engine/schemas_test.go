@@ -125,3 +125,35 @@ func TestDebeziumAvro(t *testing.T) {
 	c.run(`CREATE TABLE declared (id BIGINT PRIMARY KEY, zoned TIMESTAMP, price DECIMAL(5,2)) WITH (KAFKA_TOPIC='t', VALUE_FORMAT='DEBEZIUM_AVRO')`)
 	c.expect(`SELECT * FROM declared`, "4|2026-01-02 00:00:00+00|12.30")
 }
+
+func TestUnusableSchemaStopsTheQuery(t *testing.T) {
+	dangling := avroRecord(`{"name":"n","type":"int"}`)
+	dangling.References = []sr.SchemaReference{{Name: "Place", Subject: "place", Version: 1}}
+	for want, schema := range map[string]sr.Schema{"invalid Avro schema": avroRecord(`{"name":"n","type":"int128"}`), `subject "place"`: dangling} {
+		t.Run(want, func(t *testing.T) {
+			c := newFormatCase(t)
+			good := c.register("a", avroRecord(`{"name":"n","type":"int"}`))
+			c.answer("/schemas/ids/9", schema)
+			c.run(`CREATE STREAM s (n INT) WITH (KAFKA_TOPIC='t', VALUE_FORMAT='AVRO')`)
+			c.run(`CREATE STREAM o WITH (CONNECTOR='native') AS SELECT n FROM s`)
+			c.send("t", null, good+"\x02")
+			c.run(`FLUSH`)
+			c.send("t", null, "\x00\x00\x00\x00\x09\x04", null, good+"\x06")
+			c.await(`SELECT state, rows_rejected FROM chronos.queries WHERE error LIKE '%offset 1 of%`+want+`%'`, "failed|0")
+
+			c.registry.ClearInterceptors()
+			c.answer("/schemas/ids/9", avroRecord(`{"name":"n","type":"long"}`))
+			c.run(`RESUME o`)
+			c.expectRejects()
+			c.expect(`SELECT n FROM o`, "1", "2", "3")
+		})
+	}
+}
+
+func TestJSONIsReadWhateverItsSchemaSays(t *testing.T) {
+	c := newFormatCase(t)
+	c.answer("/schemas/ids/9", sr.Schema{Type: sr.TypeJSON, Schema: `{"properties":{"n":{"$ref":"https://example.com/n.json"}}}`})
+	c.run(`CREATE STREAM s (n INT) WITH (KAFKA_TOPIC='t', VALUE_FORMAT='JSON_SR')`)
+	c.send("t", null, "\x00\x00\x00\x00\x09"+`{"n":1}`)
+	c.expect(`SELECT n FROM s`, "1")
+}
