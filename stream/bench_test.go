@@ -47,7 +47,16 @@ func BenchmarkMapFilter(b *testing.B) {
 
 // BenchmarkTumbling counts and sums by shop and minute, in SQL and in Go. Both read a native stream, whose rows cost the least to read.
 func BenchmarkTumbling(b *testing.B) {
-	e, random, sales := benchEngine(b), rand.New(rand.NewPCG(1, 2)), make([]Sale, benchRecords)
+	e := benchEngine(b)
+	check(b, e.Exec(b.Context(), "CREATE STREAM sales (shop VARCHAR, cents BIGINT, at TIMESTAMP, WATERMARK FOR at AS at)"))
+	compareTumbling(b, e)
+}
+
+// BenchmarkOpenWindows is the same over a stream that carries its writer's watermark, which keeps dozens of windows open for each key.
+func BenchmarkOpenWindows(b *testing.B) { compareTumbling(b, benchEngine(b)) }
+
+func compareTumbling(b *testing.B, e *stream.Engine) {
+	random, sales := rand.New(rand.NewPCG(1, 2)), make([]Sale, benchRecords)
 	shops := make([]string, 1000)
 	for i := range shops {
 		shops[i] = fmt.Sprint("shop-", i)
@@ -58,6 +67,7 @@ func BenchmarkTumbling(b *testing.B) {
 	load := stream.NewPipeline("load")
 	stream.FromSlice(load, sales).Timestamps(saleTime, 0).ToStream("sales")
 	check(b, e.Run(b.Context(), load))
+	check(b, e.Exec(b.Context(), "ALTER STREAM sales ADVANCE WATERMARK TO '2026-03-02'"))
 
 	type totals struct{ Sales, Cents int64 }
 	b.Run("sql", func(b *testing.B) {
