@@ -5,16 +5,11 @@ package bench
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	"fmt"
-	mathrand "math/rand/v2"
 	"os"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kgo"
 )
 
 // BenchmarkClients times rows going in and out through the Postgres protocol, on one connection.
@@ -66,35 +61,4 @@ func BenchmarkClients(b *testing.B) {
 			must(0, s.QueryRow(ctx, "SELECT n FROM t WHERE name = $1", fmt.Sprint("name-", i%1000)).Scan(&n))
 		}
 	})
-}
-
-// BenchmarkKafka reads a backlog from the broker at $CHRONOS_TEST_KAFKA, which tools/kafka starts, and writes back exactly once.
-func BenchmarkKafka(b *testing.B) {
-	broker := os.Getenv("CHRONOS_TEST_KAFKA")
-	if broker == "" {
-		b.Fatal("set CHRONOS_TEST_KAFKA to a broker's address")
-	}
-	ctx, topic := context.Background(), "bench-"+rand.Text()
-	client := must(kgo.NewClient(kgo.SeedBrokers(broker), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.Lz4Compression())))
-	defer client.Close()
-	admin := kadm.NewClient(client)
-	must(admin.CreateTopic(ctx, partitions, 1, nil, topic))
-	defer func() { must(admin.DeleteTopics(ctx, topic, topic+"-final", topic+"-changes", topic+"-copy")) }()
-	r := mathrand.New(mathrand.NewPCG(1, 1))
-	for i := range events {
-		client.Produce(ctx, &kgo.Record{Topic: topic, Partition: int32(i % partitions), Value: appendCall(nil, i, r)}, func(_ *kgo.Record, err error) { must(0, err) })
-	}
-	must(0, client.Flush(ctx))
-
-	for _, c := range []struct{ name, kind, query string }{
-		{"final", "TABLE", windowed("customer", "TUMBLING (SIZE 1 MINUTE)", "FINAL")},
-		{"changes", "TABLE", windowed("customer", "TUMBLING (SIZE 1 MINUTE)", "CHANGES")},
-		{"copy", "STREAM", "SELECT ts, customer, account, millis FROM calls"},
-	} {
-		b.Run(c.name, func(b *testing.B) {
-			script := fmt.Sprintf(`CREATE STREAM calls (%s) WITH (KAFKA_TOPIC='%s', VALUE_FORMAT='JSON');
-				CREATE %s result WITH (KAFKA_TOPIC='%[2]s-%[4]s') AS %[5]s; FLUSH; SELECT rows_in FROM chronos.queries;`, callColumns, topic, c.kind, c.name, c.query)
-			run(b, script, "--kafka", broker).expect(b, fmt.Sprint(events)).report(b, events)
-		})
-	}
 }

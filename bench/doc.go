@@ -4,5 +4,6 @@
 //	go test ./bench -run '^$' -bench . -benchtime 1x -timeout 1h
 //
 // It writes about 2.5 GB of input under the system's temporary folder, and
-// removes it afterwards. docs/performance.md has the figures.
+// removes it afterwards. The command in race/ compares Chronos with its peers.
+// docs/performance.md has the figures.
 package bench

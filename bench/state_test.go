@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/chronos-sql/chronos/bench/internal/calls"
 )
 
 func sequence(name string, rows int) string {
@@ -41,17 +43,17 @@ func BenchmarkCheckpointCost(b *testing.B) {
 	for i := range copies * partitions {
 		must(0, os.Link(filepath.Join(callFiles(), fmt.Sprint(i%partitions, ".jsonl")), filepath.Join(dir, fmt.Sprint(i, ".jsonl"))))
 	}
-	const query = "SELECT account, " + totals + " FROM calls WINDOW TUMBLING (SIZE 1 DAY) GROUP BY account HAVING count(*) < 0 EMIT FINAL;"
-	persistent := callsIn(dir) + intoNothing + " AS " + query
+	const query = "SELECT account, " + calls.Totals + " FROM calls WINDOW TUMBLING (SIZE 1 DAY) GROUP BY account HAVING count(*) < 0 EMIT FINAL;"
+	persistent := calls.InFiles(dir) + intoNothing + " AS " + query
 
 	// A finished query has no state, so its size is taken from another run, once nearly every group has had a row.
 	s := serve(b, must(os.MkdirTemp(scratch, "data")), "--file-root", dir)
 	s.do(persistent)
 	s.awaitRows(copies * events / 2)
 	b.ReportMetric(float64(s.stateBytes())/1e6, "state-MB")
-	s.kill()
+	s.Kill()
 
-	without := run(b, callsIn(dir)+query)
+	without := run(b, calls.InFiles(dir)+query)
 	with := run(b, persistent+"FLUSH; SELECT checkpoints FROM chronos.queries;")
 	// The last epoch saves no state.
 	checkpoints := must(strconv.ParseFloat(strings.Fields(with.stdout)[1], 64)) - 1
@@ -108,7 +110,7 @@ func BenchmarkGigabyteOfState(b *testing.B) {
 		}
 	}
 	restart := func(data string, then func()) float64 {
-		s.kill()
+		s.Kill()
 		start := time.Now()
 		s = serve(b, data)
 		then()
@@ -125,7 +127,7 @@ func BenchmarkGigabyteOfState(b *testing.B) {
 	place, start := "file://"+filepath.Join(dir, "backups"), time.Now()
 	s.do("BACKUP TO '" + place + "'")
 	b.ReportMetric(time.Since(start).Seconds(), "backup-s")
-	s.kill()
+	s.Kill()
 	data = filepath.Join(dir, "restored")
 	b.ReportMetric(command(b, "", "restore", place, "--data-dir", data).wall.Seconds()+restart(data, update), "restore-and-restart-s")
 

@@ -5,41 +5,32 @@ package bench
 import (
 	"fmt"
 	"testing"
+
+	"github.com/chronos-sql/chronos/bench/internal/calls"
 )
-
-const totals = "count(*) AS n, sum(bytes) AS bytes, max(millis) AS slowest"
-
-func windowed(key, window, emit string) string {
-	return fmt.Sprintf("SELECT %s, window_start, %s FROM calls WINDOW %s GROUP BY %[1]s EMIT %[4]s", key, totals, window, emit)
-}
 
 // timeQuery runs a persistent query over the calls twice, and returns the faster run.
 func timeQuery(b *testing.B, create, query string) outcome {
-	script := callsIn(callFiles()) + create + " AS " + query + "; FLUSH; SELECT rows_in, rows_rejected FROM chronos.queries;"
-	first, second := run(b, script), run(b, script)
-	if second.wall < first.wall {
-		first = second
-	}
-	return first.expect(b, fmt.Sprint(events, ",0"))
+	script := calls.InFiles(callFiles()) + create + " AS " + query + "; FLUSH; SELECT rows_in, rows_rejected FROM chronos.queries;"
+	return faster(b, script).expect(b, fmt.Sprint(events, ",0"))
 }
 
 const intoNothing = "CREATE TABLE result WITH (CONNECTOR='blackhole')"
 
 func BenchmarkWindows(b *testing.B) {
-	minutely := windowed("customer", "TUMBLING (SIZE 1 MINUTE)", "FINAL")
-	changes := windowed("customer", "TUMBLING (SIZE 1 MINUTE)", "CHANGES")
+	changes := calls.Windowed("customer", "TUMBLING (SIZE 1 MINUTE)", "CHANGES")
 	for _, c := range []struct{ name, create, query string }{
-		{"tumbling", intoNothing, minutely},
-		{"tumbling_stored", "CREATE TABLE result", minutely},
+		{"tumbling", intoNothing, calls.Tumbling},
+		{"tumbling_stored", "CREATE TABLE result", calls.Tumbling},
 		{"changes", intoNothing, changes},
 		{"changes_stored", "CREATE TABLE result", changes},
-		{"changes_having", intoNothing, "SELECT customer, " + totals + " FROM calls WINDOW TUMBLING (SIZE 1 MINUTE) GROUP BY customer HAVING count(*) > 100 EMIT CHANGES"},
+		{"changes_having", intoNothing, "SELECT customer, " + calls.Totals + " FROM calls WINDOW TUMBLING (SIZE 1 MINUTE) GROUP BY customer HAVING count(*) > 100 EMIT CHANGES"},
 		{"triggered", intoNothing, changes + " EVERY 1 SECOND OR ON WATERMARK"},
-		{"sessions", intoNothing, windowed("visit", "SESSION (5 SECONDS)", "FINAL")},
-		{"sessions_changes", intoNothing, windowed("visit", "SESSION (5 SECONDS)", "CHANGES")},
-		{"sessions_bounded", intoNothing, windowed("visit", "SESSION (5 SECONDS, MAX DURATION 30 SECONDS)", "FINAL")},
-		{"million_keys", intoNothing, windowed("account", "TUMBLING (SIZE 30 MINUTES)", "FINAL")},
-		{"distinct", intoNothing, "SELECT route, count(DISTINCT account) AS accounts FROM calls WINDOW TUMBLING (SIZE 5 MINUTES) GROUP BY route EMIT FINAL"},
+		{"sessions", intoNothing, calls.Sessions},
+		{"sessions_changes", intoNothing, calls.Windowed("visit", "SESSION (5 SECONDS)", "CHANGES")},
+		{"sessions_bounded", intoNothing, calls.Windowed("visit", "SESSION (5 SECONDS, MAX DURATION 30 SECONDS)", "FINAL")},
+		{"million_keys", intoNothing, calls.MillionKeys},
+		{"distinct", intoNothing, calls.Distinct},
 		{"percentiles", intoNothing, "SELECT route, approx_percentile(millis, 0.99) AS p99, percentile_cont(millis, 0.5) AS p50 FROM calls WINDOW TUMBLING (SIZE 5 MINUTES) GROUP BY route EMIT FINAL"},
 		{"copy_stored", "CREATE STREAM result", "SELECT ts, customer, account, millis FROM calls"},
 	} {
@@ -55,7 +46,7 @@ func BenchmarkOverlap(b *testing.B) {
 	}{{"route", 1}, {"customer", 6}, {"customer", 1}} {
 		b.Run(fmt.Sprintf("%s_every_%ds", c.key, c.advance), func(b *testing.B) {
 			seconds := func(window string) float64 {
-				return timeQuery(b, intoNothing, windowed(c.key, window, "FINAL")).wall.Seconds()
+				return timeQuery(b, intoNothing, calls.Windowed(c.key, window, "FINAL")).wall.Seconds()
 			}
 			hopping := seconds(fmt.Sprintf("HOPPING (SIZE %d SECONDS, ADVANCE BY %d SECONDS)", 600*c.advance, c.advance))
 			b.ReportMetric(0, "ns/op")

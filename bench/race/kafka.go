@@ -1,0 +1,227 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/chronos-sql/chronos/bench/internal/broker"
+	"github.com/chronos-sql/chronos/bench/internal/calls"
+	"github.com/chronos-sql/chronos/bench/internal/process"
+)
+
+// patience is how long an engine may take over one run.
+const patience = 10 * time.Minute
+
+// A kafkaJob is calls.Tumbling from one topic to another, exactly once.
+type kafkaJob struct{ Broker, Input, Output string }
+
+// A streamer is a running engine that takes one kafkaJob at a time.
+type streamer struct {
+	pid     int
+	prepare func(kafkaJob) error // The part of starting a job that is not timed.
+	begin   func(kafkaJob) error // The part that is.
+	cancel  func() error
+	kill    func()
+}
+
+func (t track) startStreamer(ctx context.Context, e engine) (streamer, error) {
+	if e == chronos {
+		s, err := t.serve(ctx)
+		if err != nil {
+			return streamer{}, err
+		}
+		return streamer{
+			pid:     s.PID(),
+			prepare: func(job kafkaJob) error { return s.Do(ctx, calls.InTopic(job.Input, "JSON")) },
+			begin: func(job kafkaJob) error {
+				return s.Do(ctx, fmt.Sprintf("CREATE TABLE answer WITH (KAFKA_TOPIC='%s') AS %s", job.Output, calls.Tumbling))
+			},
+			cancel: func() error { return s.Do(ctx, "DROP TABLE answer; DROP STREAM calls") },
+			kill:   s.Kill,
+		}, nil
+	}
+	j, err := t.startJVM(ctx, e)
+	if err != nil {
+		return streamer{}, err
+	}
+	return streamer{
+		pid: j.cmd.Process.Pid,
+		prepare: func(job kafkaJob) error {
+			if e == flink {
+				return j.order("start " + render("flink kafka", job))
+			}
+			return j.order(fmt.Sprintln("start", job.Broker, job.Input, job.Output))
+		},
+		begin:  func(kafkaJob) error { return nil },
+		cancel: func() error { return j.order("cancel") },
+		kill:   j.kill,
+	}, nil
+}
+
+// A cost is what an engine and the broker have used.
+type cost struct{ wall, engineCPU, brokerCPU time.Duration }
+
+// costOf measures some work.
+func (t track) costOf(pid int, work func() error) (cost, error) {
+	read := func() (engineCPU, brokerCPU time.Duration, err error) {
+		if engineCPU, err = process.CPU(pid); err == nil && t.kafkaPID != 0 {
+			brokerCPU, err = process.CPU(t.kafkaPID)
+		}
+		return engineCPU, brokerCPU, err
+	}
+	engineBefore, brokerBefore, err := read()
+	if err != nil {
+		return cost{}, err
+	}
+	start := time.Now()
+	if err := work(); err != nil {
+		return cost{}, err
+	}
+	wall := time.Since(start)
+	engineAfter, brokerAfter, err := read()
+	return cost{wall, engineAfter - engineBefore, brokerAfter - brokerBefore}, err
+}
+
+// raceKafka times each engine on one backlog, until a read-committed consumer has every window's result.
+// The backlog is partitioned by the grouping key, which spares Kafka Streams a trip through a repartition topic.
+func (t track) raceKafka(ctx context.Context) (err error) {
+	b, err := broker.Connect(t.kafka)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, b.Close()) }()
+	log.Printf("producing %d events", t.events)
+	input, err := b.Backlog(ctx, partitions, t.events, calls.AppendJSON)
+	if err != nil {
+		return err
+	}
+	want, last := tumblingAnswer(t.events)
+	// A much later call in each partition closes every window but its own.
+	var closers []*kgo.Record
+	for p := range partitions {
+		closers = append(closers, broker.Record(calls.Call{At: last.Add(time.Hour), Customer: p}, partitions, calls.AppendJSON))
+	}
+	if err := b.Produce(ctx, input, slices.Values(closers)); err != nil {
+		return err
+	}
+
+	var results []kafkaResult
+	for _, e := range t.entrants(chronos, flink, streams) {
+		best, err := t.bestKafkaRun(ctx, e, b, input, want)
+		if err != nil {
+			return fmt.Errorf("%s: %w", titles[e], err)
+		}
+		results = append(results, kafkaResult{e, best})
+	}
+	t.printKafka(results, len(want))
+	if t.chart != "" {
+		return os.WriteFile(t.chart, []byte(t.drawKafka(results)), 0o644)
+	}
+	return nil
+}
+
+func (t track) bestKafkaRun(ctx context.Context, e engine, b *broker.Broker, input string, want answer) (best cost, err error) {
+	s, err := t.startStreamer(ctx, e)
+	if err != nil {
+		return best, err
+	}
+	defer s.kill()
+	for round := range t.rounds {
+		job := kafkaJob{Broker: b.Address, Input: input}
+		if job.Output, err = b.NewTopic(ctx, partitions); err != nil {
+			return best, err
+		}
+		missing := maps.Clone(want)
+		if err := s.prepare(job); err != nil {
+			return best, err
+		}
+		used, err := t.costOf(s.pid, func() error {
+			if err := s.begin(job); err != nil {
+				return err
+			}
+			return missing.await(ctx, b, job.Output)
+		})
+		if err != nil {
+			return best, err
+		}
+		if err := s.cancel(); err != nil {
+			return best, err
+		}
+		log.Printf("%s: %.2f s, with %.2f s of CPU", titles[e], used.wall.Seconds(), used.engineCPU.Seconds())
+		if round == 0 || used.wall < best.wall {
+			best = used
+		}
+	}
+	return best, nil
+}
+
+type group struct {
+	customer    string
+	windowStart int64
+}
+
+type totals struct {
+	N, Bytes int64
+	Slowest  float64
+}
+
+// An answer is the rows of calls.Tumbling.
+type answer map[group]totals
+
+// tumblingAnswer works out the answer with no engine. It also returns the time of the last call.
+func tumblingAnswer(events int) (rows answer, last time.Time) {
+	rows = answer{}
+	for _, c := range calls.Series(events) {
+		g := group{c.CustomerName(), c.At.Truncate(time.Minute).UnixMilli()}
+		sofar := rows[g]
+		rows[g], last = totals{sofar.N + 1, sofar.Bytes + int64(c.Bytes), max(sofar.Slowest, c.Millis)}, c.At
+	}
+	return rows, last
+}
+
+// await strikes off the rows that a topic's records hold, until none is left.
+func (missing answer) await(ctx context.Context, b *broker.Broker, topic string) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for record, err := range b.Committed(ctx, topic) {
+		if err != nil {
+			return fmt.Errorf("%d rows are missing: %w", len(missing), err)
+		}
+		if err := missing.strikeOff(record); err != nil || len(missing) == 0 {
+			return err
+		}
+	}
+	return nil
+}
+
+// strikeOff removes a record's row, and fails if it is wrong or has come before.
+func (missing answer) strikeOff(record *kgo.Record) error {
+	var row struct {
+		WindowStart int64 `json:"window_start"`
+		totals
+	}
+	if err := json.Unmarshal(record.Value, &row); err != nil {
+		return fmt.Errorf("the record %q: %w", record.Value, err)
+	}
+	// A windowed key ends with its window's start, whose first byte is zero.
+	customer, _, _ := bytes.Cut(record.Key, []byte{0})
+	g := group{string(customer), row.WindowStart}
+	switch want, ok := missing[g]; {
+	case !ok:
+		return fmt.Errorf("the row %s of %s is doubled, or is not in the answer", record.Value, customer)
+	case row.totals != want:
+		return fmt.Errorf("the row %s of %s should have %+v", record.Value, customer, want)
+	}
+	delete(missing, g)
+	return nil
+}
