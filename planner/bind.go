@@ -257,6 +257,11 @@ func isStarCall(c *ast.Call) bool {
 }
 
 func (b binder) aggregate(c *ast.Call) (*plan.Expr, error) {
+	// ksqlDB gives ROWTIME to an aggregate that names no argument.
+	if b.UpperCase && c.Name != "count" && (len(c.Args) == 0 || isStarCall(c)) {
+		c = new(*c)
+		c.Args = []ast.Expr{&ast.Column{At: c.At, Name: rowTimeName}}
+	}
 	args, outer, err := b.ownArguments(c)
 	if outer != nil || err != nil {
 		return outer, err

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chronos-sql/chronos/exec/expr"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/ast"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
@@ -16,7 +17,7 @@ import (
 // Where a definition lists it elsewhere, Relation.Order says so.
 
 // Conform returns a new definition of a relation with old's columns in old's positions, and where in next each of its
-// columns is. It fails, naming the cause, if next does more to them than add and reorder.
+// columns is, or -1 for one that old has dropped. It fails, naming the cause, if next does more to them than add and reorder.
 func Conform(old, next *plan.Relation) (*plan.Relation, []int, error) {
 	refuse := func(problem string, args ...any) (*plan.Relation, []int, error) {
 		return nil, nil, sqlerr.New(sqlerr.InvalidDefinition, `cannot replace %s "%s": `+problem, append([]any{old.Kind, old.Name}, args...)...)
@@ -26,6 +27,10 @@ func Conform(old, next *plan.Relation) (*plan.Relation, []int, error) {
 	for _, was := range old.Columns {
 		at := slices.Index(names, was.Name)
 		switch {
+		case was.Dropped:
+			at = -1
+		case at < 0 && slices.Contains(old.Key, len(from)):
+			return refuse("its key would change from %s to %s", keyNames(old), keyNames(next))
 		case at < 0:
 			return refuse(`column "%s" would be removed`, was.Name)
 		case next.Columns[at].Type != was.Type:
@@ -41,15 +46,19 @@ func Conform(old, next *plan.Relation) (*plan.Relation, []int, error) {
 		}
 	}
 	r := *next
-	r.ID, r.Columns, r.Order = old.ID, make([]plan.Column, len(from)), make([]int, len(from))
+	r.ID, r.Columns, r.Order = old.ID, make([]plan.Column, len(from)), make([]int, len(next.Columns))
 	for position, at := range from {
+		if at < 0 {
+			r.Columns[position] = old.Columns[position]
+			continue
+		}
 		r.Columns[position], r.Order[at] = next.Columns[at], position
 		r.Columns[position].Added = position >= len(old.Columns) || old.Columns[position].Added
 	}
 	if r.Key = nil; len(next.Key) > 0 {
 		r.Key = mapped(next.Key, func(at int) int { return r.Order[at] })
 	}
-	if slices.IsSorted(r.Order) {
+	if slices.IsSorted(r.Order) && len(r.Order) == len(r.Columns) {
 		r.Order = nil
 	}
 	switch k := old.Connector.Kafka; {
@@ -74,9 +83,9 @@ func keyNames(r *plan.Relation) string {
 	return "(" + strings.Join(mapped(r.Key, func(position int) string { return r.Columns[position].Name }), ", ") + ")"
 }
 
-// Rearrange returns a plan of the columns of another at some positions.
-func Rearrange(root *plan.Node, from []int) *plan.Node {
-	if slices.IsSorted(from) {
+// Rearrange returns a plan of what Conform has made of another's relation.
+func Rearrange(root *plan.Node, r *plan.Relation, from []int) *plan.Node {
+	if r.Order == nil {
 		return root
 	}
 	n := &plan.Node{ID: lastID(root) + 1, Input: root, Changes: root.Changes}
@@ -84,8 +93,15 @@ func Rearrange(root *plan.Node, from []int) *plan.Node {
 	if root.Project != nil {
 		n.ID, n.Input, exprs = root.ID, root.Input, root.Project.Exprs
 	}
-	n.Columns = mapped(from, func(at int) types.Column { return root.Columns[at] })
-	n.Project = &plan.Project{Exprs: mapped(from, func(at int) *plan.Expr { return exprs[at] })}
+	n.Project = &plan.Project{}
+	for position, at := range from {
+		column := r.Columns[position].Column
+		value := expr.Const(types.NullOf(column.Type))
+		if at >= 0 {
+			column, value = root.Columns[at], exprs[at]
+		}
+		n.Columns, n.Project.Exprs = append(n.Columns, column), append(n.Project.Exprs, value)
+	}
 	return n
 }
 

@@ -46,13 +46,15 @@ func (p *part) star(now *plan.Expr) (list []starColumn) {
 	return list
 }
 
+func (p *part) mayName(c plan.Column) bool { return !c.Hidden || p.scan != nil && !c.Dropped }
+
 // find returns the real columns of a name. Those of the system can be named in either case.
 func (p *part) find(name string) (found []*plan.Expr) {
 	if p.isSystem() {
 		name = strings.ToLower(name)
 	}
 	for i, c := range p.relation.Columns {
-		if c.Name == name && (!c.Hidden || p.scan != nil) {
+		if c.Name == name && p.mayName(c) {
 			found = append(found, p.columnAt(i))
 		}
 	}

@@ -211,7 +211,7 @@ func (s *scope) undefined(c *ast.Column, parts []part) error {
 func (s *scope) names(parts []part) (list []string) {
 	for _, p := range parts {
 		for _, c := range p.relation.Columns {
-			if !c.Hidden || p.scan != nil {
+			if p.mayName(c) {
 				list = append(list, c.Name)
 			}
 		}

@@ -137,7 +137,7 @@ func scansMany(root *plan.Node) bool {
 }
 
 // signature returns text that is equal only for equal parts of plans.
-func signature[T plan.Node | plan.Scan | plan.AggregateCall](part T) string {
+func signature[T plan.Node | plan.Scan | plan.AggregateCall | plan.Expr](part T) string {
 	text, _ := json.Marshal(part) // Plans are stored as JSON, so this cannot fail.
 	return string(text)
 }

@@ -114,7 +114,7 @@ func alikeNodes(old, next *plan.Node) map[int]int {
 
 // classify gives each node of a plan a number that depends only on what it and those under it do.
 func classify(root *plan.Node, numbers map[string]int) map[int]int {
-	kinds, repeats, lookedUp := map[int]int{}, map[string]int{}, lookedUpNodes(root)
+	kinds, repeats, lookedUp := map[int]int{}, map[string]int{}, LookedUp(root)
 	kindOf := func(n *plan.Node) int {
 		if n == nil {
 			return 0
@@ -138,8 +138,8 @@ func classify(root *plan.Node, numbers map[string]int) map[int]int {
 
 func looksUp(n *plan.Node) bool { return n.Join != nil && n.Join.Temporal }
 
-// lookedUpNodes returns the ids of the nodes that make the tables of temporal joins.
-func lookedUpNodes(root *plan.Node) map[int]bool {
+// LookedUp returns the ids of the nodes that make the tables of temporal joins.
+func LookedUp(root *plan.Node) map[int]bool {
 	ids := map[int]bool{}
 	for n := range root.All {
 		if looksUp(n) {
@@ -213,7 +213,7 @@ func lacksState(old, next *plan.Node, heirs map[int]int) string {
 			}
 		}
 	}
-	inherited, lookedUp := map[int]bool{}, lookedUpNodes(next)
+	inherited, lookedUp := map[int]bool{}, LookedUp(next)
 	for n := range next.All {
 		orphaned := func(input *plan.Node) bool { return input != nil && heirs[input.ID] == 0 }
 		switch {
@@ -224,7 +224,7 @@ func lacksState(old, next *plan.Node, heirs map[int]int) string {
 		}
 		inherited[heirs[n.ID]] = true
 	}
-	lookedUp = lookedUpNodes(old)
+	lookedUp = LookedUp(old)
 	for n := range old.All {
 		if !inherited[n.ID] && stateOf(n) != "" && !looksUp(n) && !lookedUp[n.ID] {
 			return stateOf(n) + " has gone"
@@ -233,17 +233,27 @@ func lacksState(old, next *plan.Node, heirs map[int]int) string {
 	return ""
 }
 
-// restated returns next's columns as computed from old's, if next only adds some that old's determine.
+// restated returns next's columns as computed from old's, if next only drops some, and adds some that old's determine.
 func restated(old, next *plan.Node, heirs map[int]int) (columns []*plan.Expr) {
 	if old.Project == nil || next.Project == nil || heirs[next.Input.ID] != old.Input.ID {
 		return nil
 	}
 	stored, wanted := old.Project.Exprs, next.Project.Exprs
-	// An expression that goes may have failed, and so kept a row from the table.
-	if len(wanted) < len(stored) || !slices.EqualFunc(wanted[:len(stored)], stored, expr.Equal) {
+	if len(wanted) < len(stored) {
 		return nil
 	}
 	columns = references(old.Columns)
+	for i, e := range stored {
+		// An expression that goes may have failed, and so kept a row from the table.
+		mayGo := e.Kind == plan.ColumnRef || indexOfExpr(wanted, e) >= 0
+		switch {
+		case expr.Equal(wanted[i], e):
+		case mayGo && wanted[i].Kind == plan.Constant:
+			columns[i] = wanted[i]
+		default:
+			return nil
+		}
+	}
 	for _, e := range wanted[len(stored):] {
 		possible := isRepeatable(e)
 		columns = append(columns, rewrite(e, func(part *plan.Expr) *plan.Expr {
@@ -328,13 +338,14 @@ func After(root *plan.Node, time int64) (*plan.Node, error) {
 
 // CanHandOver reports whether an append-only result can pass from old to a rebuilt next with no row lost or doubled.
 // Closed windows are divided between them by time. Other rows are divided by the input that gave
-// them, which holds only if the two plans keep rows back for just as long.
+// them, which holds only if the two plans keep rows back for just as long, and outer joins agree on which have met a match.
 func CanHandOver(old, next *plan.Node) bool {
 	if ClosesWindows(old) != nil && ClosesWindows(next) != nil {
 		return true
 	}
-	before, repeatable := waitsOf(old)
-	after, alsoRepeatable := waitsOf(next)
+	t := newTracer()
+	before, repeatable := waitsOf(old, t)
+	after, alsoRepeatable := waitsOf(next, t)
 	if !repeatable || !alsoRepeatable {
 		return false
 	}
@@ -351,7 +362,7 @@ func CanHandOver(old, next *plan.Node) bool {
 }
 
 // waitsOf describes each way in which a plan keeps rows back until the watermark moves. It is repeatable unless the clock releases any.
-func waitsOf(root *plan.Node) (waits []string, repeatable bool) {
+func waitsOf(root *plan.Node, t *tracer) (waits []string, repeatable bool) {
 	var delays []string
 	for n := range root.All {
 		switch a, j := n.Aggregate, n.Join; {
@@ -360,7 +371,7 @@ func waitsOf(root *plan.Node) (waits []string, repeatable bool) {
 		case closesWindows(n):
 			waits = append(waits, fmt.Sprint(*a.Window))
 		case j != nil && !j.Temporal && (j.Left.Preserved || j.Right.Preserved):
-			waits = append(waits, fmt.Sprint("join", j.Holdback, j.Left.Grace, j.Right.Grace))
+			waits = append(waits, fmt.Sprint("join", j.Holdback, j.Left.Grace, j.Right.Grace, t.matching(n)))
 		case j != nil && j.Holdback != 0:
 			delays = append(delays, fmt.Sprint("pairs", j.Holdback))
 		case n.Rank != nil && n.Rank.Until != nil:

@@ -91,6 +91,7 @@ func (s *Session) handOver(h *handover, also func(*catalog.Edit)) error {
 	h.halted.addFeeders(e, append(h.old.Versions(), h.next)...)
 	// Moves is true if the table's rows or its feed are in new storage.
 	moves := h.now.ID != h.was.ID || h.was.Feed != 0 && h.now.Feed != h.was.Feed
+	drops := len(h.now.Columns)-len(h.now.Listed()) > len(h.was.Columns)-len(h.was.Listed())
 	withdraws := h.deletes || h.now.Changes >= plan.Deletes && h.was.Changes < plan.Deletes
 	var withdrawing []*catalog.Query
 	if withdraws {
@@ -99,7 +100,7 @@ func (s *Session) handOver(h *handover, also func(*catalog.Edit)) error {
 	outdated := func(t *transient) bool {
 		reads := slices.Contains(t.sources, h.was.Name)
 		readsOn := slices.ContainsFunc(withdrawing, func(q *catalog.Query) bool { return slices.Contains(t.sources, q.Target) })
-		return moves && reads && (t.push || h.now.ID != h.was.ID) || withdraws && t.changes == plan.Upserts && (reads || readsOn)
+		return (moves || drops) && reads && (t.push || h.now.ID != h.was.ID) || withdraws && t.changes == plan.Upserts && (reads || readsOn)
 	}
 	for _, q := range withdrawing {
 		h.halted.add(e.persistent(q))
@@ -107,7 +108,7 @@ func (s *Session) handOver(h *handover, also func(*catalog.Edit)) error {
 	}
 	p := e.persistent(h.old)
 	p.closePublisher()
-	if moves || withdraws {
+	if moves || drops || withdraws {
 		// None may start unseen before the new catalog is in place.
 		e.opening.Lock()
 		defer e.opening.Unlock()

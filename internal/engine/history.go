@@ -29,8 +29,13 @@ func (s *Session) findHistory(ctx context.Context, snapshot *catalog.Snapshot, x
 	if err != nil {
 		return err
 	}
-	counterparts := planner.Counterparts(x.old.Root, x.Query.Root)
+	counterparts, lookedUp := planner.Counterparts(x.old.Root, x.Query.Root), planner.LookedUp(x.Query.Root)
 	for n := range x.Query.Root.All {
+		if _, fed := x.Query.Feeds[n.ID]; fed && lookedUp[n.ID] {
+			if err := s.e.findVersions(ctx, snapshot, x, n.Scan.Relation); err != nil {
+				return err
+			}
+		}
 		if _, fed := x.Query.Feeds[n.ID]; n.Scan == nil || fed {
 			continue
 		}
@@ -44,7 +49,7 @@ func (s *Session) findHistory(ctx context.Context, snapshot *catalog.Snapshot, x
 			x.from.Partitions = append(x.from.Partitions, partitionsOf(fresh, n.ID)...)
 			continue
 		}
-		if err := s.e.retrace(ctx, x, r, n, partitionsOf(read, was.ID)); err != nil {
+		if err := s.e.retrace(ctx, x, r, n, lookedUp[n.ID], partitionsOf(read, was.ID)); err != nil {
 			return err
 		}
 	}
@@ -53,11 +58,39 @@ func (s *Session) findHistory(ctx context.Context, snapshot *catalog.Snapshot, x
 	return nil
 }
 
+// findVersions notes if a stream is to be joined again to a derived table that has changed, since that keeps only its present rows.
+func (e *Engine) findVersions(ctx context.Context, snapshot *catalog.Snapshot, x *replacement, name string) error {
+	for n, table := range fedScans(snapshot, x.old) {
+		if table.Name != name {
+			continue
+		}
+		feed, err := e.store.Log(x.old.Feeds[n.ID], table.Types())
+		if err != nil {
+			return err
+		}
+		// The feed has had a record for each version of each row.
+		_, superseded := feed.Bounds()
+		source, err := e.openSource(table, &plan.Scan{}, 0)
+		if err != nil {
+			return err
+		}
+		err = e.readWhole(ctx, source, 1, func(b *batch.Batch) error {
+			superseded -= int64(len(b.Sel))
+			return nil
+		})
+		if superseded > 0 {
+			x.missing = append(x.missing, fmt.Sprintf("the earlier versions of the rows of %q are not kept, so old rows would be joined to its present ones", name))
+		}
+		return err
+	}
+	return nil
+}
+
 // maxNamedGaps is how many partitions of a source are named as lacking records.
 const maxNamedGaps = 3
 
 // retrace is findHistory for one scan, given the old version's progress through its relation.
-func (e *Engine) retrace(ctx context.Context, x *replacement, r *catalog.Relation, n *plan.Node, read []state.Partition) (err error) {
+func (e *Engine) retrace(ctx context.Context, x *replacement, r *catalog.Relation, n *plan.Node, lookedUp bool, read []state.Partition) (err error) {
 	var compacts, deletes = false, true
 	if e.connector(&r.Relation) == plan.Kafka {
 		cluster, err := e.clusterOf(r.Connector)
@@ -71,6 +104,9 @@ func (e *Engine) retrace(ctx context.Context, x *replacement, r *catalog.Relatio
 	if slices.ContainsFunc(read, func(p state.Partition) bool { return p.Position.Offset > p.First }) {
 		if compacts && r.Kind == plan.Stream {
 			x.missing = append(x.missing, fmt.Sprintf("the topic of %q is compacted, so it may keep only the last record of each key", r.Name))
+		}
+		if compacts && r.Kind == plan.Table && lookedUp {
+			x.doubts = append(x.doubts, fmt.Sprintf("the topic of %q is compacted, so old rows may be joined to later versions of its rows", r.Name))
 		}
 		if n.Scan.ProcessingTime {
 			x.missing = append(x.missing, fmt.Sprintf("the times at which the rows of %q were processed are not kept", r.Name))

@@ -88,11 +88,11 @@ func (s *Session) carryPositions(ctx context.Context, x *replacement) (state.Che
 	return next, err
 }
 
-// restate passes emit the stored rows of a table with their new columns, unless those are all NULL, as they read already.
+// restate passes emit the stored rows of a table with their new columns, but for those that would read as they do already.
 func (e *Engine) restate(ctx context.Context, x *replacement, emit func(*batch.Batch) error) error {
-	added := x.Restated[len(x.was.Columns):]
-	programs := make([]*expr.Program, len(added))
-	for i, column := range added {
+	programs := make([]*expr.Program, len(x.Restated))
+	onlyAdds := !slices.ContainsFunc(x.Restated[:len(x.was.Columns)], func(column *plan.Expr) bool { return column.Kind != plan.ColumnRef })
+	for i, column := range x.Restated {
 		var err error
 		if programs[i], err = expr.Compile(column, func() int64 { return e.config.Now().UnixMicro() }); err != nil {
 			return err
@@ -105,15 +105,15 @@ func (e *Engine) restate(ctx context.Context, x *replacement, emit func(*batch.B
 	var failed expr.Failures
 	return e.readWhole(ctx, source, len(x.was.Columns), func(stored *batch.Batch) error {
 		b := *stored
-		b.Cols = slices.Clip(b.Cols)
+		b.Cols = nil
 		for i, program := range programs {
 			if b.Cols = append(b.Cols, program.Eval(stored, stored.Sel, &failed)); len(failed.List) > 0 {
 				cause := sqlerr.From(failed.List[0].Err)
-				return sqlerr.New(cause.Code, "cannot compute column %q for a row of %q: %s", x.Relation.Columns[len(stored.Cols)+i].Name, x.was.Name, cause.Message)
+				return sqlerr.New(cause.Code, "cannot compute column %q for a row of %q: %s", x.Relation.Columns[i].Name, x.was.Name, cause.Message)
 			}
 		}
 		b.Sel = slices.DeleteFunc(slices.Clone(b.Sel), func(row int32) bool {
-			return !slices.ContainsFunc(b.Cols[len(stored.Cols):], func(v *batch.Vector) bool { return !v.Nulls.Has(row) })
+			return onlyAdds && !slices.ContainsFunc(b.Cols[len(stored.Cols):], func(v *batch.Vector) bool { return !v.Nulls.Has(row) })
 		})
 		return emit(&b)
 	})

@@ -28,9 +28,9 @@ type replacement struct {
 	planned *planner.Query
 	old     *catalog.Query
 	was     *catalog.Relation
-	// from is where a rebuild starts, and missing what it will not find.
-	from    state.Checkpoint
-	missing []string
+	// from is where a rebuild starts, missing what it will not find, and doubts what it may not.
+	from            state.Checkpoint
+	missing, doubts []string
 }
 
 func (s *Session) replaceQuery(ctx context.Context, c *call, tree *ast.CreateAs) error {
@@ -68,7 +68,7 @@ func (s *Session) replaceQuery(ctx context.Context, c *call, tree *ast.CreateAs)
 		}
 		s.notify(sqlerr.New(sqlerr.Success, "%s %q is being rebuilt, since %s", x.was.Kind, x.was.Name, x.Why).
 			WithDetail("The old version serves until the new one has caught up. FLUSH waits for that."))
-		for _, missing := range x.missing {
+		for _, missing := range slices.Concat(x.missing, x.doubts) {
 			s.notify(sqlerr.New(sqlerr.Warning, "%s", missing))
 		}
 		return nil
@@ -152,18 +152,20 @@ func (s *Session) decide(ctx context.Context, x *replacement) error {
 		return err
 	}
 	x.AppendOnly = r.Kind == plan.Stream || x.KeepClosedWindows && was.Changes == plan.Appends && r.Changes == plan.Appends
-	conformed, from, err := planner.Conform(&was.Relation, &r.Relation)
-	if err != nil {
+	conformed, from, err := s.e.conform(snapshot, x)
+	if err != nil && sqlerr.From(err).Code == sqlerr.DependentObjectsExist {
+		return err
+	} else if err != nil {
 		if reason := whyShapeIsFixed(snapshot, x); reason != "" {
-			return sqlerr.From(err).WithDetail("%s", reason).WithHint("Columns may be added and reordered. For more, DROP it first or choose another name.")
+			return sqlerr.From(err).WithDetail("%s", reason).WithHint("DROP it first, or choose another name.")
 		}
 		r.ID, x.Reshapes, x.Succession = was.ID, true, planner.Succession{Way: planner.Rebuild, Why: "its columns or its key have changed"}
 		return nil
 	}
-	r.Relation, q.Root = *conformed, planner.Rearrange(q.Root, from)
+	r.Relation, q.Root = *conformed, planner.Rearrange(q.Root, conformed, from)
 	switch x.Succession = planner.Succeed(x.old.Root, q.Root, x.AppendOnly); {
 	case x.Way == planner.Restate && was.Feed != 0:
-		x.Way, x.Why = planner.Rebuild, "queries that follow it from its start need the new columns too"
+		x.Way, x.Why = planner.Rebuild, "queries that follow it from its start need its rows as they now are"
 	case x.Way == planner.Restate && !s.e.isStoredTable(&r.Relation):
 		x.Way = planner.Keep
 	}
@@ -178,9 +180,9 @@ func (s *Session) decide(ctx context.Context, x *replacement) error {
 		return nil
 	}
 	if x.AppendOnly && !planner.CanHandOver(x.old.Root, q.Root) {
-		return sqlerr.New(sqlerr.FeatureNotSupported, "cannot replace %s %q: the two versions keep rows back for different times, so some would be lost or doubled", r.Kind, r.Name).
+		return sqlerr.New(sqlerr.FeatureNotSupported, "cannot replace %s %q: the two versions differ in the rows that they keep back, so some would be lost or doubled", r.Kind, r.Name).
 			WithDetail("An outer join, OVER, a ranking or a trigger releases rows as time passes.").
-			WithHint("Leave their bounds, grace periods and watermarks as they are, or write to a new %s.", r.Kind)
+			WithHint("Leave their conditions, bounds, grace periods and watermarks as they are, or write to a new %s.", r.Kind)
 	}
 	return checkReaders(snapshot, x)
 }
@@ -295,7 +297,14 @@ func (s *Session) trySink(ctx context.Context, x *replacement) error {
 	if x.old.Outbox == 0 || sameJSON(x.was.Relation, x.Relation.Relation) {
 		return nil
 	}
-	s.e.persistent(x.old).closePublisher()
+	p := s.e.persistent(x.old)
+	if x.Way != planner.Rebuild && len(retiredIn(x.was, &x.Relation.Relation)) > 0 {
+		if err := p.drain(); err != nil {
+			return sqlerr.New(sqlerr.ObjectNotInRequiredState, "cannot replace %s %q while rows with its old columns wait for its sink", x.was.Kind, x.was.Name).
+				WithDetail("%s", err).WithHint("Try again once FLUSH succeeds.")
+		}
+	}
+	p.closePublisher()
 	return s.reachSink(ctx, &x.Relation.Relation, x.old.Writer)
 }
 
@@ -308,7 +317,7 @@ func (s *Session) explainReplace(ctx context.Context, c *call, tree *ast.CreateA
 	if err != nil {
 		return nil, err
 	}
-	return x.describe(s.e.catalog.Load()), nil
+	return append(x.describe(s.e.catalog.Load()), x.describeColumns()...), nil
 }
 
 func (x *replacement) describe(snapshot *lineage) []string {
@@ -321,7 +330,7 @@ func (x *replacement) describe(snapshot *lineage) []string {
 	case x.Way == planner.Unchanged:
 		return []string{"Replace: keep state, since the plan is the same"}
 	case x.Way == planner.Restate:
-		return []string{"Replace: keep state, since the new columns follow from the stored ones", "Each stored row gains them at once."}
+		return []string{"Replace: keep state, since the new columns follow from the stored ones", "Each stored row is changed at once."}
 	case x.Way == planner.Keep:
 		return []string{"Replace: keep state and positions, since nothing that the query remembers has changed", fromNowOn}
 	}
@@ -339,6 +348,9 @@ func (x *replacement) describe(snapshot *lineage) []string {
 	}
 	for _, missing := range x.missing {
 		lines = append(lines, "Ignored: "+missing+".")
+	}
+	for _, doubt := range x.doubts {
+		lines = append(lines, "Warning: "+doubt+".")
 	}
 	return lines
 }

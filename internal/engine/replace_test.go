@@ -82,3 +82,46 @@ func TestRebuildTakesOverPartWayThroughAFile(t *testing.T) {
 	c.run("FLUSH")
 	c.expect("SELECT count(*), count(DISTINCT id), bool_and(n = id + 1), bool_or(x <> id) FROM numbered", "20000|20000|t|t")
 }
+
+func TestTopicsLoseColumns(t *testing.T) {
+	c := newFormatCase(t)
+	c.run(`CREATE STREAM s (k VARCHAR, v INT) WITH (CONNECTOR='native')`)
+	c.run(`INSERT INTO s VALUES ('a', 1)`)
+	for _, columns := range []string{"count(*) AS n, max(v) AS top", "count(*) AS seen, max(v) AS top", "count(*) AS seen", "avg(v) AS seen"} {
+		c.run(`CREATE OR REPLACE TABLE t WITH (KAFKA_TOPIC='out', VALUE_FORMAT='JSON', PARTITIONS=1) AS SELECT k, ` + columns + ` FROM s GROUP BY k`)
+		c.run(`FLUSH`)
+	}
+	c.expectRecords("out", "a", `{"n":1,"top":1}`, "a", `{"top":1,"seen":1}`, "a", `{"seen":1}`, "a", `{"seen":1.0}`)
+
+	const copied = `CREATE OR REPLACE STREAM copied WITH (KAFKA_TOPIC='copied', VALUE_FORMAT='AVRO', PARTITIONS=1) AS SELECT `
+	c.run(copied + `k, v FROM s`)
+	c.run(`FLUSH`)
+	c.run(copied + `v, -v AS negated FROM s`)
+	c.run(`INSERT INTO s VALUES ('b', 2)`)
+	c.run(`FLUSH`)
+	c.expect(`SELECT * FROM copied`, "1|NULL", "2|-2")
+	c.run(`CREATE STREAM same (v INT) WITH (KAFKA_TOPIC='copied', VALUE_FORMAT='AVRO')`)
+	c.run(`CREATE STREAM reader WITH (CONNECTOR='native') AS SELECT v FROM same`)
+	c.refuses(copied+`-v AS negated FROM s`, "depend on it: reader")
+}
+
+func TestRetentionFailsAPendingRebuild(t *testing.T) {
+	c := newKafkaCase(t, 2)
+	const table = "CREATE OR REPLACE TABLE t WITH (CONNECTOR='native'%s) AS SELECT k, count(*) AS n%s FROM events GROUP BY k"
+	c.run(fmt.Sprintf(table, "", ""))
+	c.produce(0, "a@1", "a@2", "a@3")
+	c.run("FLUSH")
+	c.run("PAUSE t")
+	c.run(fmt.Sprintf(table, "", ", count(ts) AS timed"))
+	var kept kadm.Offsets
+	kept.AddOffset(kafkaTopic, 0, 2, -1)
+	_, err := kadm.NewClient(c.client.Client).DeleteRecords(c.ctx, kept)
+	c.must(err)
+	c.run("RESUME t")
+	c.expectRefusal("FLUSH", "the old version goes on")
+	c.expect("SELECT * FROM t", "a|3")
+	c.expectRefusal(fmt.Sprintf(table, "", ", count(ts) AS timed"), "offsets 0 to 1")
+	c.run(fmt.Sprintf(table, ", MISSING_HISTORY='ignore'", ", count(ts) AS timed"))
+	c.run("FLUSH")
+	c.expect("SELECT * FROM t", "a|1|1")
+}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -359,38 +358,6 @@ func (s *Session) selectRows(ctx context.Context, c *call, tree *ast.Select, com
 	r, err := s.query(ctx, c.snapshot, q)
 	if err == nil {
 		r.command = command
-	}
-	return r, err
-}
-
-// ExecuteOnce is Execute for start-up scripts. A statement that changes what is stored
-// runs once in the life of the data directory. It is known by its text, spacing aside,
-// and by how many identical statements came before it.
-func (s *Session) ExecuteOnce(ctx context.Context, statement *Statement, occurrence int) (*Result, error) {
-	switch statement.AST.(type) {
-	case *ast.InsertValues, *ast.Update, *ast.Delete:
-	default:
-		if _, backsUp := statement.AST.(*ast.Backup); !backsUp && !changesCatalog(statement.AST) {
-			return s.Execute(ctx, statement, nil)
-		}
-		// This one commits at once, and must not take along the marks of rows that wait for COMMIT.
-		waiting := s.unmarked
-		s.unmarked = nil
-		defer func() { s.unmarked = waiting }()
-	}
-	digest, err := onceDigest(statement.AST, fmt.Appendf(nil, "%d %s", occurrence, strings.Join(strings.Fields(statement.variables.Substitute(statement.source.Text)), " ")))
-	if err != nil {
-		return nil, err
-	}
-	if ran, err := catalog.HasRun(s.e.db, digest); ran || err != nil {
-		return done("SKIPPED"), err
-	}
-	s.unmarked = append(s.unmarked, digest)
-	r, err := s.Execute(ctx, statement, nil)
-	if err != nil {
-		s.unmarked = nil
-	} else if len(s.unmarked) > 0 && s.transaction == nil {
-		err = s.commitWrites(ctx, &writes{})
 	}
 	return r, err
 }

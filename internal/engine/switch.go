@@ -31,6 +31,9 @@ func (s *Session) switchOver(ctx context.Context, p *persistent, q *catalog.Quer
 		}
 		return sqlerr.New(sqlerr.ObjectNotInRequiredState, "the old version failed part-way through emitting its rows").WithHint("RESUME it first.")
 	}
+	if err := p.readyToRetire(q); err != nil {
+		return err
+	}
 	hurried, cancel := context.WithTimeoutCause(ctx, patience, errNotYet)
 	defer cancel()
 	if err := p.round(hurried, q, limit); err != nil {

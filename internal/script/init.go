@@ -9,7 +9,7 @@ import (
 )
 
 // Init runs the scripts that set a server up, and stops at the first error. A statement
-// that changes stored things takes effect once for a data directory. Rows are dropped.
+// that changes stored things takes effect once for a data directory, or for each edit if it replaces a relation. Rows are dropped.
 func Init(ctx context.Context, e *engine.Engine, sources []*Source, notify func(query string, notice *sqlerr.Error)) error {
 	session := e.NewSession(sessionOptions(notify, false))
 	defer session.Close()
@@ -19,12 +19,16 @@ func Init(ctx context.Context, e *engine.Engine, sources []*Source, notify func(
 			return sqlerr.New(sqlerr.FeatureNotSupported, "COPY … FROM STDIN cannot be in a start-up script").
 				WithHint("Use INSERT, which adds its rows only at the first start.")
 		}
-		result, err := session.ExecuteOnce(ctx, statement, seen[s.Text])
+		execute, kind := session.ExecuteOnce, s.Text
+		if name := statement.Replaces(); name != "" {
+			execute, kind = session.ExecuteIfEdited, "replace "+name
+		}
+		result, err := execute(ctx, statement, seen[kind])
 		if err != nil {
 			return err
 		}
 		defer result.Close()
-		seen[s.Text]++
+		seen[kind]++
 		switch {
 		case result.Live:
 			return sqlerr.New(sqlerr.FeatureNotSupported, "a push query cannot be in a start-up script").

@@ -23,6 +23,7 @@ type query struct {
 	StateBytes   int64    `json:"state_bytes"`
 	BacklogBytes int64    `json:"backlog_bytes"`
 	Checkpoints  int64    `json:"checkpoints"`
+	Replacement  string   `json:"replacement,omitempty"`
 	// Partitions is given only when one query is asked for.
 	Partitions []partition `json:"partitions,omitzero"`
 }
@@ -50,6 +51,7 @@ func queryOf(q engine.QueryStatus) query {
 	return query{
 		Name: q.Name, State: q.State, Error: problemOf(q.Trouble, ""), Sources: append([]string{}, q.Sources...), Target: q.Target, SQL: q.SQL,
 		RowsIn: counts.In, RowsOut: counts.Out, RowsRejected: counts.Rejected, StateBytes: q.StateBytes, BacklogBytes: q.BacklogBytes, Checkpoints: counts.Epochs,
+		Replacement: q.Replacement,
 	}
 }
 

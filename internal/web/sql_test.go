@@ -104,6 +104,8 @@ func TestQueriesAreListedAndControlled(t *testing.T) {
 		f.expect(http.StatusOK, "POST "+path+"/"+step[0], "")
 		f.contains(f.get(path), `"state":"`+step[1])
 	}
+	f.sql(`PAUSE "secret/sum"; CREATE OR REPLACE TABLE "secret/sum" AS SELECT count(*) FROM secret`)
+	f.contains(f.get(path), `"replacement":"rebuilding"`)
 	f.contains(f.expect(http.StatusOK, "POST "+path+"/terminate", ""), "TERMINATE")
 	f.expect(http.StatusNotFound, "GET "+path, "")
 	f.expect(http.StatusNotFound, "POST /v1/queries/all/terminate", "")

@@ -96,6 +96,8 @@ type Column struct {
 	HeaderName string `json:",omitempty"`
 	// Added marks a column that the relation gained after it was created, and that earlier rows lack.
 	Added bool `json:",omitempty"`
+	// Dropped marks a hidden column that a replacement has removed. It keeps its position, is not listed, and is NULL in later rows.
+	Dropped bool `json:",omitempty"`
 }
 
 // Role is what a derived column is known to hold, under whatever name.
@@ -117,7 +119,7 @@ func (r *Relation) Types() []types.Type {
 	return list
 }
 
-// Listed returns the position of every column, hidden ones included, in the order that users see.
+// Listed returns the position of every column but the dropped, hidden ones included, in the order that users see.
 func (r *Relation) Listed() []int {
 	if r.Order != nil {
 		return slices.Clone(r.Order)
