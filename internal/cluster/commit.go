@@ -115,7 +115,7 @@ func (c *committer) commitAs(ctx context.Context, next head, epoch *exec.Epoch) 
 	if err := r.advance(epoch.State, place{next, last.Offset + 1}); err != nil {
 		return err
 	}
-	c.s.tell(func(*report) { c.s.committed = next })
+	c.s.noteCommit(next)
 	return nil
 }
 

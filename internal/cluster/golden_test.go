@@ -15,9 +15,9 @@ import (
 )
 
 var (
-	// A script is left out if it uses what a cluster refuses, or depends on
-	// offsets: in a topic, the end of each transaction takes one up.
-	needsOneMachine = regexp.MustCompile(`(?i)'file'|'postgres'|BACKUP|OR REPLACE|FROM '|TO OFFSET|\bposition\b`)
+	// A script is left out if it uses what a cluster refuses, or depends on when history is compacted,
+	// or on offsets: in a topic, the end of each transaction takes one up.
+	needsOneMachine = regexp.MustCompile(`(?i)'file'|'postgres'|BACKUP|OR REPLACE|FROM '|compacts|TO OFFSET|\bposition\b`)
 	offset          = regexp.MustCompile(`offset \d+`)
 )
 

@@ -8,12 +8,13 @@ import (
 
 	"github.com/chronos-sql/chronos/exec"
 	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/internal/catalog"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/state"
 )
 
 const (
-	// reportEvery is how often what changes with no commit, such as lag, is looked at.
+	// reportEvery is how often what nothing waits for is looked at.
 	reportEvery = time.Second
 	// repeatEvery is how often a report is posted though nothing has changed. A former owner's may have displaced it.
 	repeatEvery = time.Minute
@@ -25,6 +26,30 @@ func (s *shard) tell(change func(*report)) {
 	defer s.mu.Unlock()
 	change(&s.said)
 	s.news.send()
+}
+
+// noteCommit has a commit reported: at once if a query waits for that, and otherwise at the next look, since every node reads every report.
+func (s *shard) noteCommit(h head) {
+	s.mu.Lock()
+	s.committed = h
+	s.mu.Unlock()
+	if s.isAwaited() {
+		s.news.send()
+	}
+}
+
+// isAwaited reports whether the query's stream waits for its table, or another query for its watermark.
+func (s *shard) isAwaited() bool {
+	q := s.query
+	for n := range q.Root.All {
+		if n.Join != nil && n.Join.Temporal && q.Spread.Shards > 1 {
+			return true
+		}
+	}
+	if now := s.n.catalog().Snapshot; q.Carries && now != s.readIn {
+		s.readIn, s.read = now, slices.ContainsFunc(now.Queries(), func(reader *catalog.Query) bool { return reader.Reads(q.Target) })
+	}
+	return s.read
 }
 
 func (s *shard) report() report {

@@ -37,6 +37,9 @@ type shard struct {
 	replica  *replica
 	// news tells the goroutine that reports that there is some.
 	news signal
+	// read is whether any query of the catalog readIn reads this one's target. They belong to whoever commits.
+	read   bool
+	readIn *catalog.Snapshot
 
 	mu sync.Mutex
 	// said is the report as it stands, but for what only run knows. Committed is the head that it comes from.
