@@ -217,7 +217,7 @@ func (t track) printFiles(engines []engine, results [][]fileResult) {
 	for i := 1; i < len(engines); i++ {
 		column("× "+titles[engines[i]], func(w int) float64 { return results[i][w].fastest.Seconds() / results[0][w].fastest.Seconds() })
 	}
-	printTable(fmt.Sprintf("JSON Lines files: %d events on %d cores, the fastest of %d runs. The engines in the table gave the same rows.\n"+
+	printTable(fmt.Sprintf("JSON Lines files: %d events on %d cores, best of %d. The engines in the table gave the same rows.\n"+
 		"Flink is timed from when its job is running, and the others as whole processes. Only Chronos takes checkpoints.",
 		t.events, runtime.NumCPU(), t.rounds), rows)
 }

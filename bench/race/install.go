@@ -5,7 +5,6 @@ import (
 	"embed"
 	"fmt"
 	"log"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -89,16 +88,8 @@ func newPrivateKafka(ctx context.Context, scratch string) (privateKafka, error) 
 	return privateKafka{filepath.Join(filepath.Dir(goMod), "tools", "kafka"), filepath.Join(scratch, "kafka")}, err
 }
 
-func (k privateKafka) start(ctx context.Context) (address string, pid int, err error) {
+func (k privateKafka) start(ctx context.Context, port int) (address string, pid int, err error) {
 	log.Print("starting Kafka")
-	free, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	if err != nil {
-		return "", 0, err
-	}
-	port := free.Addr().(*net.TCPAddr).Port
-	if err := free.Close(); err != nil {
-		return "", 0, err
-	}
 	if address, err = process.Output(exec.CommandContext(ctx, k.tool, "start", k.dir, strconv.Itoa(port))); err != nil {
 		return "", 0, err
 	}

@@ -14,7 +14,7 @@ import (
 // A jvm runs a peer's jobs one after another, so that its start-up is never timed and later jobs find it warm.
 // It takes an order on each line of its input, and answers each with the line "ok":
 //
-//	start JOB   answered once the job is planned, deployed and running
+//	start JOB   answered once the job is planned and its status is running
 //	await       answered once the job has reached the end of its input
 //	cancel      answered once the job has stopped
 type jvm struct {

@@ -47,6 +47,7 @@ type track struct {
 	events, rounds int
 	binary         string
 	kafka          string
+	kafkaPort      int
 	kafkaPID       int // Zero unless the broker is ours.
 	chart          string
 	scratch        string
@@ -83,6 +84,7 @@ func parse(args []string) (t track, chosen []race, err error) {
 	flags.IntVar(&t.rounds, "rounds", 2, "how many timed runs each engine gets; it keeps the fastest")
 	flags.StringVar(&t.binary, "server", "", "the chronos-sqld to measure (default: build this tree's)")
 	flags.StringVar(&t.kafka, "kafka", "", "a broker's `address`; its CPU is then not reported (default: start a private one)")
+	flags.IntVar(&t.kafkaPort, "port", 24092, "the private broker takes this port and the next")
 	flags.StringVar(&t.chart, "chart", "", "draw the Kafka race in this SVG `file`")
 	for {
 		if err := flags.Parse(args); err != nil {
@@ -131,7 +133,7 @@ func (t track) run(chosen []race) (err error) {
 			return err
 		}
 		defer private.stop()
-		if t.kafka, t.kafkaPID, err = private.start(ctx); err != nil {
+		if t.kafka, t.kafkaPID, err = private.start(ctx, t.kafkaPort); err != nil {
 			return err
 		}
 	}

@@ -44,7 +44,7 @@ func (t track) printKafka(results []kafkaResult, windows int) {
 		rows = append(rows, []string{titles[r.engine], figure(t.millionsASecond(r.wall)), figure(t.secondsAMillion(r.engineCPU)),
 			figure(r.engineCPU.Seconds() / results[0].engineCPU.Seconds()), brokerCPU})
 	}
-	printTable(fmt.Sprintf("Kafka to Kafka, exactly once: %d events on %d cores, the fastest of %d runs. Each gave the right %d rows.\n"+
+	printTable(fmt.Sprintf("Kafka to Kafka, exactly once: %d events on %d cores, best of %d. Each gave the right %d rows.\n"+
 		"The peers are measured from when their jobs are running, without JVM start-up or planning, and Chronos from before its CREATE TABLE.",
 		t.events, runtime.NumCPU(), t.rounds, windows), rows)
 }
