@@ -54,9 +54,9 @@ func newContent(f *os.File, size int64, o *textform.Options) (*content, error) {
 	decompressed, err := decompress(c.raw, c.compression)
 	if err != nil {
 		c.stream, c.err = c.raw, err
-		return c, nil
+	} else {
+		c.stream, c.decompressor = format.Plain(decompressed, o), decompressed
 	}
-	c.stream, c.decompressor = format.Plain(decompressed, o), decompressed
 	return c, nil
 }
 

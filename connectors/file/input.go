@@ -201,7 +201,7 @@ func (in *input) examine(p *piece, final bool) error {
 			return fmt.Errorf("file %q: %w", in.path, err)
 		case err != nil || shape == nil && last:
 			p.dry, p.unfinished = true, len(head) > 0
-			return nil
+			return nil //nolint:nilerr // A file that is still being written may yet make sense.
 		}
 		in.shape = shape
 	}

@@ -70,5 +70,5 @@ func family(name string) string {
 func isDatedFrom(name, original string) bool {
 	ext := path.Ext(original)
 	rest, ok := strings.CutPrefix(compressedName.ReplaceAllString(name, ""), strings.TrimSuffix(original, ext))
-	return ok && strings.HasSuffix(rest, ext) && len(rest) > 1 && strings.Contains("._-", rest[:1]) && rest[1]-'0' < 10
+	return ok && strings.HasSuffix(rest, ext) && len(rest) > 1 && strings.ContainsAny(rest[:1], "._-") && rest[1]-'0' < 10
 }

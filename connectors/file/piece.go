@@ -49,7 +49,7 @@ func (d *decoder) decode(p *piece) {
 	if len(records.Text) == 0 || p.err != nil {
 		return
 	}
-	if d.shape == nil || d.shape != p.shape && !(d.shape.IsJSON() && p.shape.IsJSON()) {
+	if d.shape == nil || d.shape != p.shape && (!d.shape.IsJSON() || !p.shape.IsJSON()) {
 		d.Decoder, d.shape = p.shape.NewDecoder(), p.shape
 	}
 	b.Reset(len(records.Text))

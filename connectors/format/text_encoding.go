@@ -18,7 +18,7 @@ const encodingHint = "For a file or COPY that is not UTF-8, set ENCODING, for ex
 
 // IsPlain reports whether the bytes that start with a sample can be read without Plain.
 func IsPlain(sample []byte, o *textform.Options) bool {
-	return o.Encoding == "" && !(len(sample) > 0 && sample[0] >= 0xfe) && !endsLinesInReturns(sample)
+	return o.Encoding == "" && (len(sample) == 0 || sample[0] < 0xfe) && !endsLinesInReturns(sample)
 }
 
 // endsLinesInReturns reports whether a carriage return alone ends the lines, as on old Macs.
@@ -72,8 +72,10 @@ func (r returnsToNewlines) Read(p []byte) (int, error) {
 // Fill reads until the buffer is full, and returns the part that it filled and any error that stopped it.
 // Unlike io.ReadFull, it keeps the text's end apart from a decompressor's unexpected one.
 func Fill(r io.Reader, buffer []byte, have int) (_ []byte, err error) {
-	for n := 0; have < len(buffer) && err == nil; have += n {
+	for have < len(buffer) && err == nil {
+		var n int
 		n, err = r.Read(buffer[have:])
+		have += n
 	}
 	return buffer[:have], err
 }

@@ -34,7 +34,8 @@ func (s *Shape) Cut(r *Records, text []byte, last bool, most int) (used int) {
 	plain := s.options.JSON || bytes.IndexByte(text, s.dialect.special()) < 0
 	for used < len(text) && len(r.Text) < most {
 		var record []byte
-		rest, size, lines := text[used:], 0, 1
+		var size int
+		rest, lines := text[used:], 1
 		if plain {
 			record, size = cutLine(rest, bytes.IndexByte(rest, '\n'), last)
 		} else {

@@ -129,7 +129,7 @@ func setCharacter(field *byte, value string) error {
 	if value == `\t` || strings.EqualFold(value, "tab") {
 		value = "\t"
 	}
-	if len(value) != 1 || strings.Contains("\x00\r\n", value) {
+	if len(value) != 1 || strings.ContainsAny(value, "\x00\r\n") {
 		return errors.New("must be a single one-byte character, and not a line break")
 	}
 	*field = value[0]
