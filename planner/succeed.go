@@ -350,7 +350,7 @@ func CanHandOver(old, next *plan.Node) bool {
 		return false
 	}
 	if len(before) == 0 || len(after) == 0 {
-		return true
+		return matchAlike(old, next, t)
 	}
 	pairs := Counterparts(old, next)
 	for n := range next.All {
@@ -359,6 +359,22 @@ func CanHandOver(old, next *plan.Node) bool {
 		}
 	}
 	return slices.Equal(before, after)
+}
+
+// matchAlike reports whether no outer join of one plan would pad a row that the other plan's join has matched.
+func matchAlike(old, next *plan.Node, t *tracer) bool {
+	joinsOf := func(root *plan.Node) []*plan.Node {
+		return slices.DeleteFunc(slices.Collect(root.All), func(n *plan.Node) bool { return n.Join == nil || n.Join.Temporal })
+	}
+	for _, a := range joinsOf(old) {
+		for _, b := range joinsOf(next) {
+			left, right := a.Join.Left.Preserved || b.Join.Left.Preserved, a.Join.Right.Preserved || b.Join.Right.Preserved
+			if (left || right) && t.matching(a, left, right) != t.matching(b, left, right) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // waitsOf describes each way in which a plan keeps rows back until the watermark moves. It is repeatable unless the clock releases any.
@@ -371,7 +387,7 @@ func waitsOf(root *plan.Node, t *tracer) (waits []string, repeatable bool) {
 		case closesWindows(n):
 			waits = append(waits, fmt.Sprint(*a.Window))
 		case j != nil && !j.Temporal && (j.Left.Preserved || j.Right.Preserved):
-			waits = append(waits, fmt.Sprint("join", j.Holdback, j.Left.Grace, j.Right.Grace, t.matching(n)))
+			waits = append(waits, fmt.Sprint("join", j.Holdback, j.Left.Grace, j.Right.Grace, t.matching(n, j.Left.Preserved, j.Right.Preserved)))
 		case j != nil && j.Holdback != 0:
 			delays = append(delays, fmt.Sprint("pairs", j.Holdback))
 		case n.Rank != nil && n.Rank.Until != nil:

@@ -85,8 +85,8 @@ func (t *tracer) pairing(n *plan.Node) int {
 	return t.number("join", side(n.Input, n.Join.Left), side(n.Right, n.Join.Right), t.value(n, n.Join.Condition))
 }
 
-// matching numbers all that decides whether a preserved row of an outer join finds a match.
-func (t *tracer) matching(n *plan.Node) int {
+// matching numbers all that decides whether a row on the given sides of a join finds a match.
+func (t *tracer) matching(n *plan.Node, left, right bool) int {
 	terms := []int{t.pairing(n)}
 	searched := func(side *plan.Node) {
 		for under := range side.All {
@@ -100,10 +100,10 @@ func (t *tracer) matching(n *plan.Node) int {
 			}
 		}
 	}
-	if n.Join.Left.Preserved {
+	if left {
 		searched(n.Right)
 	}
-	if n.Join.Right.Preserved {
+	if right {
 		searched(n.Input)
 	}
 	return t.number("matching", terms)

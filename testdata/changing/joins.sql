@@ -8,9 +8,14 @@ INSERT INTO r VALUES ('a', 10, 'x', '2026-01-01 00:00:03');
 CREATE OR REPLACE STREAM padded AS SELECT l.k, w FROM l LEFT JOIN r WITHIN 10 SECONDS ON l.k = r.k;
 CREATE OR REPLACE STREAM padded AS SELECT l.k, w FROM l LEFT JOIN r WITHIN 10 SECONDS ON l.k = r.k AND w > v;
 CREATE OR REPLACE STREAM padded AS SELECT l.k, v, w, note FROM l LEFT JOIN r WITHIN 10 SECONDS ON l.k = r.k AND w > 100 WHERE v > 0;
+-- An inner join has given that row, which an outer one on a stricter condition would give again.
+CREATE STREAM met AS SELECT l.k, w FROM l JOIN r WITHIN 10 SECONDS ON l.k = r.k;
+CREATE OR REPLACE STREAM met AS SELECT l.k, w FROM l LEFT JOIN r WITHIN 10 SECONDS ON l.k = r.k AND w > 100;
+CREATE OR REPLACE STREAM met AS SELECT l.k, w FROM l LEFT JOIN r WITHIN 10 SECONDS ON l.k = r.k;
 ALTER STREAM l ADVANCE WATERMARK TO '2026-01-02';
 ALTER STREAM r ADVANCE WATERMARK TO '2026-01-02';
 SELECT * FROM padded;
+SELECT * FROM met;
 
 -- A derived table keeps only its present rows, which are enough until one has changed.
 CREATE STREAM moves (k VARCHAR, tier VARCHAR);
