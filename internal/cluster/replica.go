@@ -12,6 +12,7 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/chronos-sql/chronos/connectors"
 	"github.com/chronos-sql/chronos/connectors/kafka"
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/internal/catalog"
@@ -121,6 +122,14 @@ func (r *replica) catchUp(ctx context.Context, goOn func() bool) error {
 			return err
 		}
 	}
+}
+
+// wasOvertaken catches up, and reports whether the changelog had epochs that the replica lacked.
+func (r *replica) wasOvertaken(ctx context.Context) bool {
+	before := r.Offset
+	err := r.catchUp(ctx, func() bool { return false })
+	// Without an answer from Kafka, it may have.
+	return ctx.Err() != nil || connectors.IsOutage(err) || err == nil && r.Offset != before
 }
 
 // locate finds where to read from, and the changelog's end. If the log no longer follows on from what the node has, that is lost.

@@ -118,6 +118,10 @@ func TestSweptChangelogRestores(t *testing.T) {
 			t.Fatal("the log is never swept")
 		}
 	}
+	// Only a former owner's error is no fault of its query's.
+	if owner.wasOvertaken(ctx) || !behind.wasOvertaken(ctx) {
+		t.Error("the replica that is behind, and no other, should have been overtaken")
+	}
 	check(near)
 	check(behind)
 	check(newTestReplica(t, brokers, key))

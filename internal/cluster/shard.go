@@ -67,6 +67,9 @@ func (s *shard) own(ctx context.Context) error {
 	case ctx.Err() != nil || errors.Is(err, kafka.ErrFenced):
 	case connectors.IsOutage(err) || sqlerr.From(err).Code == sqlerr.DiskFull:
 		s.reportTrouble(ctx, err)
+	case s.replica.wasOvertaken(ctx):
+		// A former owner finds the records that it was to read trimmed, which is no fault of the query's.
+		return kafka.ErrFenced
 	default:
 		// What fails first may be a topic of a query that has just been dropped.
 		if failure := errors.Join(s.n.Sync(ctx), s.n.fail(ctx, s.query, err)); failure != nil {
@@ -105,6 +108,7 @@ func (s *shard) serve(ctx context.Context) error {
 	parts, ctx := errgroup.WithContext(ctx)
 	parts.Go(func() error { return s.supervise(ctx, run) })
 	parts.Go(func() error { return s.answer(ctx, run) })
+	parts.Go(func() error { return s.awaitSuccessor(ctx) })
 	parts.Go(func() error { return s.trimRegularly(ctx) })
 	parts.Go(func() error { return s.reportRegularly(ctx) })
 	if s.query.Spread.Outbox != "" && s.index < s.topology.Writers && !s.query.Spread.Failed() {
@@ -148,6 +152,18 @@ func (s *shard) supervise(ctx context.Context, run *exec.Query) error {
 	}
 	<-ctx.Done()
 	return ctx.Err()
+}
+
+// awaitSuccessor ends the term once a later one has begun. A shard with nothing to commit
+// would not find out otherwise, and every node ignores its reports from then on.
+func (s *shard) awaitSuccessor(ctx context.Context) error {
+	s.mu.Lock()
+	term := s.said.Term
+	s.mu.Unlock()
+	return cmp.Or(s.n.await(ctx, func() bool {
+		latest := s.n.board.reports[s.replica.id]
+		return latest != nil && latest.Term > term
+	}), kafka.ErrFenced)
 }
 
 // answer gives the run the watermarks that are set by hand, and meets the requests to flush it.
