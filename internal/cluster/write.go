@@ -19,6 +19,7 @@ import (
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/internal/catalog"
 	"github.com/chronos-sql/chronos/planner/plan"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
 
 const (
@@ -94,11 +95,14 @@ func (w *writers) close() {
 func (n *Node) Write(ctx context.Context, w Write) error {
 	for failures := 0; ; failures++ {
 		first, err := n.tryWrite(ctx, w)
-		if !errors.Is(err, kafka.ErrFenced) {
-			return err
+		if err == nil {
+			return nil
 		}
-		// The broker says the same when the answer to a commit was lost, and the id has been taken since.
-		if committed, err := n.hasCommitted(ctx, first); committed || err != nil {
+		// The answer to a commit may have been lost. If the id has been taken since, the broker says only that.
+		if committed, unknown := n.hasCommitted(first); committed || unknown != nil {
+			return unknown
+		}
+		if !errors.Is(err, kafka.ErrFenced) {
 			return err
 		}
 		// Nodes that fence each other at once would go on doing so.
@@ -136,7 +140,8 @@ func (n *Node) tryWrite(ctx context.Context, w Write) (first *kgo.Record, err er
 		}
 	}
 	var filled *kafka.Transaction
-	if err = t.Commit(ctx, func(tx *kafka.Transaction) (err error) {
+	// A commit that its client cancelled could take effect all the same, or hold up readers until it timed out.
+	if err = t.Commit(n.ctx, func(tx *kafka.Transaction) (err error) {
 		filled = tx
 		first, err = n.fill(tx, w)
 		return err
@@ -168,16 +173,23 @@ func (n *Node) fill(tx *kafka.Transaction, w Write) (first *kgo.Record, err erro
 }
 
 // hasCommitted reports whether the transaction that wrote a record, which may be nil, did.
-func (n *Node) hasCommitted(ctx context.Context, r *kgo.Record) (committed bool, err error) {
+func (n *Node) hasCommitted(r *kgo.Record) (committed bool, err error) {
 	if r == nil {
 		return false, nil
 	}
-	err = n.follow(ctx, r.Topic, int(r.Partition), r.Offset, func(records []record, _ int64) (bool, error) {
+	ctx, cancel := context.WithTimeout(n.ctx, syncTimeout)
+	defer cancel()
+	if n.follow(ctx, r.Topic, int(r.Partition), r.Offset, func(records []record, _ int64) (bool, error) {
 		committed = len(records) > 0 && records[0].offset == r.Offset
 		return false, nil
-	})
-	return committed, err
+	}) != nil {
+		return false, errUnresolved
+	}
+	return committed, nil
 }
+
+var errUnresolved = sqlerr.New(sqlerr.ResolutionUnknown, "Kafka has not said whether the rows were committed").
+	WithHint("Either all of them are stored or none. Look before you write them again.")
 
 func (n *Node) rejectsRelation() *catalog.Relation {
 	r := &catalog.Relation{Relation: plan.Relation{Name: rejectsTopic, Kind: plan.Stream}, Topic: n.Rejects()}

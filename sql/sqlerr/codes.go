@@ -8,6 +8,7 @@ const (
 	Success                  Code = "00000"
 	Warning                  Code = "01000"
 	ConnectionFailure        Code = "08006"
+	ResolutionUnknown        Code = "08007"
 	ProtocolViolation        Code = "08P01"
 	FeatureNotSupported      Code = "0A000"
 	CardinalityViolation     Code = "21000"
