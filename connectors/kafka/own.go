@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strconv"
@@ -111,6 +112,25 @@ func (c *Cluster) CreateOwnTopic(ctx context.Context, name string, partitions in
 		_, err = c.create(ctx, name, int32(partitions), int16(min(len(metadata.Brokers), safeReplicas)), all)
 	}
 	return err
+}
+
+// ConfigureOwnTopic changes some of a topic's settings.
+func (c *Cluster) ConfigureOwnTopic(ctx context.Context, name string, settings map[string]string) error {
+	client, err := c.admin()
+	if err != nil {
+		return err
+	}
+	var changes []kadm.AlterConfig
+	for setting, value := range settings {
+		changes = append(changes, kadm.AlterConfig{Op: kadm.SetConfig, Name: setting, Value: &value})
+	}
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	answers, err := kadm.NewClient(client).AlterTopicConfigs(ctx, changes, name)
+	for _, answer := range answers {
+		err = cmp.Or(err, answer.Err)
+	}
+	return c.explain(err, "configure", name)
 }
 
 // brokerSettings returns the names of the settings that a broker shows, which are none if it may not be asked.

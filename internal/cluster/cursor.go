@@ -45,23 +45,32 @@ func (c *cursor) close() { c.reader.Close() }
 // poll returns the next chunk that moves a position, if there is one now. It drains a partition before it turns to the next.
 func (c *cursor) poll() (chunk connectors.Chunk, moved bool, err error) {
 	for range c.names {
-		name := c.names[c.turn]
-		if chunk, err = c.reader.Read(name); err != nil {
-			return chunk, false, err
-		}
-		if chunk.Next.Offset != c.positions[name].Offset {
-			c.positions[name] = chunk.Next
-			return chunk, true, nil
+		if chunk, moved, err = c.pollSame(); moved || err != nil {
+			break
 		}
 		c.turn = (c.turn + 1) % len(c.names)
 	}
-	return chunk, false, nil
+	return chunk, moved, err
 }
 
+// pollSame is poll for the partition of the last chunk alone.
+func (c *cursor) pollSame() (chunk connectors.Chunk, moved bool, err error) {
+	name := c.partition()
+	if chunk, err = c.reader.Read(name); err != nil || chunk.Next.Offset == c.positions[name].Offset {
+		return chunk, false, err
+	}
+	c.positions[name] = chunk.Next
+	return chunk, true, nil
+}
+
+func (c *cursor) partition() string { return c.names[c.turn] }
+
 // next is poll, but waits.
-func (c *cursor) next(ctx context.Context) (connectors.Chunk, error) {
+func (c *cursor) next(ctx context.Context) (connectors.Chunk, error) { return c.await(ctx, c.poll) }
+
+func (c *cursor) await(ctx context.Context, poll func() (connectors.Chunk, bool, error)) (connectors.Chunk, error) {
 	for ctx.Err() == nil {
-		if chunk, moved, err := c.poll(); moved || err != nil {
+		if chunk, moved, err := poll(); moved || err != nil {
 			return chunk, err
 		}
 		select {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/chronos-sql/chronos/connectors"
 	"github.com/chronos-sql/chronos/connectors/native"
-	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/internal/catalog"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/storage"
@@ -113,25 +112,20 @@ func (n *Node) applyChanges(ctx context.Context, m *mirror) error {
 		return err
 	}
 	defer c.close()
-	spool := n.runtime.Store.NewSpool(2 * mirrorBytes)
-	defer spool.Discard()
-	for changes := int64(0); ; {
-		n.update(func() { m.reached, m.changes, m.failure = maps.Clone(c.positions), max(m.changes, changes), nil })
-		// A fetch ends between transactions unless they are large, so reading on until there is no more applies them whole.
-		chunk, err := c.next(ctx)
-		for more := true; more && err == nil; {
-			if b := chunk.Batch; b != nil {
-				changes, err = b.Origin.Positions[b.Sel[len(b.Sel)-1]]+1, spool.Add(asChanges(b, isKeyed(&relation.Relation)))
-			}
-			if more = err == nil && spool.Bytes() < mirrorBytes; more {
-				chunk, more, err = c.poll()
-			}
-		}
+	g := gatherer{cursor: c, keyed: isKeyed(&relation.Relation), spool: n.runtime.Store.NewSpool(2 * mirrorBytes), reached: maps.Clone(from)}
+	defer g.spool.Discard()
+	for {
+		n.update(func() { m.reached, m.changes, m.failure = maps.Clone(g.reached), max(m.changes, g.changes), nil })
+		err := g.gather(ctx)
 		if c.reader.(*rowReader).rows.outgrown {
 			return errOutgrown
 		}
-		if err == nil && spool.Rows() > 0 {
-			err = n.runtime.Store.Commit(nil, native.Delivery{Spools: []*native.Spool{spool}, Table: table})
+		if err == nil && g.spool.Rows() > 0 {
+			err = n.runtime.Store.Commit(nil, native.Delivery{Spools: []*native.Spool{g.spool}, Table: table})
+		}
+		// The topic may still have windows that have expired.
+		if err == nil {
+			err = n.expireMirror(n.catalog().Snapshot, relation)
 		}
 		if err != nil {
 			return err
@@ -156,21 +150,6 @@ func (n *Node) resume(ctx context.Context, m *mirror, source connectors.Source) 
 		from[p.Name] = connectors.Position{Offset: max(p.Start.Offset, reached[p.Name].Offset)}
 	}
 	return from, nil
-}
-
-// asChanges returns a table's rows with those that are Valueless as Deletes.
-func asChanges(b *batch.Batch, keyed bool) *batch.Batch {
-	if !keyed || !b.Valueless.Any() {
-		return b
-	}
-	changes := *b
-	changes.Valueless, changes.Ops = batch.Bitmap{}, slices.Repeat([]batch.Op{batch.Put}, b.Len)
-	for _, row := range b.Sel {
-		if b.Valueless.Has(row) {
-			changes.Ops[row] = batch.Delete
-		}
-	}
-	return &changes
 }
 
 // dropMirrors deletes the mirrors of tables that have been dropped.

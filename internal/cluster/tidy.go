@@ -132,16 +132,23 @@ func (n *Node) expiredBefore(snapshot *catalog.Snapshot, r *catalog.Relation) in
 func (n *Node) expireMirrors() (err error) {
 	snapshot := n.catalog().Snapshot
 	for _, name := range snapshot.Names() {
-		r := snapshot.Find(name)
-		if before := n.expiredBefore(snapshot, r); before != batch.NoTime && n.Mirrored(r) {
-			table, failure := n.runtime.Store.Table(&r.Relation)
-			if failure == nil {
-				failure = table.Expire(before)
-			}
-			err = errors.Join(err, failure)
+		if r := snapshot.Find(name); n.Mirrored(r) {
+			err = errors.Join(err, n.expireMirror(snapshot, r))
 		}
 	}
 	return err
+}
+
+func (n *Node) expireMirror(snapshot *catalog.Snapshot, r *catalog.Relation) error {
+	before := n.expiredBefore(snapshot, r)
+	if before == batch.NoTime {
+		return nil
+	}
+	table, err := n.runtime.Store.Table(&r.Relation)
+	if err != nil {
+		return err
+	}
+	return table.Expire(before)
 }
 
 func (n *Node) expireTopics(ctx context.Context) (err error) {

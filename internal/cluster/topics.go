@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/chronos-sql/chronos/internal/catalog"
+	"github.com/chronos-sql/chronos/sql/types"
 )
 
 // A cluster's topics are _chronos.NAME.catalog, .board and .rejects, and those of its
@@ -29,16 +30,31 @@ func (n *Node) topic(suffix string) string { return "_chronos." + n.options.Name
 
 func millis(d time.Duration) string { return strconv.FormatInt(d.Milliseconds(), 10) }
 
-var (
-	// A node that starts reads the whole board, so compaction is to keep it short.
-	boardSettings = map[string]string{
-		"cleanup.policy": "compact", "segment.bytes": strconv.Itoa(8 << 20), "segment.ms": millis(10 * time.Minute), "delete.retention.ms": millis(time.Minute),
+// A node that starts reads the whole board, so compaction is to keep it short.
+var boardSettings = map[string]string{
+	"cleanup.policy": "compact", "segment.bytes": strconv.Itoa(8 << 20), "segment.ms": millis(10 * time.Minute), "delete.retention.ms": millis(time.Minute),
+}
+
+// tableSettings returns those of a keyed relation's topic. A query that follows the table sees every change unless
+// it is an hour behind, and every deletion unless it is a year behind. Joins read the
+// versions of a declared table, so those are all kept, or at least for as long as its RETENTION says.
+func tableSettings(r *catalog.Relation) map[string]string {
+	policy, lag := "compact,delete", time.Hour.Milliseconds()
+	if !r.Derived {
+		if lag = max(lag, r.Retention/types.Millisecond); r.Retention == 0 {
+			policy = "delete"
+		}
 	}
-	// A query that follows a table sees every change unless it is an hour behind, and every deletion unless it is a year behind.
-	tableSettings = map[string]string{
-		"cleanup.policy": "compact,delete", "min.compaction.lag.ms": millis(time.Hour), "delete.retention.ms": millis(365 * 24 * time.Hour),
+	return map[string]string{"cleanup.policy": policy, "min.compaction.lag.ms": strconv.FormatInt(lag, 10), "delete.retention.ms": millis(365 * 24 * time.Hour)}
+}
+
+// ApplyRetention has a table's topic keep as much history as its definition now says.
+func (n *Node) ApplyRetention(ctx context.Context, r *catalog.Relation) error {
+	if r.Topic == nil || !isKeyed(&r.Relation) {
+		return nil
 	}
-)
+	return n.kafka.ConfigureOwnTopic(ctx, r.Topic.Name, tableSettings(r))
+}
 
 // makeTopic makes a topic for a change to the catalog that is planned against a version.
 func (n *Node) makeTopic(ctx context.Context, kind string, version int64, partitions int, settings map[string]string) (string, error) {
@@ -50,7 +66,7 @@ func (n *Node) makeTopic(ctx context.Context, kind string, version int64, partit
 func (n *Node) MakeRows(ctx context.Context, version int64, r *catalog.Relation, partitions int) error {
 	var settings map[string]string
 	if isKeyed(&r.Relation) {
-		settings = tableSettings
+		settings = tableSettings(r)
 	}
 	name, err := n.makeTopic(ctx, "rows", version, partitions, settings)
 	r.Topic = &catalog.Topic{Name: name, Partitions: partitions}

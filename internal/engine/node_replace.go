@@ -85,8 +85,14 @@ func (s *Session) replaceInCluster(ctx context.Context, x *replacement) error {
 // redeclareInCluster stores a declared relation's new definition, by which the shards that read it start again.
 func (s *Session) redeclareInCluster(ctx context.Context, r *catalog.Relation) error {
 	readers := slices.DeleteFunc(s.basis.Queries(), func(q *catalog.Query) bool { return !q.Reads(r.Name) || q.Spread.Failed() })
+	var err error
 	if len(readers) == 0 {
-		return s.editCatalog(func(edit *catalog.Edit) { edit.PutRelation(r) })
+		err = s.editCatalog(func(edit *catalog.Edit) { edit.PutRelation(r) })
+	} else {
+		err = s.revise(ctx, readers, func(edit *catalog.Edit, _ *catalog.Query) { edit.PutRelation(r) })
 	}
-	return s.revise(ctx, readers, func(edit *catalog.Edit, _ *catalog.Query) { edit.PutRelation(r) })
+	if err != nil {
+		return err
+	}
+	return s.e.node.ApplyRetention(ctx, r)
 }

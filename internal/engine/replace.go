@@ -189,6 +189,8 @@ func (s *Session) decide(ctx context.Context, x *replacement) error {
 
 // checkPlace refuses a new definition that has its rows elsewhere, or in another format. It changes nothing outside.
 func (e *Engine) checkPlace(ctx context.Context, was, r *catalog.Relation) error {
+	// Without its id, a cluster would take it for a new relation and give it an empty topic.
+	r.ID = was.ID
 	if e.connector(&r.Relation) != plan.Kafka {
 		if err := e.connect(ctx, r, nil); err != nil {
 			return err
