@@ -47,17 +47,21 @@ func BenchmarkMapFilter(b *testing.B) {
 
 // BenchmarkTumbling counts and sums by shop and minute, in SQL and in Go. Both read a native stream, whose rows cost the least to read.
 func BenchmarkTumbling(b *testing.B) {
-	e := benchEngine(b)
-	check(b, e.Exec(b.Context(), "CREATE STREAM sales (shop VARCHAR, cents BIGINT, at TIMESTAMP, WATERMARK FOR at AS at)"))
-	compareTumbling(b, e)
+	for _, shops := range []int{1000, 20_000, 1_000_000} {
+		b.Run(fmt.Sprint(shops), func(b *testing.B) {
+			e := benchEngine(b)
+			check(b, e.Exec(b.Context(), "CREATE STREAM sales (shop VARCHAR, cents BIGINT, at TIMESTAMP, WATERMARK FOR at AS at)"))
+			compareTumbling(b, e, shops)
+		})
+	}
 }
 
 // BenchmarkOpenWindows is the same over a stream that carries its writer's watermark, which keeps dozens of windows open for each key.
-func BenchmarkOpenWindows(b *testing.B) { compareTumbling(b, benchEngine(b)) }
+func BenchmarkOpenWindows(b *testing.B) { compareTumbling(b, benchEngine(b), 1000) }
 
-func compareTumbling(b *testing.B, e *stream.Engine) {
+func compareTumbling(b *testing.B, e *stream.Engine, keys int) {
 	random, sales := rand.New(rand.NewPCG(1, 2)), make([]Sale, benchRecords)
-	shops := make([]string, 1000)
+	shops := make([]string, keys)
 	for i := range shops {
 		shops[i] = fmt.Sprint("shop-", i)
 	}
@@ -74,10 +78,12 @@ func compareTumbling(b *testing.B, e *stream.Engine) {
 		measure(b, func() (records int64) {
 			for row, err := range stream.Query[totals](b.Context(), e,
 				"SELECT shop, count(*) AS sales, sum(cents) AS cents FROM sales WINDOW TUMBLING (SIZE 1 MINUTE) GROUP BY shop EMIT FINAL") {
-				if check(b, err); records+row.Sales == benchRecords {
-					return benchRecords
+				if err != nil { // check would cost more than the row does.
+					b.Fatal(err)
 				}
-				records += row.Sales
+				if records += row.Sales; records == benchRecords {
+					break
+				}
 			}
 			return records
 		})

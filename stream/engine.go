@@ -36,7 +36,7 @@ type Config struct {
 	Functions []Function
 	// Now is the clock of processing time. The default is time.Now.
 	Now func() time.Time
-	// Log takes warnings, such as of records set aside, and failures in the background. The default is slog.Default().
+	// Log takes warnings, such as of records set aside, and failures in the background. The default is slog.Default(), for warnings and errors only.
 	Log *slog.Logger
 }
 
@@ -68,7 +68,7 @@ func open(config Config, inner engine.Config) (_ *Engine, err error) {
 	if config.MemoryLimit < 0 || config.Parallelism < 0 {
 		return nil, errors.New("neither MemoryLimit nor Parallelism can be negative")
 	}
-	e := &Engine{dataDir: config.DataDir, temporary: config.DataDir == "", log: cmp.Or(config.Log, slog.Default())}
+	e := &Engine{dataDir: config.DataDir, temporary: config.DataDir == "", log: cmp.Or(config.Log, slog.New(warnings{slog.Default().Handler()}))}
 	if inner.Registered, err = register(config.Functions); err != nil {
 		return nil, err
 	}
@@ -140,6 +140,19 @@ func (e *Engine) enter(ctx context.Context) (_ context.Context, leave func(), _ 
 		e.users.Done()
 	}, nil
 }
+
+// warnings is a handler that drops what a server would log of its routine, and a library should not.
+type warnings struct{ slog.Handler }
+
+func (w warnings) Enabled(ctx context.Context, level slog.Level) bool {
+	return level >= slog.LevelWarn && w.Handler.Enabled(ctx, level)
+}
+
+func (w warnings) WithAttrs(attrs []slog.Attr) slog.Handler {
+	return warnings{w.Handler.WithAttrs(attrs)}
+}
+
+func (w warnings) WithGroup(name string) slog.Handler { return warnings{w.Handler.WithGroup(name)} }
 
 // withHint adds to an error's text the fix that it knows of, which SQL's clients show apart.
 func withHint(err error) error {

@@ -15,7 +15,7 @@ type ErrorPolicy uint8
 
 const (
 	// SetAside puts the record in chronos.rejects, logs a rate-limited warning, and goes on.
-	// What the function emitted for it is dropped. Changes that it had made to state remain.
+	// What the function emitted for it is dropped, and its changes to keyed state and timers are undone.
 	SetAside ErrorPolicy = iota
 	// Fail ends the pipeline at its last checkpoint. If a step is the cause, the error is a [*RecordError].
 	Fail

@@ -11,7 +11,7 @@ import (
 
 // Process calls onRecord for each record and onTimer, which may be nil, for each timer that fires.
 // Both can emit records, set timers, and use the states that have been declared on the keyed stream,
-// all for the key at hand. State and timers are checkpointed. An error follows the pipeline's [ErrorPolicy].
+// all for the key at hand. State and timers are checkpointed. An error or a panic undoes the call, and follows the pipeline's [ErrorPolicy].
 //
 // Records come as they arrive, late ones too. If the input has one partition, event-time timers fall among them in the
 // same way in every run. With several, a timer fires once all have reached it, so later records of some may come first.
@@ -101,6 +101,7 @@ type processor[K comparable, T, U any] struct {
 
 func (p *processor[K, T, U]) record(record *T) error {
 	p.begin()
+	defer p.c.s.journal.undo()
 	return p.finish(p.onRecord(&p.c, *record))
 }
 
@@ -109,23 +110,27 @@ func (p *processor[K, T, U]) timer(clock Clock, at int64, _ []byte) error {
 		return nil
 	}
 	p.begin()
+	defer p.c.s.journal.undo()
 	return p.finish(p.onTimer(&p.c, Timer{clock, timeAt(at)}))
 }
 
 // begin drops what a call that failed has left.
 func (p *processor[K, T, U]) begin() {
-	p.c.s.failure = nil
+	p.c.s.failure, p.c.s.journal.open = nil, true
 	p.c.s.rewind()
 }
 
 func (p *processor[K, T, U]) finish(err error) error {
 	if err == nil && p.c.s.failure == nil {
 		p.c.s.keep()
+		p.c.s.journal.keep()
 	}
 	return err
 }
 
 func (p *processor[K, T, U]) describeKey() string { return p.c.keys.describeKey() }
+
+func (*processor[K, T, U]) expect([]int32) {}
 
 func (*processor[K, T, U]) settle() error { return nil }
 

@@ -173,7 +173,7 @@ func (p *pump[T]) run(source Source[T], partition string) {
 		if retry {
 			p.outage = err
 		} else if p.failure == nil {
-			p.ended, p.failure = err == nil, err
+			p.ended, p.failure, p.outage = err == nil, err, nil
 		}
 		p.mu.Unlock()
 		if p.options.Wake(); !retry {

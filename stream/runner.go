@@ -17,6 +17,8 @@ type logic[T any] interface {
 	timer(clock Clock, at int64, tag []byte) error
 	// describeKey prints the key at hand.
 	describeKey() string
+	// expect gives the numbers of the keys whose records come next.
+	expect(keys []int32)
 	// settle puts in the cabinet whatever it holds decoded, and cached is the memory that it has for that, which release frees.
 	settle() error
 	cached() int64
@@ -60,13 +62,14 @@ func (r *runner[T]) Scope() *state.Scope { return r.cabinets[EventTime].Scope() 
 
 func (r *runner[T]) Usage() operator.Usage {
 	usage := r.cabinets[EventTime].Usage()
-	usage.Memory += r.logic.cached()
+	usage.Memory += r.logic.cached() + deadlineBytes*int64(len(r.deadlines.waiting()))
 	return usage
 }
 
 func (r *runner[T]) Evict() {
 	r.cabinets[EventTime].Evict()
 	r.logic.release()
+	r.deadlines = deadlines{}
 }
 
 // Right takes the records of the step's broadcasts.
@@ -83,7 +86,7 @@ func (r *runner[T]) Push(b *batch.Batch) error {
 		stamp := b.Watermarks[row]
 		if inOrder && stamp > r.reached[EventTime] && stamp != batch.EndOfTime {
 			// Timers then fall between the same records however those fall into batches.
-			if !events.MayBeDue(stamp) {
+			if !events.MayBeDue(stamp) && !r.deadlineDue(EventTime, stamp) {
 				r.reached[EventTime], r.progress = stamp, stamp
 			} else if err := r.run(EventTime, stamp); err != nil {
 				return fatal{err}
@@ -107,6 +110,7 @@ func (r *runner[T]) numberKeys(b *batch.Batch) {
 	for i, row := range b.Sel {
 		r.keyIDs[row] = r.selected[i]
 	}
+	r.logic.expect(r.selected)
 }
 
 // conclude follows a record or timer that did not panic.
@@ -150,9 +154,41 @@ func (r *runner[T]) tick(now int64) error {
 // run fires a clock's timers through a time.
 func (r *runner[T]) run(clock Clock, through int64) error {
 	through = max(through, r.reached[clock])
-	err := r.cabinets[clock].Run(through, func(key, item int32) error { return r.due(clock, key, item) }, r.settle)
-	r.reach(clock, through)
-	return err
+	defer r.reach(clock, through)
+	for r.deadlineDue(clock, through) {
+		// The cabinet's earlier timers come first. It may pause for the deadlines to be filed.
+		at := r.deadlines.waiting()[0].at
+		if err := r.runCabinet(clock, at-1); err != nil {
+			return err
+		}
+		if err := r.fireDeadlines(at); err != nil {
+			return err
+		}
+	}
+	return r.runCabinet(clock, through)
+}
+
+func (r *runner[T]) runCabinet(clock Clock, through int64) error {
+	return r.cabinets[clock].Run(through, func(key, item int32) error { return r.due(clock, key, item) }, r.settle)
+}
+
+func (r *runner[T]) fireDeadlines(at int64) error {
+	for r.deadlineDue(r.home, at) {
+		d := &r.deadlines.waiting()[0]
+		r.deadlines.fired++
+		r.turnTo(r.home, d.key, at)
+		if err := r.fire(r.home, at, at, d.tag[:]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// turnTo brings a key of a clock's cabinet to hand, for a timer that is due.
+func (r *runner[T]) turnTo(clock Clock, key int32, due int64) {
+	r.reach(clock, due)
+	r.key, r.ids = r.cabinets[clock].Key(key), [2]int32{unknownKey, unknownKey}
+	r.ids[clock] = key
 }
 
 func (r *runner[T]) reach(clock Clock, time int64) {
@@ -165,6 +201,8 @@ func (r *runner[T]) reach(clock Clock, time int64) {
 	}
 }
 
+var firstTimer = []byte{timerItem}
+
 // due removes state that has expired, or fires all of a key's timers that are due with an item, so that their order is fixed.
 func (r *runner[T]) due(clock Clock, key, item int32) error {
 	c := r.cabinets[clock]
@@ -173,10 +211,8 @@ func (r *runner[T]) due(clock Clock, key, item int32) error {
 		c.Remove(item)
 		return nil
 	}
-	r.reach(clock, due)
-	r.key, r.ids = c.Key(key), [2]int32{unknownKey, unknownKey}
-	r.ids[clock] = key
-	for order := []byte{timerItem}; ; {
+	r.turnTo(clock, key, due)
+	for order := firstTimer; ; {
 		for _, item = c.Around(key, order); item != operator.NoItem && c.Timer(item) > due && state.DecodeTime(c.Order(item)[1:]) <= due; {
 			item = c.Next(item)
 		}

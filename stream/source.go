@@ -2,7 +2,9 @@ package stream
 
 import (
 	"bufio"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -114,38 +116,49 @@ func (*sliceReader[T]) Close() {}
 // FromSeq gives what an iterator yields, and ends when it does. It may block. To resume, a later run
 // ranges over it again and skips as many records as were read, so it should yield the same ones.
 func FromSeq[T any](p *Pipeline, seq iter.Seq[T]) Stream[T] {
-	return fromCounted(p, "seq", seq, func() error { return nil })
+	return fromCounted(p, "seq", func(yield func(T) bool) error {
+		seq(yield)
+		return nil
+	})
 }
 
 // maxLine is the longest line that FromLines reads.
 const maxLine = 64 << 20
 
 // FromLines gives the lines of some text, without their endings, as [FromSeq] would. A line may be up to 64 MiB long.
+// A reader serves one run. To resume, build the pipeline again with one that starts where this did.
 func FromLines(p *Pipeline, text io.Reader) Stream[string] {
-	lines := bufio.NewScanner(text)
-	lines.Buffer(nil, maxLine)
-	return fromCounted(p, "lines", func(yield func(string) bool) {
+	var used atomic.Bool
+	return fromCounted(p, "lines", func(yield func(string) bool) error {
+		if used.Swap(true) {
+			return errors.New("an earlier run has used its reader, so build the pipeline again with a new one")
+		}
+		lines := bufio.NewScanner(text)
+		lines.Buffer(nil, maxLine+len("\r\n"))
 		for lines.Scan() {
 			if !yield(lines.Text()) {
-				return
+				return nil
 			}
 		}
-	}, lines.Err)
+		if errors.Is(lines.Err(), bufio.ErrTooLong) {
+			return fmt.Errorf("a line is longer than %d MiB", maxLine>>20)
+		}
+		return lines.Err()
+	})
 }
 
-// fromCounted returns a source whose positions count an iterator's records. Failure says why that ended, if not of itself.
-func fromCounted[T any](p *Pipeline, name string, seq iter.Seq[T], failure func() error) Stream[T] {
+// fromCounted returns a source whose positions count the records of an iterator that can fail.
+func fromCounted[T any](p *Pipeline, name string, seq func(yield func(T) bool) error) Stream[T] {
 	read := SourceFunc[T](func(_ context.Context, from int64, emit func(T, int64) error) error {
 		var next int64
-		for record := range seq {
-			if next++; next <= from {
-				continue
+		var stopped error
+		err := seq(func(record T) bool {
+			if next++; next > from {
+				stopped = emit(record, next)
 			}
-			if err := emit(record, next); err != nil {
-				return err
-			}
-		}
-		if err := failure(); err != nil || next >= from {
+			return stopped == nil
+		})
+		if err = cmp.Or(stopped, err); err != nil || next >= from {
 			return err
 		}
 		return fmt.Errorf("an earlier run read %d records, and there are now only %d", from, next)

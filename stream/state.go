@@ -119,7 +119,8 @@ func (it items[V]) put(suffix []byte, value V) {
 	}
 	c, key := s.cabinet(s.home)
 	order := it.order(suffix)
-	if item := c.Find(key, order); item != operator.NoItem {
+	item := c.Find(key, order)
+	if s.journal.note(c, key, order, item); item != operator.NoItem {
 		c.Set(item, expires, s.value)
 	} else {
 		c.Add(key, expires, order, s.value)
@@ -129,7 +130,7 @@ func (it items[V]) put(suffix []byte, value V) {
 func (it items[V]) remove(suffix []byte) {
 	c, key := it.s.cabinet(it.s.home)
 	if item := c.Find(key, it.order(suffix)); item != operator.NoItem && it.s.failure == nil {
-		c.Remove(item)
+		it.s.removeItem(c, key, item)
 	}
 }
 
@@ -148,7 +149,7 @@ func (it items[V]) all(yield func(c *operator.Cabinet, item int32) bool) {
 
 func (it items[V]) clear() {
 	for c, item := range it.all {
-		c.Remove(item)
+		it.s.removeItem(c, it.s.ids[it.s.home], item)
 	}
 }
 

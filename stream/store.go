@@ -26,6 +26,8 @@ type store struct {
 	// cabinets holds each clock's timers. That of home holds the rest too.
 	cabinets [2]*operator.Cabinet
 	home     Clock
+	// deadlines holds more timers of home.
+	deadlines deadlines
 	// reached is how far each clock's timers have run or, while one does, when it was due.
 	reached [2]int64
 	// progress is the highest finite watermark, and now the wall clock.
@@ -49,6 +51,9 @@ type store struct {
 	// variables holds the task's own part of each declared state.
 	declared  declarations
 	variables []any
+
+	// journal holds what the call at hand has replaced, if the step is a process function.
+	journal journal
 
 	order, value []byte
 }
@@ -82,6 +87,7 @@ func (s *store) setTimer(clock Clock, at int64, tag []byte) {
 	}
 	c, key := s.cabinet(clock)
 	if order := s.timerOrder(at, tag); c.Find(key, order) == operator.NoItem {
+		s.journal.note(c, key, order, operator.NoItem)
 		c.Add(key, max(at, s.reached[clock]+1), order, nil)
 	}
 }
@@ -89,8 +95,13 @@ func (s *store) setTimer(clock Clock, at int64, tag []byte) {
 func (s *store) deleteTimer(clock Clock, at int64, tag []byte) {
 	c, key := s.cabinet(clock)
 	if item := c.Find(key, s.timerOrder(at, tag)); item != operator.NoItem {
-		c.Remove(item)
+		s.removeItem(c, key, item)
 	}
+}
+
+func (s *store) removeItem(c *operator.Cabinet, key, item int32) {
+	s.journal.note(c, key, c.Order(item), item)
+	c.Remove(item)
 }
 
 // keep makes what has been emitted final.

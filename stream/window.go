@@ -169,6 +169,7 @@ type Result[K comparable, V any] struct {
 }
 
 // Reduce combines each window's records into one as they come. Sessions that merge are combined too, so f should be associative.
+// It may change and return its first argument, which starts as a copy of the first record.
 func Reduce[K comparable, T any](w Windowed[K, T], f func(T, T) T) Stream[Result[K, T]] {
 	return addWindows(w, windowFunc[T, T]{what: "a reduction to", first: func(record T) T { return record }, add: f, merge: f})
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
@@ -246,6 +247,28 @@ func runCase(t *rapid.T, c windowCase, want []string, partitions ...[]event) {
 	}
 	if slices.Sort(got); !slices.Equal(got, slices.SortedFunc(slices.Values(want), cmp.Compare)) {
 		t.Fatalf("%+v of %v:\ngot  %q\nwant %q", c, partitions, got, want)
+	}
+}
+
+// Keys come and go in thousands, so they are numbered anew while some windows are filed in the cabinet and others are not.
+func TestManyKeysAgreeWithNaive(t *testing.T) {
+	random, events := rand.New(rand.NewPCG(5, 6)), make([]event, 4000)
+	for id := range events {
+		events[id] = event{fmt.Sprint(id/4 + random.IntN(40)), int64(id/25) - random.Int64N(4), id}
+	}
+	for _, c := range []windowCase{{Kind: "sliding", Size: 3, Step: 3, Disorder: 2}, {Kind: "sliding", Size: 4, Step: 2, Disorder: 1, Lateness: 1}} {
+		e, p := openOn(t, vfs.NewMem(), Config{}, 2), NewPipeline("many")
+		var got []string
+		c.build(FromSlice(p, events), "aggregate").ForEach(func(line string) error {
+			got = append(got, line)
+			return nil
+		})
+		if err := cmp.Or(e.Run(t.Context(), p), e.Close()); err != nil {
+			t.Fatal(err)
+		}
+		if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(c.expected(events)))) {
+			t.Errorf("%+v differs", c)
+		}
 	}
 }
 

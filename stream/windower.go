@@ -48,6 +48,8 @@ type windower[K comparable, T, A any] struct {
 	trigger Trigger[T]
 	late    Side[T]
 	out     *output[Result[K, A]]
+	// plain is true if the windows end by a clock, and no trigger can set a timer that must come before that.
+	plain bool
 
 	records *codec.Coder[T]
 	// values is nil if a copy of an accumulator shares nothing with it.
@@ -67,6 +69,7 @@ func newWindower[K comparable, T, A any](s *store, w Windowed[K, T], f windowFun
 		keyReader: keyReader[K]{s, w.keyed.keys.NewCoder()}, Windows: w.windows,
 		s: s, f: f, trigger: w.trigger, late: w.late, out: newOutput[Result[K, A]](s, nil), records: w.keyed.records.NewCoder(), grid: grid,
 	}
+	made.plain = made.timed() && w.trigger.OnRecord == nil && w.trigger.OnEnd == nil
 	if !values.Flat() && f.gather == nil {
 		made.values = values.NewCoder()
 	}
@@ -204,7 +207,12 @@ func (w *windower[K, T, A]) paneOf(b bounds) *slot[A] {
 	if p := w.find(b.start); p != nil {
 		return p
 	}
-	return w.open(b.start, pane[A]{end: b.end, timers: noTimers})
+	made, key := pane[A]{end: b.end, timers: noTimers}, w.s.ids[w.s.home]
+	if !w.plain || b.end <= w.s.reached[w.clock] || w.hasUnfiled(key) || !w.s.deadlines.admits(b.end) {
+		return w.open(b.start, made)
+	}
+	w.s.deadlines.add(deadline{b.end, key, windowTag(b.start, deadlineTimer)})
+	return w.addUnfiled(b.start, made)
 }
 
 // open adds a pane, and sets its timers.
@@ -272,7 +280,10 @@ func (w *windower[K, T, A]) take(p *slot[A], record *T, at int64) (err error) {
 		w.s.order = order
 		w.cabinet.Add(p.key, batch.NoTime, order, w.s.value)
 	case p.count == 0 && w.f.first != nil:
-		p.value = w.f.first(*record)
+		// The function may change it, while other windows and steps have the record too.
+		if p.value, err = w.copyOf(w.f.first(*record)); err != nil {
+			return err
+		}
 	default:
 		p.value = w.f.add(p.value, *record)
 	}
@@ -359,7 +370,7 @@ func (w *windower[K, T, A]) act(p *slot[A], action Action, firing Firing) {
 }
 
 // valueOf returns a pane's result. If the pane lasts, that is a copy, since records to come may change its accumulator.
-func (w *windower[K, T, A]) valueOf(p *slot[A], lasts bool) (value A) {
+func (w *windower[K, T, A]) valueOf(p *slot[A], lasts bool) A {
 	if w.f.gather != nil {
 		records := make([]T, 0, p.count)
 		w.eachRecord(p, func(item int32) {
@@ -370,15 +381,23 @@ func (w *windower[K, T, A]) valueOf(p *slot[A], lasts bool) (value A) {
 		w.s.held += len(records)
 		return w.f.gather(records)
 	}
-	if !lasts || w.values == nil {
+	if !lasts {
 		return p.value
 	}
-	var err error
-	if w.s.value, err = w.values.AppendFrom(w.s.value[:0], &p.value); err == nil {
-		value, err = w.values.Decode(w.s.value)
-	}
+	value, err := w.copyOf(p.value)
 	w.s.fail(asFatal(err))
 	return value
+}
+
+// copyOf returns an accumulator that shares nothing with the one given.
+func (w *windower[K, T, A]) copyOf(value A) (_ A, err error) {
+	if w.values == nil {
+		return value, nil
+	}
+	if w.s.value, err = w.values.Append(w.s.value[:0], value); err != nil {
+		return value, err
+	}
+	return w.values.Decode(w.s.value)
 }
 
 // dropIfSpent removes a global window that holds nothing, since no end of its own would.

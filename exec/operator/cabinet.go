@@ -89,6 +89,20 @@ func (c *Cabinet) Set(item int32, timer int64, value []byte) {
 // Remove removes an item.
 func (c *Cabinet) Remove(item int32) { c.remove(item) }
 
+// Reserve counts an item that a key may yet be given, so that the key is not taken for empty. Unreserve must follow before Tidy or Evict.
+func (c *Cabinet) Reserve(key int32) {
+	if c.counts[key]++; c.counts[key] == 1 {
+		c.emptyKeys--
+	}
+}
+
+// Unreserve undoes Reserve.
+func (c *Cabinet) Unreserve(key int32) {
+	if c.counts[key]--; c.counts[key] == 0 {
+		c.emptyKeys++
+	}
+}
+
 // Sequence returns a number that rises with each call, across restarts too.
 func (c *Cabinet) Sequence() uint64 { return c.nextSequence() }
 
@@ -110,7 +124,10 @@ func (c *Cabinet) Run(through int64, due func(key, item int32) error, pause func
 }
 
 // Untidy reports whether removed items and empty keys take most of the memory, which Tidy frees.
-func (c *Cabinet) Untidy() bool { return c.untidy() }
+// It lets a fair number of keys stay empty, since those that a window's end empties mostly return in the next.
+func (c *Cabinet) Untidy() bool {
+	return c.manyDeadBytes() || c.manyStaleTimers() || c.manyEmptyKeys() && c.emptyKeys > 64*c.env.BatchRows
+}
 
 // Tidy frees memory, and may number the keys anew.
 func (c *Cabinet) Tidy() { c.tidy() }

@@ -7,7 +7,7 @@
 //	integer          a varint; in a key, eight bytes that sort as it does
 //	float            its bits as a double; in a key, eight bytes that sort as it does
 //	string           a uvarint length and the bytes; in a key, as types.AppendOrderedString writes it
-//	time.Time        seconds and nanoseconds since 1970 as integers and, except in a key, its zone's offset
+//	time.Time        seconds and nanoseconds since 1970 as integers and, except in a key, its zone and offset
 //	array, struct    the elements or fields, unexported ones too; a byte 0 if there are none
 //	pointer          a bool and, if it is true, the value
 //	slice, map       a uvarint that is 0 for nil and else the length plus one; the elements, or keys and values
@@ -20,6 +20,8 @@ import (
 	"errors"
 	"reflect"
 	"unsafe"
+
+	"github.com/chronos-sql/chronos/sql/types"
 )
 
 // maxDepth is how far pointers, slices and maps may lead. It ends the encoding of a value that contains itself.
@@ -72,6 +74,9 @@ func (c *Coder[T]) AppendFrom(dst []byte, v *T) ([]byte, error) {
 
 // Append appends the encoding of v.
 func (c *Coder[T]) Append(dst []byte, v T) ([]byte, error) {
+	if c.part.keyText {
+		return types.AppendOrderedString(dst, *(*string)(unsafe.Pointer(&v))), nil
+	}
 	c.scratch = v
 	return c.AppendFrom(dst, &c.scratch)
 }

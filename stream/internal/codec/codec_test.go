@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"testing"
 	"time"
+	_ "time/tzdata"
 
 	"pgregory.net/rapid"
 )
@@ -52,6 +53,23 @@ func TestRoundTrip(t *testing.T) {
 			Children: []*tree{nil, {Empty: make([]struct{}, 2)}},
 		}})
 	})
+}
+
+func TestTimesKeepTheirZones(t *testing.T) {
+	berlin, err := time.LoadLocation("Europe/Berlin")
+	if err != nil {
+		t.Fatal(err)
+	}
+	c, winter := coderFor[time.Time](t), time.Unix(1_767_225_600, 0)
+	for _, want := range []time.Time{winter, winter.UTC(), winter.In(berlin), winter.In(time.FixedZone("CET", 60)), winter.In(time.FixedZone("mine", 0))} {
+		encoded, _ := c.Append(nil, want)
+		got, err := c.Decode(encoded)
+		if err != nil || got.AddDate(0, 6, 0).String() != want.AddDate(0, 6, 0).String() {
+			t.Errorf("got %v and %v, want %v", got, err, want)
+		}
+	}
+	// As keys of a map, these two differ even where local time is UTC.
+	roundTrip(t, coderFor[map[time.Time]int](t), map[time.Time]int{winter: 1, winter.UTC(): 2})
 }
 
 func TestAValueThatContainsItselfIsRefused(t *testing.T) {

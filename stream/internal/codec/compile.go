@@ -20,6 +20,8 @@ type part struct {
 	shape  string
 	// points is true if a value can hold a string or other memory outside itself.
 	points bool
+	// keyText is true of a string in a key, the commonest key of all, which is then encoded with no indirect call.
+	keyText bool
 }
 
 type compiler struct {
@@ -126,33 +128,7 @@ func text(key bool) part {
 	return part{
 		encode: func(w *writer, p unsafe.Pointer) { w.text(*(*string)(p), key) },
 		decode: func(r *reader, p unsafe.Pointer) { *(*string)(p) = r.text(key) },
-		points: true,
-	}
-}
-
-func instant(key bool) part {
-	return part{
-		shape: "time.Time",
-		encode: func(w *writer, p unsafe.Pointer) {
-			t := (*time.Time)(p)
-			w.signed(t.Unix(), key)
-			if w.signed(int64(t.Nanosecond()), key); !key {
-				_, offset := t.Zone()
-				w.signed(int64(offset), false)
-			}
-		},
-		decode: func(r *reader, p unsafe.Pointer) {
-			t, offset := time.Unix(r.signed(key), r.signed(key)), 0
-			if !key {
-				offset = int(r.signed(false))
-			}
-			if offset == 0 {
-				t = t.UTC()
-			} else if _, local := t.Zone(); local != offset {
-				t = t.In(time.FixedZone("", offset))
-			}
-			*(*time.Time)(p) = t
-		},
+		points: true, keyText: key,
 	}
 }
 
