@@ -19,6 +19,8 @@ const (
 	maxMessageSetting = "max.message.bytes"
 	maxAheadSetting   = "message.timestamp.after.max.ms"
 	maxBehindSetting  = "message.timestamp.before.max.ms"
+
+	timestampType, appendTime = "message.timestamp.type", "LogAppendTime"
 )
 
 // limits is what a topic accepts. A broker refuses whole batches, so records
@@ -53,7 +55,7 @@ func (c *Cluster) limitsOf(ctx context.Context, name string) (limits, error) {
 		topic: name, id: t.id, partitions: len(t.partitions),
 		batchBytes: number(maxMessageSetting, maxBatchBytes), ahead: unlimited, behind: unlimited,
 	}
-	if settings["message.timestamp.type"] != "LogAppendTime" {
+	if settings[timestampType] != appendTime {
 		l.ahead, l.behind = number(maxAheadSetting, unlimited), number(maxBehindSetting, unlimited)
 	}
 	return l, nil

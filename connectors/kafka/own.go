@@ -96,7 +96,7 @@ func (c *Cluster) CreateOwnTopic(ctx context.Context, name string, partitions in
 	}
 	all := map[string]*string{
 		cleanupPolicy: new("delete"), "retention.ms": new("-1"), "retention.bytes": new("-1"), "segment.bytes": new(strconv.Itoa(64 << 20)),
-		"message.timestamp.type": new("CreateTime"), maxMessageSetting: new(strconv.Itoa(MaxOwnRecordBytes)),
+		timestampType: new("CreateTime"), maxMessageSetting: new(strconv.Itoa(MaxOwnRecordBytes)),
 	}
 	// Older brokers have no such settings, and newer ones refuse the future by default.
 	defaults, err := c.brokerSettings(ctx, metadata.Brokers[0].NodeID)

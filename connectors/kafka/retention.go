@@ -6,10 +6,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/chronos-sql/chronos/connectors"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
@@ -47,6 +49,54 @@ func (c *Cluster) checkRetention(ctx context.Context, options *plan.KafkaOptions
 		}
 	}
 	return nil
+}
+
+// retentionOf returns the age in milliseconds at which a topic deletes a record by its own timestamp, or 0 if it never does.
+func (c *Cluster) retentionOf(ctx context.Context, topic string) (int64, error) {
+	settings, err := c.settings(ctx, topic)
+	if err != nil || !strings.Contains(settings[cleanupPolicy], "delete") || settings[timestampType] == appendTime {
+		return 0, err
+	}
+	millis, _ := strconv.ParseInt(settings[retentionMillis], 10, 64) // A broker that does not say has no such limit.
+	return min(max(millis, 0), unlimited), nil
+}
+
+// keeper stops the brokers deleting a backfill as soon as it is written. Retention goes by a record's
+// timestamp, which is its event time, so a topic of the usual retention has that lengthened by the age of what it is given.
+type keeper struct {
+	// retention is the topic's as of checked. Another shard of the query may have changed it since.
+	retention int64
+	checked   time.Time
+}
+
+const keeperMemory = 10 * time.Second
+
+// keep sees to it that the topic will hold some records for at least half its usual retention.
+func (k *keeper) keep(ctx context.Context, c *Cluster, options *plan.KafkaOptions, out *outgoing) (err error) {
+	usual, now := options.UsualRetention, time.Now()
+	if usual == 0 {
+		return nil
+	}
+	var age int64
+	for i := range out.records {
+		age = max(age, now.UnixMilli()-out.records[i].millis)
+	}
+	enough := func() bool { return k.retention == 0 || k.retention >= age+usual/2 }
+	if age <= usual/2 || now.Sub(k.checked) < keeperMemory && enough() {
+		return nil
+	}
+	if k.retention, err = c.retentionOf(ctx, options.Topic); err == nil && !enough() {
+		k.retention = age + usual
+		err = c.ConfigureOwnTopic(ctx, options.Topic, map[string]string{retentionMillis: strconv.FormatInt(k.retention, 10)})
+	}
+	if k.checked = now; err == nil {
+		return nil
+	}
+	if k.checked = (time.Time{}); connectors.IsOutage(err) {
+		return err
+	}
+	return sqlerr.From(err).WithDetail("Its retention would soon delete rows that are %d hours old.", age/time.Hour.Milliseconds()).
+		WithHint("Raise the topic's %s to %d, and RESUME the query.", retentionMillis, age+usual)
 }
 
 // DeleteTopic deletes a relation's topic, if it is there, and the subjects of its schemas.

@@ -32,6 +32,7 @@ type sink struct {
 	// encoder is nil until its schemas are registered.
 	encoder *rowEncoder
 	out     outgoing
+	keeper  keeper
 	// producer is nil until Recover succeeds, and again after any error.
 	producer *producer
 	position int64
@@ -124,7 +125,7 @@ func (s *sink) write(ctx context.Context, to int64, rows iter.Seq2[*batch.Batch,
 			return err, nil
 		}
 		if len(s.out.records)+len(b.Sel) > roundRecords || len(s.out.data) >= roundBytes {
-			if err := s.producer.send(ctx, &s.out); err != nil {
+			if err := s.send(ctx); err != nil {
 				return nil, err
 			}
 			s.out.reset()
@@ -133,7 +134,14 @@ func (s *sink) write(ctx context.Context, to int64, rows iter.Seq2[*batch.Batch,
 			return err, nil
 		}
 	}
-	return nil, s.producer.send(ctx, &s.out, newMarker(s.writer, to))
+	return nil, s.send(ctx, newMarker(s.writer, to))
+}
+
+func (s *sink) send(ctx context.Context, extra ...*kgo.Record) error {
+	if err := s.keeper.keep(ctx, s.cluster, s.relation.Connector.Kafka, &s.out); err != nil {
+		return err
+	}
+	return s.producer.send(ctx, &s.out, extra...)
 }
 
 func (s *sink) end(ctx context.Context, outcome kgo.TransactionEndTry, timeout time.Duration) error {

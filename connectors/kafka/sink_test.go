@@ -197,3 +197,34 @@ func BenchmarkPublish(b *testing.B) {
 	}
 	b.ReportMetric(float64(b.Elapsed())/float64(b.N)/rows, "ns/record")
 }
+
+func TestBackfillLengthensOnlyTheRetentionThatWasLeftToTheBrokers(t *testing.T) {
+	t.Parallel()
+	const day = 24 * 60 * 60 * 1000
+	daysKept := func(f *fixture, position, ageInDays int64) int64 {
+		b := batch.New(f.relation.Types())
+		b.AppendValues(types.NullOf(types.Of(types.String)), types.StringValue("a"))
+		b.Time[0] = (time.Now().UnixMilli() - ageInDays*day) * types.Millisecond
+		check(t, f.sink("w", position).Publish(f.ctx, position, position+1, positioned(position, b)))
+		millis, err := f.cluster.retentionOf(f.ctx, f.topic)
+		check(t, err)
+		return millis / day
+	}
+	made := func(retention int64) *fixture {
+		f := newFixture(t, brokers(t), 1)
+		f.deleteTopic()
+		f.relation.Derived, f.relation.Connector.Kafka.RetentionMillis = true, retention
+		check(t, f.cluster.EnsureTopic(f.ctx, f.relation, nil))
+		return f
+	}
+	f := made(0)
+	equal(t, []int64{daysKept(f, 0, 1)}, 7)
+	daysKept(f, 1, 100)
+	// Brokers learn of a change a moment after it is made.
+	f.until("the topic keeps the backfill", func() bool {
+		millis, err := f.cluster.retentionOf(f.ctx, f.topic)
+		check(t, err)
+		return millis/day == 107
+	})
+	equal(t, []int64{daysKept(f, 2, 50), daysKept(made(3*day), 0, 100), daysKept(newFixture(t, brokers(t), 1), 0, 100)}, 107, 3, 7)
+}

@@ -133,7 +133,11 @@ func (c *Cluster) createFor(ctx context.Context, r *plan.Relation, like *Model) 
 			settings[cleanupPolicy] = new("compact,delete")
 		}
 	}
-	return c.create(ctx, options.Topic, max(partitions, 1), cmp.Or(options.Replicas, brokerDefault), settings)
+	t, err := c.create(ctx, options.Topic, max(partitions, 1), cmp.Or(options.Replicas, brokerDefault), settings)
+	if err == nil && r.Derived && options.RetentionMillis == 0 {
+		options.UsualRetention, err = c.retentionOf(ctx, options.Topic)
+	}
+	return t, err
 }
 
 // create makes a topic, unless somebody else just has, and waits until it is served.

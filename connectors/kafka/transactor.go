@@ -33,6 +33,7 @@ type Transactor struct {
 type output struct {
 	encoder *rowEncoder
 	limits  limits
+	keeper  keeper
 	// lastBytes is the size of the last batch, encoded.
 	lastBytes int
 }
@@ -169,6 +170,9 @@ func (tx *Transaction) AddRows(r *plan.Relation, b *batch.Batch) error {
 	// An empty key or value must not turn into a nil one.
 	out := outgoing{data: make([]byte, 0, o.lastBytes+1), records: make([]outgoingRecord, 0, len(b.Sel))}
 	if err := o.encoder.encode(&out, b, &o.limits); err != nil {
+		return err
+	}
+	if err := o.keeper.keep(tx.ctx, tx.t.cluster, r.Connector.Kafka, &out); err != nil {
 		return err
 	}
 	o.lastBytes = len(out.data)

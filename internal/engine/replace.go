@@ -202,7 +202,7 @@ func (e *Engine) checkPlace(ctx context.Context, was, r *catalog.Relation) error
 			WithHint("Give the same WITH clause as when it was created, or DROP it first.")
 	}
 	if k := r.Connector.Kafka; k != nil {
-		k.TopicID = was.Connector.Kafka.TopicID
+		k.TopicID, k.UsualRetention = was.Connector.Kafka.TopicID, was.Connector.Kafka.UsualRetention
 		// Other options only choose among schemas, which each record names.
 		layout := func(o plan.FormatOptions) plan.FormatOptions {
 			return plan.FormatOptions{Delimiter: o.Delimiter, Unwrapped: o.Unwrapped, Nullable: o.Nullable}

@@ -190,6 +190,8 @@ type KafkaOptions struct {
 	// So are RetentionMillis, where -1 is for ever, and CleanupPolicy.
 	RetentionMillis int64  `json:",omitempty"`
 	CleanupPolicy   string `json:",omitempty"`
+	// UsualRetention is the brokers' retention in milliseconds, if a query made the topic and left that to them.
+	UsualRetention int64 `json:",omitempty"`
 	// TopicID is the id that the topic had when the relation was made, by which two connections are seen to reach one topic.
 	TopicID string `json:",omitempty"`
 	// Compression is for writing, and Snappy if empty.
