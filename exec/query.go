@@ -90,17 +90,21 @@ func (rt *Runtime) Start(config Config) *Query {
 	return q
 }
 
+var errExited = errors.New("a Go function ended its goroutine, as runtime.Goexit and t.Fatal do")
+
 // spawn runs a part of the query. Its error, or its panic, ends the query and nothing else.
 func (q *Query) spawn(part func() error) {
 	q.group.Go(func() {
+		err := errExited
 		defer func() {
 			if cause := recover(); cause != nil {
-				q.cancel(sqlerr.New(sqlerr.InternalError, "internal error: %v", cause).WithDetail("%s", debug.Stack()))
+				err = sqlerr.New(sqlerr.InternalError, "internal error: %v", cause).WithDetail("%s", debug.Stack())
+			}
+			if err != nil {
+				q.cancel(err)
 			}
 		}()
-		if err := part(); err != nil {
-			q.cancel(err)
-		}
+		err = part()
 	})
 }
 

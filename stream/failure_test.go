@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -46,6 +47,37 @@ func TestAFailedCallChangesNothing(t *testing.T) {
 	h.Advance(time.Hour)
 	h.End()
 	equal(t, out.Take(), "3m20s 0 [5 5] map[5:true]")
+}
+
+func TestAFailedRecordLengthensNoSession(t *testing.T) {
+	sessions := byShop(0, Sale{"a", 1, second(0)}, Sale{"a", 0, second(50)}, Sale{"a", 2, second(100)}).Window(stream.Session(time.Minute))
+	got, err := spans(stream.Aggregate(sessions, func(n int64, s Sale) int64 { return n + 100/s.Cents }, sum)).Collect(t.Context())
+	check(t, err)
+	equal(t, got, "01 10:00 1m0s 100", "01 10:01 1m0s 50")
+}
+
+func TestAFunctionThatNeverReturnsEndsThePipeline(t *testing.T) {
+	run := func(f func()) error {
+		p := stream.NewPipeline("abrupt")
+		p.OnError = stream.Fail
+		stream.FromSlice(p, []int{1}).Filter(func(int) bool { f(); return true }).ForEach(ignore)
+		return p.Run(t.Context())
+	}
+	failsWith(t, run(runtime.Goexit), "ended its goroutine")
+	if err := run(func() { panic(errors.ErrUnsupported) }); !errors.Is(err, errors.ErrUnsupported) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestClosingEndsAPushQuery(t *testing.T) {
+	e := openEngine(t, stream.Config{})
+	var last error
+	for _, last = range stream.Query[int](t.Context(), e, "CREATE STREAM s (n INTEGER); INSERT INTO s VALUES (1); SELECT n FROM s EMIT CHANGES") {
+		check(t, e.Close())
+	}
+	if !errors.Is(last, stream.ErrClosed) {
+		t.Errorf("got %v", last)
+	}
 }
 
 func TestAPanicInAnAggregatorNamesItsArguments(t *testing.T) {

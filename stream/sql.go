@@ -122,7 +122,10 @@ func (e *Engine) execute(ctx context.Context, session *engine.Session, source sq
 		return err
 	}
 	defer result.Close()
-	return use(ctx, result)
+	if err = use(ctx, result); err != nil && e.life.Err() != nil {
+		return fmt.Errorf("%w: %w", ErrClosed, err)
+	}
+	return err
 }
 
 func paramsOf(args []any) ([]types.Value, error) {

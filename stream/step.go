@@ -46,6 +46,12 @@ func (e *PanicError) Error() string {
 	return fmt.Sprintf("panic at %s:%d: %v", filepath.Base(e.File), e.Line, e.Value)
 }
 
+// Unwrap returns the value, if that is an error.
+func (e *PanicError) Unwrap() error {
+	err, _ := e.Value.(error)
+	return err
+}
+
 // catch, when it is deferred, turns a panic into an error.
 func catch(err *error) {
 	value := recover()

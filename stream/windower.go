@@ -99,7 +99,7 @@ func (w *windower[K, T, A]) record(record *T) error {
 		if closed := w.spec.SessionClosesAt(at); passed >= closed {
 			return w.setAside(record, closed-1)
 		}
-		return w.take(w.sessionAt(at), record, at)
+		return w.takeInSession(record, at)
 	}
 	windows := w.windowsAt(at)
 	if closed := windows[len(windows)-1].end + w.spec.Grace; passed >= closed {
@@ -235,8 +235,8 @@ func (w *windower[K, T, A]) close(p *slot[A]) {
 	w.remove(p)
 }
 
-// sessionAt returns the session that a record falls in, which takes the place of those that it touches.
-func (w *windower[K, T, A]) sessionAt(at int64) *slot[A] {
+// takeInSession adds a record to the session that it falls in, which takes the place of those that it touches.
+func (w *windower[K, T, A]) takeInSession(record *T, at int64) error {
 	start, merged := at, pane[A]{end: at + w.spec.Gap, timers: noTimers}
 	before, item := w.cabinet.Around(w.s.ids[w.s.home], w.order(at))
 	if before != operator.NoItem && w.load(before).end >= at {
@@ -246,7 +246,7 @@ func (w *windower[K, T, A]) sessionAt(at int64) *slot[A] {
 	for ; item != operator.NoItem && state.DecodeTime(w.cabinet.Order(item)[1:]) <= at+w.spec.Gap; item = w.cabinet.Next(item) {
 		p := w.load(item)
 		if p.start <= at && p.end >= merged.end && len(w.merging) == 0 {
-			return p
+			return w.take(p, record, at)
 		}
 		if merged.count == 0 {
 			merged.value = p.value
@@ -261,32 +261,53 @@ func (w *windower[K, T, A]) sessionAt(at int64) *slot[A] {
 		}
 		w.merging = append(w.merging, item)
 	}
+	// A record that fails must not lengthen a session. Two whose accumulators have been merged cannot be parted again, though.
+	foldFirst := w.f.gather == nil && len(w.merging) < 2
+	if foldFirst {
+		if err := w.fold(&merged, record); err != nil {
+			return err
+		}
+	}
 	for _, item := range w.merging {
 		p := w.load(item)
 		w.disarm(p)
 		w.close(p)
 	}
-	return w.open(start, merged)
+	p := w.open(start, merged)
+	if !foldFirst {
+		return w.take(p, record, at)
+	}
+	w.taken(p, record)
+	return nil
 }
 
 // take adds a record to a pane, and asks the trigger.
 func (w *windower[K, T, A]) take(p *slot[A], record *T, at int64) (err error) {
-	switch {
-	case w.f.gather != nil:
-		if w.s.value, err = w.records.AppendFrom(w.s.value[:0], record); err != nil {
-			return err
-		}
-		order := binary.BigEndian.AppendUint64(w.recordOrder(p, at), w.cabinet.Sequence())
-		w.s.order = order
-		w.cabinet.Add(p.key, batch.NoTime, order, w.s.value)
-	case p.count == 0 && w.f.first != nil:
-		// The function may change it, while other windows and steps have the record too.
-		if p.value, err = w.copyOf(w.f.first(*record)); err != nil {
-			return err
-		}
-	default:
-		p.value = w.f.add(p.value, *record)
+	if w.f.gather == nil {
+		err = w.fold(&p.pane, record)
+	} else if w.s.value, err = w.records.AppendFrom(w.s.value[:0], record); err == nil {
+		w.s.order = binary.BigEndian.AppendUint64(w.recordOrder(p, at), w.cabinet.Sequence())
+		w.cabinet.Add(p.key, batch.NoTime, w.s.order, w.s.value)
 	}
+	if err == nil {
+		w.taken(p, record)
+	}
+	return err
+}
+
+// fold adds a record to a pane's accumulator.
+func (w *windower[K, T, A]) fold(p *pane[A], record *T) (err error) {
+	if p.count > 0 || w.f.first == nil {
+		p.value = w.f.add(p.value, *record)
+		return nil
+	}
+	// The function may change it, while other windows and steps have the record too.
+	p.value, err = w.copyOf(w.f.first(*record))
+	return err
+}
+
+// taken counts a record that has been added to a pane, and asks the trigger.
+func (w *windower[K, T, A]) taken(p *slot[A], record *T) {
 	p.count++
 	p.pending++
 	if w.trigger.OnRecord != nil {
@@ -295,7 +316,6 @@ func (w *windower[K, T, A]) take(p *slot[A], record *T, at int64) (err error) {
 	} else if p.ended {
 		w.act(p, Fire, Late)
 	}
-	return nil
 }
 
 // recordOrder returns the start of the order of a pane's records at a time. Sessions never overlap, so theirs need not move when they merge.
