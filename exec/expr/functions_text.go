@@ -104,7 +104,7 @@ var textFunctions = []function{
 	},
 	{
 		names: named("substring"), params: "text, start [, length]",
-		summary: "The characters, or bytes, from start, where the first is 1. As in ksqlDB, a negative start counts from the end, and a negative length takes nothing.",
+		summary: "The characters, or bytes, from start, where the first is 1. As in ksqlDB, a negative start counts from the end.",
 		example: "substring('stream', -4, 3) → rea",
 		overloads: slices.Concat(
 			forms(2, takes(varchar, bigint, bigint), varchar, eachRow(inRunes.substring)),

@@ -113,10 +113,13 @@ func (m measure) slice(s string, skip, length int64) string {
 // substring is ksqlDB's: a negative start counts from the end, and 0 is as 1.
 func (m measure) substring(c *operands, row int32) (string, error) {
 	s, start, length := c.str(0, row), c.int(1, row), c.intOr(2, row, math.MaxInt64)
+	if length < 0 {
+		return "", errNegativeLength
+	}
 	if start < 0 {
 		start += m.count(s) + 1
 	}
-	return m.slice(s, max(start, 1)-1, max(length, 0)), nil
+	return m.slice(s, max(start, 1)-1, length), nil
 }
 
 // substr is the standard's: positions before the first use up the length.

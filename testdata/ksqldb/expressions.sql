@@ -7,7 +7,7 @@ SELECT ARRAY[1, 'x'];
 SELECT CAST('2026-03' AS DATE) AS a, CAST('2026-03' AS TIMESTAMP) AS b, CAST('2026-03-14T15' AS TIMESTAMP) AS c, 1773500966000 > '2026-03' AS d;
 SELECT CAST('2026-03-14T25' AS TIMESTAMP);
 
-SELECT int_from_bytes('\x0001') AS a, instr(NULL, 'a') AS b, substring('abc', 2, -1) AS c, round(geo_distance(0, 0, 0, 1, NULL)) AS d;
+SELECT int_from_bytes('\x0001') AS a, instr(NULL, 'a') AS b, round(geo_distance(0, 0, 0, 1, NULL)) AS d;
 SELECT 7%-3 AS a, 1!=-1 AS b;
 
 -- Of equal values, topk has the earlier row's first.
