@@ -129,6 +129,16 @@ func (p *place) keys(ctx context.Context, prefix string) (keys []string, err err
 	if p.bucket == nil {
 		return nil, nil
 	}
+	if p.folder != "" {
+		// The bucket would look at every file below, and fail on one that a backup under way has just renamed.
+		entries, err := os.ReadDir(filepath.Join(p.folder, prefix))
+		for _, entry := range entries {
+			if keys = append(keys, prefix+entry.Name()); entry.IsDir() {
+				keys[len(keys)-1] += "/"
+			}
+		}
+		return keys, err
+	}
 	for objects := p.bucket.List(&blob.ListOptions{Prefix: prefix, Delimiter: "/"}); ; {
 		object, err := objects.Next(ctx)
 		if errors.Is(err, io.EOF) {
