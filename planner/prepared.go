@@ -14,7 +14,9 @@ import (
 type Lookup struct {
 	// Query reads the whole table, and is to be given only the rows in Keys.
 	Query *Query
-	key   []keyParam
+	// Columns is set if the parameters give one row: it holds the position in the table of each output.
+	Columns []int
+	key     []keyParam
 }
 
 type keyParam struct {
@@ -55,7 +57,28 @@ func (p *Planner) Lookup(s *ast.Select) *Lookup {
 			return nil
 		}
 	}
+	if len(l.key) == len(table.Key) {
+		l.Columns = tableColumns(l.Query.Root)
+	}
 	return l
+}
+
+// tableColumns returns the position in its table of each of a plan's outputs, or nil if the plan does more than pick them.
+func tableColumns(n *plan.Node) (positions []int) {
+	if n.Scan != nil {
+		return n.Scan.Read
+	}
+	input := tableColumns(n.Input)
+	if n.Project == nil || input == nil {
+		return nil
+	}
+	for _, e := range n.Project.Exprs {
+		if e.Kind != plan.ColumnRef {
+			return nil
+		}
+		positions = append(positions, input[e.Column])
+	}
+	return positions
 }
 
 // isComputed reports whether an output might depend on a parameter, the time or the session.

@@ -128,6 +128,7 @@ func (s *Store) begin(deliveries []Delivery) (*commit, error) {
 	for _, t := range c.tables {
 		failure = cmp.Or(failure, t.failure)
 		t.before = t.committed()
+		t.turns.Add(1)
 		if len(t.subscribers) > 0 {
 			c.heads[t.changes] = t.changes.written
 		}
@@ -235,6 +236,10 @@ func (c *commit) thaw(cause error) {
 	for _, t := range c.tables {
 		t.before.release()
 		t.before = nil
+		if cause != nil {
+			t.broken.Store(true)
+		}
+		t.turns.Add(1)
 	}
 	if cause == nil {
 		return

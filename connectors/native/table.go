@@ -3,6 +3,7 @@ package native
 import (
 	"bytes"
 	"sync"
+	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -35,6 +36,10 @@ type Table struct {
 	// oldestEnd is at or before the end of every stored window, except those that a running Expire has yet to count.
 	oldestEnd int64
 	expiring  sync.Mutex
+
+	// turns goes up as each commit begins and ends, and broken is true once failure is set.
+	turns  atomic.Uint64
+	broken atomic.Bool
 
 	// Store.mu guards the rest.
 	// before is what readers see while a commit is under way. None is kept
@@ -84,6 +89,7 @@ func (t *Table) drop() error {
 	t.changes.drop(sqlerr.New(sqlerr.UndefinedTable, "table %q was dropped", t.schema.Name))
 	t.store.mu.Lock()
 	t.failure = t.changes.failure
+	t.broken.Store(true)
 	t.store.mu.Unlock()
 	return t.store.clear(t.changes.keys)
 }

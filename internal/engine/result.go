@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/chronos-sql/chronos/connectors/fixed"
@@ -76,7 +77,7 @@ func (r *Result) Next(ctx context.Context) (*batch.Batch, error) {
 // Tag returns the command tag, given how many rows the client was sent.
 func (r *Result) Tag(rows int64) string {
 	if r.counted {
-		return fmt.Sprintf("%s %d", r.command, rows)
+		return r.command + " " + strconv.FormatInt(rows, 10)
 	}
 	return r.command
 }

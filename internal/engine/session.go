@@ -43,6 +43,8 @@ type Session struct {
 	cursors     map[string]*cursor
 	prepared    preparations
 	transaction *transaction
+	// reported holds the values that SettingsToReport last gave.
+	reported []string
 	// initial holds the settings that the client connected with.
 	initial map[string]string
 	// unmarked holds the start-up statements whose effect is yet to be committed.
@@ -178,6 +180,9 @@ func (s *Session) Describe(statement *Statement, given []types.Type) (params []t
 
 // Execute runs a statement. ctx covers this call only, and not the rows of its result.
 func (s *Session) Execute(ctx context.Context, statement *Statement, params []types.Value) (*Result, error) {
+	if r, err := s.findRow(statement, params); r != nil || err != nil {
+		return r, err
+	}
 	if err := s.enterTransaction(ctx, statement.AST); err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/chronos-sql/chronos/connectors/fixed"
 	"github.com/chronos-sql/chronos/exec/expr"
@@ -219,11 +220,24 @@ func (s *Session) upperCase() bool { return s.settings[identifierCaseSetting] ==
 // Setting is a setting's name and value.
 type Setting struct{ Name, Value string }
 
-// ReportedSettings returns the settings that clients expect to be kept told of.
-func (s *Session) ReportedSettings() (list []Setting) {
+var reportedSettings = sync.OnceValue(func() (list []*setting) {
 	for i := range settings {
-		if known := &settings[i]; known.reported {
-			list = append(list, Setting{known.name, s.valueOf(known)})
+		if settings[i].reported {
+			list = append(list, &settings[i])
+		}
+	}
+	return list
+})
+
+// SettingsToReport returns those of the settings that clients expect to be kept told of which it has not yet returned as they are.
+func (s *Session) SettingsToReport() (list []Setting) {
+	first := s.reported == nil
+	if first {
+		s.reported = make([]string, len(reportedSettings()))
+	}
+	for i, known := range reportedSettings() {
+		if value := s.valueOf(known); first || value != s.reported[i] {
+			list, s.reported[i] = append(list, Setting{known.name, value}), value
 		}
 	}
 	return list

@@ -76,9 +76,12 @@ func (s *Session) Group(statement *Statement) {
 	}
 }
 
+// Grouping reports whether there are rows for Settle.
+func (s *Session) Grouping() bool { return s.transaction != nil && s.transaction.implicit }
+
 // Settle stores the rows that have been grouped.
 func (s *Session) Settle(ctx context.Context) error {
-	if s.transaction == nil || !s.transaction.implicit {
+	if !s.Grouping() {
 		return nil
 	}
 	defer s.endTransaction()

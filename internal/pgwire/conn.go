@@ -40,12 +40,12 @@ type conn struct {
 	// ctx lasts as long as the connection. A cause that is a *sqlerr.Error is told to the client.
 	ctx    context.Context
 	hangUp context.CancelCauseFunc
+	// interrupting is the context whose end already interrupts writes, so that each reply need not arrange it.
+	interrupting context.Context
 	// request is the message being handled, if any.
 	request atomic.Pointer[request]
 
 	session *engine.Session
-	// reported holds the settings as the client last heard them.
-	reported map[string]string
 	// onTerminal is true if the client, should it be psql, prints to a terminal.
 	onTerminal bool
 	// text is the SQL that the positions of errors and notices refer to.
@@ -71,7 +71,6 @@ func newConn(s *Server, socket net.Conn) *conn {
 		server:     s,
 		socket:     socket,
 		in:         inbox{socket: socket},
-		reported:   map[string]string{},
 		statements: newNamed[*prepared]("prepared statements", maxStatements),
 		portals:    newNamed[*portal]("portals", maxPortals),
 	}
@@ -131,6 +130,8 @@ func (c *conn) fatal(err error) error {
 
 // converse handles messages until the connection ends.
 func (c *conn) converse() error {
+	c.interrupting = c.ctx
+	defer c.interruptWrites(c.ctx)()
 	err := c.ready()
 	for err == nil {
 		err = c.next()
@@ -182,14 +183,28 @@ func (c *conn) next() error {
 
 // attempt handles a message as a request that can be cancelled.
 func (c *conn) attempt(message pgproto3.FrontendMessage) error {
+	c.text = ""
+	if !c.mayWait(message) {
+		return c.guard(func() error { return c.handle(c.ctx, message) })
+	}
 	ctx, cancel := context.WithCancelCause(c.ctx)
 	defer cancel(nil)
 	c.request.Store(&request{ctx, cancel})
 	defer c.request.Store(nil)
 	c.in.setBusy(true)
 	defer c.in.setBusy(false)
-	c.text = ""
 	return c.guard(func() error { return c.handle(ctx, message) })
+}
+
+// mayWait reports whether a message needs the means of being cancelled, which cost a good part of a key look-up.
+func (c *conn) mayWait(message pgproto3.FrontendMessage) bool {
+	switch message.(type) {
+	case *pgproto3.Bind, *pgproto3.Describe:
+		return false
+	case *pgproto3.Sync:
+		return c.session.Grouping()
+	}
+	return true
 }
 
 func (c *conn) handle(ctx context.Context, message pgproto3.FrontendMessage) error {
@@ -234,11 +249,8 @@ func (c *conn) ready() error {
 	if status != 'T' {
 		c.closePortals()
 	}
-	for _, s := range c.session.ReportedSettings() {
-		if old, known := c.reported[s.Name]; !known || old != s.Value {
-			c.reported[s.Name] = s.Value
-			c.send(&pgproto3.ParameterStatus{Name: s.Name, Value: withoutNUL(s.Value)})
-		}
+	for _, s := range c.session.SettingsToReport() {
+		c.send(&pgproto3.ParameterStatus{Name: s.Name, Value: withoutNUL(s.Value)})
 	}
 	c.send(&pgproto3.ReadyForQuery{TxStatus: status})
 	err := c.flush(c.ctx)

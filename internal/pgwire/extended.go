@@ -21,6 +21,9 @@ type prepared struct {
 	params    []parameter
 	// columns is nil if no DataRows come of it.
 	columns []types.Column
+	// described is the description of its rows in describedAs, which libpq asks for at each execution.
+	described   pgproto3.BackendMessage
+	describedAs formats
 }
 
 func (c *conn) parse(m *pgproto3.Parse) error {
@@ -132,7 +135,10 @@ func (c *conn) describe(m *pgproto3.Describe) error {
 		c.send(rowDescription(s.columns, nil))
 	case 'P':
 		if p := c.portals.byName[m.Name]; p != nil {
-			c.send(rowDescription(p.columns, p.formats))
+			if p.described == nil || !slices.Equal(p.describedAs, p.formats) {
+				p.described, p.describedAs = rowDescription(p.columns, p.formats), p.formats
+			}
+			c.send(p.described)
 			return nil
 		}
 		// In PostgreSQL a declared cursor is a portal too, and psycopg learns its columns so.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -131,5 +132,35 @@ func TestBinaryCopy(t *testing.T) {
 	must(t, load(whole))
 	if !bytes.Equal(dump("again", "binary"), whole) {
 		t.Error("the rows changed on the way out and in")
+	}
+}
+
+func TestPreparedLookupSeesEachCommitAndNoLess(t *testing.T) {
+	const updates = 200
+	f := newFixture(t)
+	writer, reader := f.connect(""), f.connect("")
+	f.exec(writer, "CREATE TABLE t (k VARCHAR PRIMARY KEY, v BIGINT); INSERT INTO t VALUES ('a', 0)")
+	var acknowledged atomic.Int64
+	written := make(chan error, 1)
+	go func() {
+		var err error
+		for v := int64(1); v <= updates && err == nil; v++ {
+			_, err = writer.Exec(f.ctx, "INSERT INTO t VALUES ('a', $1)", v)
+			acknowledged.Store(v)
+		}
+		written <- err
+	}()
+	for seen := int64(0); seen < updates; {
+		least := max(seen, acknowledged.Load())
+		got := f.numbers(reader, "SELECT v FROM t WHERE k = $1", "a")
+		if len(got) != 1 || got[0] < least {
+			t.Fatalf("found %v after %d", got, least)
+		}
+		seen = got[0]
+	}
+	must(t, <-written)
+	f.exec(writer, "DELETE FROM t WHERE k = 'a'")
+	if got := f.numbers(reader, "SELECT v FROM t WHERE k = $1", "a"); len(got) > 0 {
+		t.Errorf("found %v after the deletion", got)
 	}
 }

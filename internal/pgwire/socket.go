@@ -63,22 +63,33 @@ func (c *conn) flush(ctx context.Context) error {
 	if ctx.Err() != nil || len(c.out) == 0 {
 		return context.Cause(ctx)
 	}
-	interrupted := make(chan struct{})
-	stop := context.AfterFunc(ctx, func() {
-		_ = c.socket.SetWriteDeadline(time.Now()) // It fails only once writes do too.
-		close(interrupted)
-	})
+	if ctx != c.interrupting {
+		defer c.interruptWrites(ctx)()
+	}
 	n, err := c.socket.Write(c.out)
 	c.out = c.out[:copy(c.out, c.out[n:])]
-	if !stop() {
-		<-interrupted
-		_ = c.socket.SetWriteDeadline(time.Time{})
+	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	if err != nil {
 		c.hangUp(err)
 	}
 	return err
+}
+
+// interruptWrites has the end of ctx interrupt any write, until stop is called.
+func (c *conn) interruptWrites(ctx context.Context) (stop func()) {
+	interrupted := make(chan struct{})
+	forestall := context.AfterFunc(ctx, func() {
+		_ = c.socket.SetWriteDeadline(time.Now()) // It fails only once writes do too.
+		close(interrupted)
+	})
+	return func() {
+		if !forestall() {
+			<-interrupted
+			_ = c.socket.SetWriteDeadline(time.Time{})
+		}
+	}
 }
 
 // flushIfFull keeps the output bounded. Like flush, it fails once ctx has ended.
