@@ -27,7 +27,8 @@ func (g *gatherer) gather(ctx context.Context) (err error) {
 	c := g.cursor
 	for ended := false; !ended || g.spool.Bytes() < mirrorBytes; {
 		var chunk connectors.Chunk
-		switch moved := false; {
+		var moved bool
+		switch {
 		case len(g.begun.Sel) > 0:
 			if err = g.add(g.begun); err == nil {
 				chunk, err = c.await(ctx, c.pollSame)
