@@ -9,11 +9,11 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/chronos-sql/chronos/bench/internal/broker"
 	"github.com/chronos-sql/chronos/bench/internal/calls"
 	"github.com/chronos-sql/chronos/bench/internal/process"
+	"github.com/chronos-sql/chronos/internal/integration/rig"
 )
 
 const (
@@ -36,7 +36,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-var binary = sync.OnceValue(func() string { return must(process.Build(context.Background(), scratch)) })
+var binary = sync.OnceValue(func() string { return must(rig.Build(context.Background(), scratch)) })
 
 // callFiles returns a folder with the calls as JSON Lines, a file for each partition.
 var callFiles = sync.OnceValue(func() string {
@@ -57,11 +57,7 @@ func kafka(b *testing.B) *broker.Broker {
 	return k
 }
 
-type outcome struct {
-	wall, cpu time.Duration
-	peakMiB   float64
-	stdout    string
-}
+type outcome process.Outcome
 
 // run runs a script in a new data directory.
 func run(b *testing.B, script string, flags ...string) outcome {
@@ -75,7 +71,7 @@ func run(b *testing.B, script string, flags ...string) outcome {
 func faster(b *testing.B, script string, flags ...string) outcome {
 	b.Helper()
 	first, second := run(b, script, flags...), run(b, script, flags...)
-	if second.wall < first.wall {
+	if second.Wall < first.Wall {
 		return second
 	}
 	return first
@@ -84,46 +80,28 @@ func faster(b *testing.B, script string, flags ...string) outcome {
 func command(b *testing.B, stdin string, args ...string) outcome {
 	b.Helper()
 	cmd := exec.Command(binary(), args...)
-	var stdout, stderr strings.Builder
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
-	start := time.Now()
-	must(0, cmd.Start())
-	peak := make(chan float64)
-	go func() { peak <- watchPeak(cmd.Process.Pid) }()
-	if err := cmd.Wait(); err != nil {
-		b.Fatalf("%v: %s", err, &stderr)
+	cmd.Stdin = strings.NewReader(stdin)
+	o, err := process.Run(cmd)
+	if err != nil {
+		b.Fatal(err)
 	}
-	wall, ended := time.Since(start), cmd.ProcessState
-	return outcome{wall, ended.UserTime() + ended.SystemTime(), <-peak, stdout.String()}
+	return outcome(o)
 }
 
-// watchPeak returns a process's peak resident memory in MiB, once it has ended.
-// Its rusage will not do, since that starts from the peak of the process that started it.
-func watchPeak(pid int) (peak float64) {
-	for {
-		_, sofar, err := process.ResidentMiB(pid)
-		if err != nil {
-			return peak
-		}
-		peak = sofar
-		time.Sleep(2 * time.Millisecond)
-	}
-}
-
-func (o outcome) millionsASecond(count int) float64 { return float64(count) / 1e6 / o.wall.Seconds() }
+func (o outcome) millionsASecond(count int) float64 { return float64(count) / 1e6 / o.Wall.Seconds() }
 
 func (o outcome) report(b *testing.B, rows int) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(o.millionsASecond(rows), "Mrows/s")
-	b.ReportMetric(float64(o.cpu.Nanoseconds())/float64(rows), "cpu-ns/row")
-	b.ReportMetric(o.peakMiB, "peak-MiB")
+	b.ReportMetric(float64(o.CPU.Nanoseconds())/float64(rows), "cpu-ns/row")
+	b.ReportMetric(o.PeakMiB, "peak-MiB")
 }
 
 // expect fails unless the script's last line of output is the one given.
 func (o outcome) expect(b *testing.B, last string) outcome {
 	b.Helper()
-	if !strings.HasSuffix(o.stdout, "\n"+last+"\n") {
-		b.Fatalf("the output is %q, which does not end with %q", o.stdout, last)
+	if !strings.HasSuffix(o.Stdout, "\n"+last+"\n") {
+		b.Fatalf("the output is %q, which does not end with %q", o.Stdout, last)
 	}
 	return o
 }

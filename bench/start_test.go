@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chronos-sql/chronos/bench/internal/process"
+	"github.com/chronos-sql/chronos/internal/integration/rig"
 )
 
 // BenchmarkStart times a server on a new data directory until it has answered a client's first query,
@@ -26,13 +26,13 @@ func BenchmarkStart(b *testing.B) {
 		s.do("SELECT 1")
 		millis = append(millis, 1000*time.Since(start).Seconds())
 	}
-	before := must(process.CPU(s.PID()))
+	before := must(rig.CPU(s.PID()))
 	time.Sleep(idle)
-	resident, _, err := process.ResidentMiB(s.PID())
+	resident, _, err := rig.ResidentMiB(s.PID())
 	slices.Sort(millis)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(millis[starts/2], "median-ready-ms")
 	b.ReportMetric(millis[starts-1], "worst-ready-ms")
 	b.ReportMetric(must(resident, err), "idle-MiB")
-	b.ReportMetric(100*(must(process.CPU(s.PID()))-before).Seconds()/idle.Seconds(), "idle-%cpu")
+	b.ReportMetric(100*(must(rig.CPU(s.PID()))-before).Seconds()/idle.Seconds(), "idle-%cpu")
 }

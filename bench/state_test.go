@@ -56,13 +56,13 @@ func BenchmarkCheckpointCost(b *testing.B) {
 	without := run(b, calls.InFiles(dir)+query)
 	with := run(b, persistent+"FLUSH; SELECT checkpoints FROM chronos.queries;")
 	// The last epoch saves no state.
-	checkpoints := must(strconv.ParseFloat(strings.Fields(with.stdout)[1], 64)) - 1
+	checkpoints := must(strconv.ParseFloat(strings.Fields(with.Stdout)[1], 64)) - 1
 	if checkpoints < 1 {
-		b.Fatalf("the query ended after %v, before its first checkpoint", with.wall)
+		b.Fatalf("the query ended after %v, before its first checkpoint", with.Wall)
 	}
 	with.report(b, copies*events)
-	b.ReportMetric(100*(1-without.wall.Seconds()/with.wall.Seconds()), "%-throughput-lost")
-	b.ReportMetric(100*(with.cpu.Seconds()/without.cpu.Seconds()-1), "%-more-cpu")
+	b.ReportMetric(100*(1-without.Wall.Seconds()/with.Wall.Seconds()), "%-throughput-lost")
+	b.ReportMetric(100*(with.CPU.Seconds()/without.CPU.Seconds()-1), "%-more-cpu")
 	b.ReportMetric(checkpoints, "checkpoints")
 }
 
@@ -129,7 +129,7 @@ func BenchmarkGigabyteOfState(b *testing.B) {
 	b.ReportMetric(time.Since(start).Seconds(), "backup-s")
 	s.Kill()
 	data = filepath.Join(dir, "restored")
-	b.ReportMetric(command(b, "", "restore", place, "--data-dir", data).wall.Seconds()+restart(data, update), "restore-and-restart-s")
+	b.ReportMetric(command(b, "", "restore", place, "--data-dir", data).Wall.Seconds()+restart(data, update), "restore-and-restart-s")
 
 	total := groups + more + updated
 	s.do(fmt.Sprintf("INSERT INTO s SELECT k + %d AS k, v FROM g WHERE k < %d", groups, more))

@@ -17,20 +17,16 @@ func timeQuery(b *testing.B, create, query string) outcome {
 
 const intoNothing = "CREATE TABLE result WITH (CONNECTOR='blackhole')"
 
+// BenchmarkWindows times the queries that the race leaves out.
 func BenchmarkWindows(b *testing.B) {
 	changes := calls.Windowed("customer", "TUMBLING (SIZE 1 MINUTE)", "CHANGES")
 	for _, c := range []struct{ name, create, query string }{
-		{"tumbling", intoNothing, calls.Tumbling},
 		{"tumbling_stored", "CREATE TABLE result", calls.Tumbling},
-		{"changes", intoNothing, changes},
 		{"changes_stored", "CREATE TABLE result", changes},
 		{"changes_having", intoNothing, "SELECT customer, " + calls.Totals + " FROM calls WINDOW TUMBLING (SIZE 1 MINUTE) GROUP BY customer HAVING count(*) > 100 EMIT CHANGES"},
 		{"triggered", intoNothing, changes + " EVERY 1 SECOND OR ON WATERMARK"},
-		{"sessions", intoNothing, calls.Sessions},
 		{"sessions_changes", intoNothing, calls.Windowed("visit", "SESSION (5 SECONDS)", "CHANGES")},
 		{"sessions_bounded", intoNothing, calls.Windowed("visit", "SESSION (5 SECONDS, MAX DURATION 30 SECONDS)", "FINAL")},
-		{"million_keys", intoNothing, calls.MillionKeys},
-		{"distinct", intoNothing, calls.Distinct},
 		{"percentiles", intoNothing, "SELECT route, approx_percentile(millis, 0.99) AS p99, percentile_cont(millis, 0.5) AS p50 FROM calls WINDOW TUMBLING (SIZE 5 MINUTES) GROUP BY route EMIT FINAL"},
 		{"copy_stored", "CREATE STREAM result", "SELECT ts, customer, account, millis FROM calls"},
 	} {
@@ -46,7 +42,7 @@ func BenchmarkOverlap(b *testing.B) {
 	}{{"route", 1}, {"customer", 6}, {"customer", 1}} {
 		b.Run(fmt.Sprintf("%s_every_%ds", c.key, c.advance), func(b *testing.B) {
 			seconds := func(window string) float64 {
-				return timeQuery(b, intoNothing, calls.Windowed(c.key, window, "FINAL")).wall.Seconds()
+				return timeQuery(b, intoNothing, calls.Windowed(c.key, window, "FINAL")).Wall.Seconds()
 			}
 			hopping := seconds(fmt.Sprintf("HOPPING (SIZE %d SECONDS, ADVANCE BY %d SECONDS)", 600*c.advance, c.advance))
 			b.ReportMetric(0, "ns/op")

@@ -31,20 +31,21 @@ func TestOnlyRightRowsAreStruckOff(t *testing.T) {
 }
 
 func TestDigestIgnoresOnlyOrderAndSpelling(t *testing.T) {
-	digestOf := func(text string) (d digest) {
-		if err := d.add(strings.NewReader(text)); err != nil {
+	digestOfRows := func(text string) digest {
+		d, err := digestOf(strings.NewReader("key,ts,value\n" + text))
+		if err != nil {
 			t.Fatal(err)
 		}
 		return d
 	}
-	want := digestOf("a,2026-01-01 00:00:01.5+00,1000\nb,2026-01-01 00:01:00+00,2.5\n")
+	want := digestOfRows("a,2026-01-01 00:00:01.5+00,1000\nb,2026-01-01 00:01:00+00,2.5\n")
 	for text, same := range map[string]bool{
 		"b,\"2026-01-01 00:01:00\",2.50\na,\"2026-01-01 00:00:01.500\",1.0E3\n": true,
 		"a,2026-01-01 00:00:01.6+00,1000\nb,2026-01-01 00:01:00+00,2.5\n":       false,
 		"b,2026-01-01 00:00:01.5+00,1000\na,2026-01-01 00:01:00+00,2.5\n":       false,
 		"a,2026-01-01 00:00:01.5+00,1000\n":                                     false,
 	} {
-		if got := digestOf(text); (got == want) != same {
+		if got := digestOfRows(text); (got == want) != same {
 			t.Errorf("%q has the digest %v, beside %v", text, got, want)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 //
 //	start JOB   answered once the job is planned and its status is running
 //	await       answered once the job has reached the end of its input
+//	save FILE   as await, but for a query, whose rows it writes as a fileJob's Output
 //	cancel      answered once the job has stopped
 type jvm struct {
 	cmd     *exec.Cmd
@@ -42,7 +43,7 @@ func (t track) startJVM(ctx context.Context, e engine) (*jvm, error) {
 		return nil, err
 	}
 	// The parallel collector is the one that Java's tuning guide advises for throughput.
-	j := &jvm{cmd: exec.CommandContext(ctx, "java", "-XX:+UseParallelGC", "-XX:InitialRAMPercentage=15", "-XX:MaxRAMPercentage=50",
+	j := &jvm{cmd: exec.Command("java", "-XX:+UseParallelGC", "-XX:InitialRAMPercentage=15", "-XX:MaxRAMPercentage=50",
 		"--add-opens=java.base/java.util=ALL-UNNAMED", "-Djava.io.tmpdir="+dir, "-Dorg.slf4j.simpleLogger.defaultLogLevel=error",
 		"-cp", filepath.Join(jars, "*"), filepath.Join(dir, "peers", program.source), fmt.Sprint(partitions))}
 	j.cmd.Stderr = os.Stderr
@@ -54,10 +55,15 @@ func (t track) startJVM(ctx context.Context, e engine) (*jvm, error) {
 		return nil, err
 	}
 	j.answers = bufio.NewScanner(out)
-	return j, j.cmd.Start()
+	if err := j.cmd.Start(); err != nil {
+		return nil, err
+	}
+	return j, nil
 }
 
-func (j *jvm) order(text string) error {
+// order kills the JVM if ctx ends before it has answered.
+func (j *jvm) order(ctx context.Context, text string) error {
+	defer context.AfterFunc(ctx, func() { _ = j.cmd.Process.Kill() })()
 	if _, err := fmt.Fprintln(j.orders, strings.ReplaceAll(text, "\n", " ")); err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"log"
 	"maps"
 	"os"
@@ -16,25 +17,28 @@ import (
 
 	"github.com/chronos-sql/chronos/bench/internal/broker"
 	"github.com/chronos-sql/chronos/bench/internal/calls"
-	"github.com/chronos-sql/chronos/bench/internal/process"
+	"github.com/chronos-sql/chronos/internal/integration/rig"
 )
 
-// patience is how long an engine may take over one run.
-const patience = 10 * time.Minute
+// commitInterval is how often the peers commit.
+const commitInterval = time.Second
 
-// A kafkaJob is calls.Tumbling from one topic to another, exactly once.
-type kafkaJob struct{ Broker, Input, Output string }
+// A kafkaJob is the workload tumble from one topic to another, exactly once.
+type kafkaJob struct {
+	Source                       source
+	Broker, Input, Output, Query string
+}
 
 // A streamer is a running engine that takes one kafkaJob at a time.
 type streamer struct {
 	pid     int
-	prepare func(kafkaJob) error // The part of starting a job that is not timed.
-	begin   func(kafkaJob) error // The part that is.
-	cancel  func() error
+	prepare func(context.Context, kafkaJob) error // The part of starting a job that is not timed.
+	begin   func(context.Context, kafkaJob) error // The part that is.
+	cancel  func(context.Context) error
 	kill    func()
 }
 
-func (t track) startStreamer(ctx context.Context, e engine) (streamer, error) {
+func (t kafkaTrack) startStreamer(ctx context.Context, e engine) (streamer, error) {
 	if e == chronos {
 		s, err := t.serve(ctx)
 		if err != nil {
@@ -42,11 +46,11 @@ func (t track) startStreamer(ctx context.Context, e engine) (streamer, error) {
 		}
 		return streamer{
 			pid:     s.PID(),
-			prepare: func(job kafkaJob) error { return s.Do(ctx, calls.InTopic(job.Input, "JSON")) },
-			begin: func(job kafkaJob) error {
-				return s.Do(ctx, fmt.Sprintf("CREATE TABLE answer WITH (KAFKA_TOPIC='%s') AS %s", job.Output, calls.Tumbling))
+			prepare: func(ctx context.Context, job kafkaJob) error { return s.Do(ctx, calls.InTopic(job.Input, "JSON")) },
+			begin: func(ctx context.Context, job kafkaJob) error {
+				return s.Do(ctx, fmt.Sprintf("CREATE TABLE answer WITH (KAFKA_TOPIC='%s') AS %s", job.Output, job.Query))
 			},
-			cancel: func() error { return s.Do(ctx, "DROP TABLE answer; DROP STREAM calls") },
+			cancel: func(ctx context.Context) error { return s.Do(ctx, "DROP TABLE answer; DROP STREAM calls") },
 			kill:   s.Kill,
 		}, nil
 	}
@@ -56,14 +60,14 @@ func (t track) startStreamer(ctx context.Context, e engine) (streamer, error) {
 	}
 	return streamer{
 		pid: j.cmd.Process.Pid,
-		prepare: func(job kafkaJob) error {
+		prepare: func(ctx context.Context, job kafkaJob) error {
 			if e == flink {
-				return j.order("start " + render("flink kafka", job))
+				return j.order(ctx, "start "+render("flink kafka", job))
 			}
-			return j.order(fmt.Sprintln("start", job.Broker, job.Input, job.Output))
+			return j.order(ctx, fmt.Sprintln("start", job.Broker, job.Input, job.Output))
 		},
-		begin:  func(kafkaJob) error { return nil },
-		cancel: func() error { return j.order("cancel") },
+		begin:  func(context.Context, kafkaJob) error { return nil },
+		cancel: func(ctx context.Context) error { return j.order(ctx, "cancel") },
 		kill:   j.kill,
 	}, nil
 }
@@ -72,10 +76,10 @@ func (t track) startStreamer(ctx context.Context, e engine) (streamer, error) {
 type cost struct{ wall, engineCPU, brokerCPU time.Duration }
 
 // costOf measures some work.
-func (t track) costOf(pid int, work func() error) (cost, error) {
+func (t kafkaTrack) costOf(pid int, work func() error) (cost, error) {
 	read := func() (engineCPU, brokerCPU time.Duration, err error) {
-		if engineCPU, err = process.CPU(pid); err == nil && t.kafkaPID != 0 {
-			brokerCPU, err = process.CPU(t.kafkaPID)
+		if engineCPU, err = rig.CPU(pid); err == nil && t.brokerPID != 0 {
+			brokerCPU, err = rig.CPU(t.brokerPID)
 		}
 		return engineCPU, brokerCPU, err
 	}
@@ -94,14 +98,9 @@ func (t track) costOf(pid int, work func() error) (cost, error) {
 
 // raceKafka times each engine on one backlog, until a read-committed consumer has every window's result.
 // The backlog is partitioned by the grouping key, which spares Kafka Streams a trip through a repartition topic.
-func (t track) raceKafka(ctx context.Context) (err error) {
-	b, err := broker.Connect(t.kafka)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, b.Close()) }()
+func (t kafkaTrack) raceKafka(ctx context.Context) error {
 	log.Printf("producing %d events", t.events)
-	input, err := b.Backlog(ctx, partitions, t.events, calls.AppendJSON)
+	input, err := t.broker.Backlog(ctx, partitions, t.events, calls.AppendJSON)
 	if err != nil {
 		return err
 	}
@@ -111,50 +110,34 @@ func (t track) raceKafka(ctx context.Context) (err error) {
 	for p := range partitions {
 		closers = append(closers, broker.Record(calls.Call{At: last.Add(time.Hour), Customer: p}, partitions, calls.AppendJSON))
 	}
-	if err := b.Produce(ctx, input, slices.Values(closers)); err != nil {
+	if err := t.broker.Produce(ctx, input, 0, slices.Values(closers)); err != nil {
 		return err
 	}
 
 	var results []kafkaResult
-	for _, e := range t.entrants(chronos, flink, streams) {
-		best, err := t.bestKafkaRun(ctx, e, b, input, want)
+	for _, e := range t.entrants(flink, streams) {
+		best, err := t.bestKafkaRun(ctx, e, input, want)
 		if err != nil {
 			return fmt.Errorf("%s: %w", titles[e], err)
 		}
 		results = append(results, kafkaResult{e, best})
 	}
-	t.printKafka(results, len(want))
+	fmt.Fprint(t.out, t.reportKafka(results, len(want)))
 	if t.chart != "" {
 		return os.WriteFile(t.chart, []byte(t.drawKafka(results)), 0o644)
 	}
 	return nil
 }
 
-func (t track) bestKafkaRun(ctx context.Context, e engine, b *broker.Broker, input string, want answer) (best cost, err error) {
+func (t kafkaTrack) bestKafkaRun(ctx context.Context, e engine, input string, want answer) (best cost, err error) {
 	s, err := t.startStreamer(ctx, e)
 	if err != nil {
 		return best, err
 	}
 	defer s.kill()
 	for round := range t.rounds {
-		job := kafkaJob{Broker: b.Address, Input: input}
-		if job.Output, err = b.NewTopic(ctx, partitions); err != nil {
-			return best, err
-		}
-		missing := maps.Clone(want)
-		if err := s.prepare(job); err != nil {
-			return best, err
-		}
-		used, err := t.costOf(s.pid, func() error {
-			if err := s.begin(job); err != nil {
-				return err
-			}
-			return missing.await(ctx, b, job.Output)
-		})
+		used, err := t.kafkaRun(ctx, s, kafkaJob{Source: callSource, Broker: t.broker.Address, Input: input, Query: workloadsNamed("tumble")[0].queries[e]}, maps.Clone(want))
 		if err != nil {
-			return best, err
-		}
-		if err := s.cancel(); err != nil {
 			return best, err
 		}
 		log.Printf("%s: %.2f s, with %.2f s of CPU", titles[e], used.wall.Seconds(), used.engineCPU.Seconds())
@@ -163,6 +146,38 @@ func (t track) bestKafkaRun(ctx context.Context, e engine, b *broker.Broker, inp
 		}
 	}
 	return best, nil
+}
+
+func (t kafkaTrack) kafkaRun(ctx context.Context, s streamer, job kafkaJob, missing answer) (used cost, err error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if job.Output, err = t.broker.NewTopic(ctx, partitions); err != nil {
+		return used, err
+	}
+	if err := s.prepare(ctx, job); err != nil {
+		return used, err
+	}
+	reading, stopReading := context.WithCancel(ctx)
+	defer stopReading()
+	next, stop := iter.Pull2(t.broker.Committed(reading, job.Output))
+	defer stop()
+	used, err = t.costOf(s.pid, func() error {
+		if err := s.begin(ctx, job); err != nil {
+			return err
+		}
+		return missing.await(next)
+	})
+	if err != nil {
+		return used, err
+	}
+	// A doubled row could come in a later commit.
+	time.AfterFunc(2*commitInterval, stopReading)
+	if record, err, _ := next(); err == nil {
+		return used, fmt.Errorf("the row %s came after the whole answer", record.Value)
+	} else if !errors.Is(err, context.Canceled) {
+		return used, err
+	}
+	return used, s.cancel(ctx)
 }
 
 type group struct {
@@ -175,7 +190,7 @@ type totals struct {
 	Slowest  float64
 }
 
-// An answer is the rows of calls.Tumbling.
+// An answer is the rows of the workload tumble.
 type answer map[group]totals
 
 // tumblingAnswer works out the answer with no engine. It also returns the time of the last call.
@@ -190,14 +205,13 @@ func tumblingAnswer(events int) (rows answer, last time.Time) {
 }
 
 // await strikes off the rows that a topic's records hold, until none is left.
-func (missing answer) await(ctx context.Context, b *broker.Broker, topic string) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	for record, err := range b.Committed(ctx, topic) {
+func (missing answer) await(next func() (*kgo.Record, error, bool)) error {
+	for len(missing) > 0 {
+		record, err, _ := next() // The records end only after an error.
 		if err != nil {
 			return fmt.Errorf("%d rows are missing: %w", len(missing), err)
 		}
-		if err := missing.strikeOff(record); err != nil || len(missing) == 0 {
+		if err := missing.strikeOff(record); err != nil {
 			return err
 		}
 	}

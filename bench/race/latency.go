@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"log"
 	"slices"
@@ -34,12 +33,12 @@ type path struct {
 
 // raceLatency produces at a steady rate, and times each event from when it was due to be sent until a reader has it.
 // So a producer that is held up adds to the figures, instead of hiding the delay.
-func (t track) raceLatency(ctx context.Context) (err error) {
-	b, err := broker.Connect(t.kafka)
-	if err != nil {
+func (t kafkaTrack) raceLatency(ctx context.Context) error {
+	// Otherwise the first reader would pay for compiling the broker's code.
+	log.Print("warming the broker up")
+	if _, err := t.delays(ctx, path.readSink); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, b.Close()) }()
 	rows := [][]string{{"From produce to", "p50 ms", "p99 ms", "Worst ms"}}
 	for _, reader := range []struct {
 		name string
@@ -50,7 +49,7 @@ func (t track) raceLatency(ctx context.Context) (err error) {
 		{"A read-committed consumer of a sink", path.readSink},
 	} {
 		log.Print(reader.name)
-		delays, err := t.delays(ctx, b, reader.read)
+		delays, err := t.delays(ctx, reader.read)
 		if err != nil {
 			return fmt.Errorf("%s: %w", reader.name, err)
 		}
@@ -62,17 +61,17 @@ func (t track) raceLatency(ctx context.Context) (err error) {
 		}
 		rows = append(rows, row)
 	}
-	printTable(fmt.Sprintf("Latency of %d events at %d a second, each of which arrived once. The first fifth warm the path up and are left out.",
-		t.events, eventsPerSecond), rows)
+	fmt.Fprint(t.out, paragraph(fmt.Sprintf("Latency of %d events at %d a second, each of which arrived once. The first fifth warm the path up and are left out.",
+		t.events, eventsPerSecond)), table(rows))
 	return nil
 }
 
 // delays returns how long each event took to reach a reader.
-func (t track) delays(ctx context.Context, b *broker.Broker, read func(path, context.Context) error) (_ []time.Duration, err error) {
+func (t kafkaTrack) delays(ctx context.Context, read func(path, context.Context) error) (_ []time.Duration, err error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	p := path{broker: b}
-	if p.input, err = b.NewTopic(ctx, partitions); err != nil {
+	p := path{broker: t.broker}
+	if p.input, err = t.broker.NewTopic(ctx, partitions); err != nil {
 		return nil, err
 	}
 	if p.server, err = t.serve(ctx); err != nil {
@@ -101,7 +100,7 @@ func (t track) delays(ctx context.Context, b *broker.Broker, read func(path, con
 	both, ctx := errgroup.WithContext(ctx)
 	both.Go(func() error { return read(p, ctx) })
 	both.Go(func() error {
-		return b.Produce(ctx, p.input, func(yield func(*kgo.Record) bool) {
+		return t.broker.Produce(ctx, p.input, 0, func(yield func(*kgo.Record) bool) {
 			for i, record := range records {
 				for overdue(i) < 0 {
 					time.Sleep(time.Millisecond)
@@ -110,7 +109,7 @@ func (t track) delays(ctx context.Context, b *broker.Broker, read func(path, con
 					return
 				}
 			}
-		}, kgo.ProducerLinger(0))
+		})
 	})
 	if err := both.Wait(); err != nil {
 		return nil, err

@@ -15,6 +15,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/chronos-sql/chronos/internal/integration/rig"
 )
 
 // smallDisk returns the path of a new file system of 64 MiB. It is mounted in the
@@ -85,13 +87,9 @@ func TestFullDiskLosesNothingAndHeals(t *testing.T) {
 // peakMemory returns the most that the server has held, in MiB.
 func (s *scene) peakMemory() int {
 	s.Helper()
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.server.PID()))
+	_, peak, err := rig.ResidentMiB(s.server.PID())
 	s.must(err)
-	_, after, _ := strings.Cut(string(status), "VmHWM:")
-	var kibibytes int
-	_, err = fmt.Sscan(after, &kibibytes)
-	s.must(err)
-	return kibibytes >> 10
+	return int(peak)
 }
 
 func TestSubscriberThatStopsReadingHarmsNobody(t *testing.T) {

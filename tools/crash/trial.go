@@ -92,17 +92,16 @@ func (t *trial) servers() []*rig.Server {
 
 // erase removes the topics, tables and files.
 func (t *trial) erase(ctx context.Context) error {
-	topics, tables := []string{t.name}, []string(nil)
+	tables := []string{t.notesCopy()}
 	for _, q := range queries {
-		topics, tables = append(topics, t.target(q, kafkaSink)), append(tables, t.target(q, postgresSink))
+		tables = append(tables, t.target(q, postgresSink))
 	}
 	var stopErr error
 	for _, server := range t.servers() {
 		stopErr = errors.Join(stopErr, server.Stop(ctx))
 	}
-	_, topicsErr := t.broker.Admin.DeleteTopics(ctx, topics...)
-	_, tablesErr := t.database.Exec(ctx, "DROP TABLE IF EXISTS "+strings.Join(append(tables, t.notesCopy()), ", "))
-	return errors.Join(stopErr, topicsErr, t.broker.DeleteCluster(ctx, t.name), tablesErr, os.RemoveAll(t.folder))
+	_, tablesErr := t.database.Exec(ctx, "DROP TABLE IF EXISTS "+strings.Join(tables, ", "))
+	return errors.Join(stopErr, t.broker.DeleteTopics(ctx, t.name), t.broker.DeleteCluster(ctx, t.name), tablesErr, os.RemoveAll(t.folder))
 }
 
 // target names the relation that a query writes to a sink, and its topic, table or folder.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
-	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -42,26 +41,18 @@ func newLoad(ctx context.Context, o options, events int) (l *load, err error) {
 
 func (l *load) erase() error {
 	defer l.broker.Close()
-	_, err := l.broker.Admin.DeleteTopics(context.Background(), l.topic)
-	return err
+	return l.broker.DeleteTopics(context.Background(), l.topic)
 }
 
 func (l *load) send(ctx context.Context, events int) error {
-	var failure atomic.Pointer[error]
-	confirm := func(_ *kgo.Record, err error) {
-		if err != nil {
-			failure.Store(&err)
+	return l.broker.ProduceAll(ctx, func(yield func(*kgo.Record) bool) {
+		for end := l.sent + events; l.sent < end; l.sent++ {
+			value := fmt.Appendf(nil, `{"id":%d,"who":%d,"amount":%d,"ts":%d}`, l.sent, l.random.IntN(users), l.random.IntN(1000), origin+l.sent*1000/perSecond-l.random.IntN(1000))
+			if !yield(&kgo.Record{Topic: l.topic, Partition: l.random.Int32N(int32(l.shards)), Value: value}) {
+				return
+			}
 		}
-	}
-	for range events {
-		value := fmt.Appendf(nil, `{"id":%d,"who":%d,"amount":%d,"ts":%d}`, l.sent, l.random.IntN(users), l.random.IntN(1000), origin+l.sent*1000/perSecond-l.random.IntN(1000))
-		l.broker.Produce(ctx, &kgo.Record{Topic: l.topic, Partition: l.random.Int32N(int32(l.shards)), Value: value}, confirm)
-		l.sent++
-	}
-	if err := l.broker.Flush(ctx); err != nil || failure.Load() == nil {
-		return err
-	}
-	return *failure.Load()
+	})
 }
 
 // trickle sends events at the steady rate.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -136,22 +135,14 @@ func (d *deployment) total(ctx context.Context) (c cost, err error) {
 	return c, err
 }
 
-// clockTick is the unit of the times in /proc.
-const clockTick = 10 * time.Millisecond
-
 // cpu returns the user and system time of all the servers so far.
 func (d *deployment) cpu() (total time.Duration, err error) {
 	for _, server := range d.servers {
-		stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", server.PID()))
+		used, err := rig.CPU(server.PID())
 		if err != nil {
 			return 0, err
 		}
-		// They are the twelfth and thirteenth fields after the program's name.
-		var user, system int64
-		if _, err := fmt.Sscan(strings.Join(strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))[11:13], " "), &user, &system); err != nil {
-			return 0, err
-		}
-		total += time.Duration(user+system) * clockTick
+		total += used
 	}
 	return total, nil
 }

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/chronos-sql/chronos/internal/integration/rig"
 )
@@ -85,8 +84,7 @@ func (s *soak) close() (err error) {
 	}
 	if s.broker != nil {
 		defer s.broker.Close()
-		_, deleting := kadm.NewClient(s.broker.Client).DeleteTopics(ctx, s.prefix, s.prefix+"_out")
-		err = errors.Join(err, deleting)
+		err = errors.Join(err, s.broker.DeleteTopics(ctx, s.prefix))
 	}
 	return errors.Join(err, os.RemoveAll(s.folder))
 }

@@ -3,42 +3,39 @@ package broker
 
 import (
 	"context"
-	"crypto/rand"
-	"errors"
 	"iter"
-	"slices"
-	"strings"
+	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/chronos-sql/chronos/bench/internal/calls"
+	"github.com/chronos-sql/chronos/internal/integration/rig"
 )
 
 // A Broker is a connection to Kafka, and a family of topics that no other run shares.
 type Broker struct {
 	Address string
-	admin   *kadm.Client
+	admin   *rig.Kafka
 	prefix  string
 }
 
 // Connect returns the broker at an address.
 func Connect(address string) (*Broker, error) {
-	admin, err := kadm.NewOptClient(kgo.SeedBrokers(address))
+	admin, err := rig.NewKafka(address)
 	if err != nil {
 		return nil, err
 	}
-	return &Broker{address, admin, "bench-" + rand.Text()[:8] + "-"}, nil
+	return &Broker{address, admin, rig.UniqueName("bench")}, nil
 }
 
 // NewName returns an unused name. Close deletes the topics that start with it.
-func (b *Broker) NewName() string { return b.prefix + rand.Text()[:8] }
+func (b *Broker) NewName() string { return rig.UniqueName(b.prefix) }
 
 // NewTopic creates a topic and returns its name.
 func (b *Broker) NewTopic(ctx context.Context, partitions int) (string, error) {
+	topic := b.NewName()
 	// Engines stamp their output with event time, which is past any default retention.
-	created, err := b.admin.CreateTopic(ctx, int32(partitions), -1, map[string]*string{"retention.ms": new("-1")}, b.NewName())
-	return created.Topic, err
+	return topic, b.admin.CreateTopic(ctx, topic, int32(partitions), map[string]*string{"retention.ms": new("-1")})
 }
 
 // Record returns a call keyed by its customer, whose calls all go to one partition.
@@ -52,7 +49,7 @@ func (b *Broker) Backlog(ctx context.Context, partitions, events int, encode cal
 	if err != nil {
 		return "", err
 	}
-	return topic, b.Produce(ctx, topic, func(yield func(*kgo.Record) bool) {
+	return topic, b.Produce(ctx, topic, 10*time.Millisecond, func(yield func(*kgo.Record) bool) {
 		for _, c := range calls.Series(events) {
 			if !yield(Record(c, partitions, encode)) {
 				return
@@ -62,33 +59,20 @@ func (b *Broker) Backlog(ctx context.Context, partitions, events int, encode cal
 }
 
 // Produce writes records to the partitions that they name, compressed with lz4, and waits until Kafka has them all.
-func (b *Broker) Produce(ctx context.Context, topic string, records iter.Seq[*kgo.Record], options ...kgo.Opt) error {
-	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(b.Address), kgo.DefaultProduceTopic(topic),
-		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.Lz4Compression()))...)
+// A batch waits for up to linger to fill.
+func (b *Broker) Produce(ctx context.Context, topic string, linger time.Duration, records iter.Seq[*kgo.Record]) error {
+	client, err := rig.NewKafka(b.Address, kgo.DefaultProduceTopic(topic), kgo.ProducerLinger(linger), kgo.ProducerBatchCompression(kgo.Lz4Compression()))
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	settled := func(_ *kgo.Record, err error) {
-		if err != nil {
-			fail(err)
-		}
-	}
-	for record := range records {
-		if ctx.Err() != nil {
-			break
-		}
-		client.Produce(ctx, record, settled)
-	}
-	return errors.Join(client.Flush(ctx), context.Cause(ctx))
+	return client.ProduceAll(ctx, records)
 }
 
 // Committed yields a topic's committed records from its start, and ends with an error once ctx is done.
 func (b *Broker) Committed(ctx context.Context, topic string) iter.Seq2[*kgo.Record, error] {
 	return func(yield func(*kgo.Record, error) bool) {
-		client, err := kgo.NewClient(kgo.SeedBrokers(b.Address), kgo.ConsumeTopics(topic), kgo.FetchIsolationLevel(kgo.ReadCommitted()))
+		client, err := rig.NewKafka(b.Address, kgo.ConsumeTopics(topic), kgo.FetchIsolationLevel(kgo.ReadCommitted()))
 		if err != nil {
 			yield(nil, err)
 			return
@@ -112,12 +96,7 @@ func (b *Broker) Committed(ctx context.Context, topic string) iter.Seq2[*kgo.Rec
 // Close deletes the family's topics.
 func (b *Broker) Close() error {
 	defer b.admin.Close()
-	ctx := context.Background()
-	topics, err := b.admin.ListTopics(ctx)
-	if err != nil {
-		return err
-	}
-	ours := slices.DeleteFunc(topics.Names(), func(name string) bool { return !strings.HasPrefix(name, b.prefix) })
-	deleted, err := b.admin.DeleteTopics(ctx, ours...)
-	return errors.Join(err, deleted.Error())
+	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
+	defer cancel()
+	return b.admin.DeleteTopics(ctx, b.prefix)
 }

@@ -1,118 +1,91 @@
-// Package process builds and starts chronos-sqld, and reads from Linux what a running process has used.
+// Package process runs the programs that are measured, and says what they used.
 // A Server is for one goroutine at a time.
 package process
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"fmt"
-	"io"
-	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/chronos-sql/chronos/internal/integration/rig"
 )
 
-// Output runs a command to its end and returns what it printed. An error includes the command's own account.
-func Output(cmd *exec.Cmd) (string, error) {
-	var stderr strings.Builder
-	cmd.Stderr = &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("%s: %w\n%s%s", filepath.Base(cmd.Path), err, out, &stderr)
-	}
-	return strings.TrimSpace(string(out)), nil
+// An Outcome is what a command used and printed.
+type Outcome struct {
+	Wall, CPU time.Duration
+	PeakMiB   float64
+	Stdout    string // Empty if the command has a Stdout of its own.
 }
 
-// Build compiles chronos-sqld into dir, and returns its path.
-func Build(ctx context.Context, dir string) (string, error) {
-	path := filepath.Join(dir, "chronos-sqld")
-	_, err := Output(exec.CommandContext(ctx, "go", "build", "-o", path, "github.com/chronos-sql/chronos/cmd/chronos-sqld"))
-	return path, err
+// Run runs a command to its end. An error includes the command's own account.
+func Run(cmd *exec.Cmd) (Outcome, error) {
+	var stdout, stderr strings.Builder
+	if cmd.Stderr = &stderr; cmd.Stdout == nil {
+		cmd.Stdout = &stdout
+	}
+	// The children of a command that is killed may keep its pipes open.
+	cmd.WaitDelay = 5 * time.Second
+	start := time.Now()
+	if err := cmd.Start(); err != nil {
+		return Outcome{}, err
+	}
+	peak := make(chan float64, 1)
+	go func() { peak <- watchPeak(cmd.Process.Pid) }()
+	if err := cmd.Wait(); err != nil {
+		return Outcome{}, fmt.Errorf("%s: %w\n%s%s", filepath.Base(cmd.Path), err, &stdout, &stderr)
+	}
+	wall, ended := time.Since(start), cmd.ProcessState
+	return Outcome{wall, ended.UserTime() + ended.SystemTime(), <-peak, stdout.String()}, nil
+}
+
+// watchPeak returns a process's peak resident memory in MiB, once it has ended.
+// Its rusage will not do, since that starts from the peak of the process that started it.
+func watchPeak(pid int) (peak float64) {
+	for {
+		_, sofar, err := rig.ResidentMiB(pid)
+		if err != nil {
+			return peak
+		}
+		peak = sofar
+		time.Sleep(5 * time.Millisecond)
+	}
 }
 
 // A Server is a running chronos-sqld, and a connection to it.
 type Server struct {
 	*pgx.Conn
-	cmd *exec.Cmd
+	process *rig.Server
 }
 
-var listening = regexp.MustCompile(`is ready on (127\.0\.0\.1:\d+)`)
-
-// Serve starts a server on free ports, and returns once it has logged in.
-func Serve(ctx context.Context, binary, dataDir string, flags ...string) (*Server, error) {
-	s := &Server{cmd: exec.CommandContext(ctx, binary, append([]string{"serve", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", "--data-dir", dataDir}, flags...)...)}
-	s.cmd.Env = append(os.Environ(), "CHRONOS_PASSWORD=bench")
-	out, err := s.cmd.StdoutPipe()
-	if err != nil {
-		return nil, err
-	}
-	s.cmd.Stderr = s.cmd.Stdout
-	if err := s.cmd.Start(); err != nil {
-		return nil, err
-	}
+// Serve starts a server, and returns once it has logged in.
+func Serve(ctx context.Context, binary, dataDir string, flags ...string) (s *Server, err error) {
 	var log strings.Builder
-	for lines := bufio.NewScanner(io.TeeReader(out, &log)); lines.Scan(); {
-		if found := listening.FindStringSubmatch(lines.Text()); found != nil {
-			go func() { _, _ = io.Copy(io.Discard, out) }() // A full pipe would stall the server.
-			if s.Conn, err = pgx.Connect(ctx, "postgres://chronos:bench@"+found[1]+"/bench?sslmode=disable"); err != nil {
-				s.Kill()
-				return nil, err
-			}
-			return s, nil
-		}
+	s = &Server{}
+	if s.process, err = rig.Serve(binary, &log, append([]string{"--data-dir", dataDir}, flags...)...); err != nil {
+		return nil, err
 	}
-	s.Kill()
-	return nil, fmt.Errorf("the server did not start: %s", &log)
+	if s.Conn, err = s.process.Connect(ctx); err != nil {
+		s.Kill()
+		return nil, fmt.Errorf("%w\n%s", err, &log)
+	}
+	return s, nil
 }
 
 // Do runs statements.
 func (s *Server) Do(ctx context.Context, statements string) error {
-	_, err := s.PgConn().Exec(ctx, statements).ReadAll()
+	_, err := rig.Rows(ctx, s.Conn, statements)
 	return err
 }
 
 // PID returns the server's process id.
-func (s *Server) PID() int { return s.cmd.Process.Pid }
+func (s *Server) PID() int { return s.process.PID() }
 
 // Kill ends the server at once, if it is still running.
 func (s *Server) Kill() {
-	_ = s.cmd.Process.Kill()
-	_ = s.cmd.Wait()
-}
-
-// CPU returns the user and system time that a process has used so far, to a hundredth of a second.
-func CPU(pid int) (time.Duration, error) {
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	if err != nil {
-		return 0, err
-	}
-	// The program's name, in parentheses, may hold spaces.
-	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	var user, system int64
-	_, err = fmt.Sscan(fields[11]+" "+fields[12], &user, &system)
-	return time.Duration(user+system) * 10 * time.Millisecond, err
-}
-
-var residentSizes = regexp.MustCompile(`VmHWM:\s*(\d+) kB\nVmRSS:\s*(\d+) kB`)
-
-// ResidentMiB returns the memory that a process has now, and the most that it has had.
-func ResidentMiB(pid int) (now, peak float64, err error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	if err != nil {
-		return 0, 0, err
-	}
-	found := residentSizes.FindStringSubmatch(string(status))
-	if found == nil {
-		return 0, 0, os.ErrProcessDone
-	}
-	peak, _ = strconv.ParseFloat(found[1], 64) // The pattern matches only digits.
-	now, _ = strconv.ParseFloat(found[2], 64)
-	return now / 1024, peak / 1024, nil
+	_ = s.process.Kill() // Had it ended by itself, its client would have failed.
 }

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -51,6 +54,40 @@ func (k *Kafka) CreateTopic(ctx context.Context, topic string, partitions int32,
 		ends, err := k.Ends(ctx, topic)
 		return err == nil && len(ends) == int(partitions)
 	})
+}
+
+// DeleteTopics removes the topics whose names start with a prefix.
+func (k *Kafka) DeleteTopics(ctx context.Context, prefix string) error {
+	topics, err := k.Admin.ListTopics(ctx)
+	if err != nil {
+		return err
+	}
+	_, err = k.Admin.DeleteTopics(ctx, slices.DeleteFunc(topics.Names(), func(topic string) bool { return !strings.HasPrefix(topic, prefix) })...)
+	return err
+}
+
+// DeleteCluster removes the topics that a Chronos cluster keeps for itself.
+func (k *Kafka) DeleteCluster(ctx context.Context, name string) error {
+	return k.DeleteTopics(ctx, "_chronos."+name+".")
+}
+
+// ProduceAll sends records as they come, and waits until Kafka has them all. It stops at the first failure.
+func (k *Kafka) ProduceAll(ctx context.Context, records iter.Seq[*kgo.Record]) error {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	settled := func(_ *kgo.Record, err error) {
+		if err != nil {
+			fail(err)
+		}
+	}
+	for record := range records {
+		if ctx.Err() != nil {
+			break
+		}
+		k.Produce(ctx, record, settled)
+	}
+	err := k.Flush(ctx)
+	return cmp.Or(context.Cause(ctx), err)
 }
 
 // Ends returns, by partition, the offset after all that has been written to a topic, committed or not.
