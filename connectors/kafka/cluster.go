@@ -7,7 +7,8 @@
 // Readers send their own fetch requests through franz-go instead of using its
 // consumer, which decompresses a whole response at once, builds a struct for
 // every record, and cannot resume a partition during a long poll. Here records
-// stay as the broker sent them until Read decodes them into columns.
+// stay as the broker sent them until Read decodes them into columns. Writers
+// likewise build their own batches, since its producer locks, counts and calls back for every record.
 package kafka
 
 import (
@@ -49,7 +50,7 @@ type Cluster struct {
 	closed bool
 	shared *kgo.Client
 	// idle holds, by topic, the producer that the last Produce left behind.
-	idle map[string]*producer
+	idle map[string]idleProducer
 	// used is when a client was last lent or returned, and reaper is set once the cluster is retired.
 	used   time.Time
 	reaper *time.Timer
@@ -62,7 +63,7 @@ func NewCluster(seeds []string) *Cluster {
 
 // NewClusterWith returns the cluster that a connection reaches.
 func NewClusterWith(settings connection.Settings) *Cluster {
-	return &Cluster{access: newAccess(settings), idle: map[string]*producer{}}
+	return &Cluster{access: newAccess(settings), idle: map[string]idleProducer{}}
 }
 
 // Close frees the cluster's connections. Readers and sinks close their own.
@@ -99,7 +100,7 @@ func (c *Cluster) disconnect() {
 		c.shared = nil
 	}
 	for _, p := range c.idle {
-		p.client.Close()
+		p.close()
 	}
 	clear(c.idle)
 }
@@ -124,10 +125,15 @@ func (c *Cluster) NewClient(options ...kgo.Opt) (*kgo.Client, error) {
 
 // Ping logs in to a broker.
 func (c *Cluster) Ping(ctx context.Context) error {
+	_, err := c.brokers(ctx)
+	return c.explainAs(err, "cannot connect to Kafka")
+}
+
+// brokers returns the cluster's metadata, without its topics.
+func (c *Cluster) brokers(ctx context.Context) (*kmsg.MetadataResponse, error) {
 	request := kmsg.NewPtrMetadataRequest()
 	request.Topics = []kmsg.MetadataRequestTopic{}
-	_, err := lookup(ctx, c, request.RequestWith)
-	return c.explainAs(err, "cannot connect to Kafka")
+	return lookup(ctx, c, request.RequestWith)
 }
 
 // admin returns the client for short requests. It gives up soon, so that its

@@ -23,8 +23,10 @@ var codecs = map[plan.Compression]kgo.CompressionCodec{
 	plan.Zstd:         kgo.ZstdCompression(),
 }
 
-func compressWith(codec plan.Compression) kgo.Opt {
-	return kgo.ProducerBatchCompression(codecs[cmp.Or(codec, plan.Snappy)])
+// compressorFor returns nil for no compression.
+func compressorFor(codec plan.Compression) kgo.Compressor {
+	compressor, _ := kgo.DefaultCompressor(codecs[cmp.Or(codec, plan.Snappy)]) // It refuses only a codec that is not its own.
+	return compressor
 }
 
 // inflater decompresses batches within maxInflatedBytes.
@@ -36,9 +38,28 @@ func inflaterOf(client *kgo.Client) inflater {
 }
 
 func (i inflater) inflate(b *recordBatch) ([]byte, error) {
+	if b.codec == kgo.CodecLz4 {
+		return appendLZ4(buffers.GetDecompressBytes(b.data, b.codec), b.data)
+	}
 	data, err := i.Decompress(b.data, b.codec)
 	if errors.Is(err, kgo.ErrMaxDecompress) {
 		err = errTooInflated
 	}
 	return data, err
 }
+
+var buffers bufferPool
+
+// bufferPool recycles the buffers that batches are decompressed into.
+type bufferPool struct{ bytePool }
+
+// GetDecompressBytes drops a buffer that is far too large, since it would count against the chunk.
+func (p *bufferPool) GetDecompressBytes(compressed []byte, _ kgo.CompressionCodecType) []byte {
+	const mostRatio = 128
+	if buffer := p.get(); cap(buffer) <= mostRatio*len(compressed) {
+		return buffer
+	}
+	return nil
+}
+
+func (p *bufferPool) PutDecompressBytes(buffer []byte) { p.put(buffer) }

@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"io"
 	"testing"
 
 	"github.com/klauspost/compress/snappy/xerial"
 	"github.com/klauspost/compress/zstd"
+	"github.com/pierrec/lz4/v4"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
@@ -49,4 +51,38 @@ func TestSnappyAsJavaFramesIt(t *testing.T) {
 	if err != nil || !bytes.Equal(got, want) {
 		t.Errorf("got %d of %d bytes, %v", len(got), len(want), err)
 	}
+}
+
+func FuzzLZ4(f *testing.F) {
+	for _, text := range [][]byte{[]byte("x"), bytes.Repeat([]byte("more than one block "), 10_000)} {
+		for _, options := range [][]lz4.Option{
+			{lz4.ChecksumOption(false), lz4.BlockSizeOption(lz4.Block64Kb)},
+			{lz4.BlockChecksumOption(true), lz4.SizeOption(uint64(len(text)))},
+		} {
+			var frame bytes.Buffer
+			w := lz4.NewWriter(&frame)
+			check(f, w.Apply(options...))
+			_, err := w.Write(text)
+			check(f, errors.Join(err, w.Close()))
+			f.Add(frame.Bytes())
+			if got, err := appendLZ4(nil, frame.Bytes()); err != nil || !bytes.Equal(got, text) {
+				f.Fatalf("got %d of %d bytes, %v", len(got), len(text), err)
+			}
+			if _, err := appendLZ4(nil, frame.Bytes()[:frame.Len()-5]); err == nil {
+				f.Fatal("a frame that was cut short is read")
+			}
+		}
+	}
+	// The second block repeats the first.
+	linked := []byte("\x04\x22\x4d\x18\x40\x40\xc0" + "\x04\x00\x00\x80abcd" + "\x09\x00\x00\x00\x00\x04\x00\x50efghi" + "\x00\x00\x00\x00")
+	if got, err := appendLZ4(nil, linked); string(got) != "abcdabcdefghi" {
+		f.Fatalf("got %q, %v", got, err)
+	}
+	f.Add(linked)
+	f.Fuzz(func(t *testing.T, frame []byte) {
+		got, err := appendLZ4(nil, frame)
+		if want, refusal := io.ReadAll(lz4.NewReader(bytes.NewReader(frame))); err == nil && refusal == nil && !bytes.Equal(got, want) {
+			t.Fatalf("got %.100q, want %.100q", got, want)
+		}
+	})
 }

@@ -24,8 +24,8 @@ import (
 
 const patience = 3 * time.Minute
 
-func newFake(t testing.TB) *kfake.Cluster {
-	fake, err := kfake.NewCluster()
+func newFake(t testing.TB, options ...kfake.Opt) *kfake.Cluster {
+	fake, err := kfake.NewCluster(options...)
 	check(t, err)
 	t.Cleanup(fake.Close)
 	return fake

@@ -56,14 +56,10 @@ func TestBrokerRefusesWhatPassedOurChecks(t *testing.T) {
 	wantRowError(t, s.Publish(f.ctx, 0, 1, large), 0, "the 1000")
 
 	// A broker whose clock is behind ours refuses what we let through.
-	l, err := f.cluster.limitsOf(f.ctx, f.topic)
-	check(t, err)
-	p, err := f.cluster.newProducer(l, 0, "")
-	check(t, err)
-	defer p.client.Close()
-	now := time.Now().UnixMilli()
-	out := &outgoing{records: []outgoingRecord{{position: 7, millis: now}, {position: 8, millis: now + 2*l.ahead}, {position: 9, millis: now}}}
-	wantRowError(t, p.blame(p.send(f.ctx, out), out), 8, "too far ahead")
+	equal(t, []int64{f.recover(s)}, 0)
+	s.(*sink).out.limits.ahead = 48 * time.Hour.Milliseconds()
+	_, err := s.(*sink).write(f.ctx, 2, f.tomorrow())
+	wantRowError(t, s.(*sink).out.blame(err), 1, "too far ahead")
 }
 
 // freePorts returns the first of two consecutive free ports.

@@ -10,7 +10,7 @@ import (
 
 const (
 	// framingBytes is the most that a batch of one record adds to its key and value.
-	framingBytes = batchHeader + 27
+	framingBytes = batchHeader + recordFraming
 	// maxBatchBytes keeps a request under a broker's default socket.request.max.bytes.
 	maxBatchBytes = 64 << 20
 	// unlimited is beyond any difference of timestamps, and safe to subtract from one.
@@ -27,18 +27,12 @@ const (
 // are checked before they are sent, while the row to blame is known.
 type limits struct {
 	topic      string
-	id         [16]byte
-	partitions int
 	batchBytes int64
 	// ahead and behind bound a record's distance from the broker's clock, in milliseconds.
 	ahead, behind int64
 }
 
 func (c *Cluster) limitsOf(ctx context.Context, name string) (limits, error) {
-	t, err := c.describe(ctx, name)
-	if err != nil {
-		return limits{}, err
-	}
 	settings, err := c.settings(ctx, name)
 	if err != nil {
 		return limits{}, err
@@ -51,10 +45,7 @@ func (c *Cluster) limitsOf(ctx context.Context, name string) (limits, error) {
 		}
 		return min(n, most)
 	}
-	l := limits{
-		topic: name, id: t.id, partitions: len(t.partitions),
-		batchBytes: number(maxMessageSetting, maxBatchBytes), ahead: unlimited, behind: unlimited,
-	}
+	l := limits{topic: name, batchBytes: number(maxMessageSetting, maxBatchBytes), ahead: unlimited, behind: unlimited}
 	if settings[timestampType] != appendTime {
 		l.ahead, l.behind = number(maxAheadSetting, unlimited), number(maxBehindSetting, unlimited)
 	}

@@ -20,35 +20,29 @@ const (
 	markerPartition = 0
 
 	// firstSearch is how many offsets back from the end a marker is first looked for.
-	firstSearch     = 1024
-	readUncommitted = 0
+	firstSearch = 1024
 )
 
-func newMarker(writer string, position int64) *kgo.Record {
-	return &kgo.Record{Topic: markerTopic, Partition: markerPartition, Key: []byte(writer), Value: strconv.AppendInt(nil, position, 10)}
-}
-
-// ensureMarkerTopic creates the topic, or checks that it keeps markers for ever.
-func (c *Cluster) ensureMarkerTopic(ctx context.Context) error {
+// ensureMarkerTopic returns the topic, which it creates, or checks to keep markers for ever.
+func (c *Cluster) ensureMarkerTopic(ctx context.Context) (*topic, error) {
 	t, err := c.find(ctx, markerTopic)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if t == nil {
-		_, err := c.create(ctx, markerTopic, 1, brokerDefault, map[string]*string{
+		return c.create(ctx, markerTopic, 1, brokerDefault, map[string]*string{
 			cleanupPolicy: new("compact"),
 			// A new writer reads the whole topic, so let compaction keep it short.
 			"segment.bytes":       new(strconv.Itoa(64 << 20)),
 			"delete.retention.ms": new("600000"),
 		})
-		return err
 	}
 	settings, err := c.settings(ctx, markerTopic)
 	if err == nil && settings[cleanupPolicy] != "compact" {
-		return sqlerr.New(sqlerr.ObjectNotInRequiredState, "Kafka topic %q has %s=%s, so it could forget what was written", markerTopic, cleanupPolicy, settings[cleanupPolicy]).
+		return nil, sqlerr.New(sqlerr.ObjectNotInRequiredState, "Kafka topic %q has %s=%s, so it could forget what was written", markerTopic, cleanupPolicy, settings[cleanupPolicy]).
 			WithHint("Set the topic's %s to compact.", cleanupPolicy)
 	}
-	return err
+	return t, err
 }
 
 // lastMarker returns the position that a writer last committed, or 0. The writer

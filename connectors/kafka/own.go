@@ -3,11 +3,9 @@ package kafka
 import (
 	"cmp"
 	"context"
-	"errors"
 	"strconv"
 
 	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/chronos-sql/chronos/connectors"
@@ -40,20 +38,7 @@ func (s settledSource) Partitions(ctx context.Context) ([]connectors.Partition, 
 	if err != nil {
 		return nil, err
 	}
-	starts, err := s.cluster.offsets(ctx, t, t.partitions, earliest, readUncommitted)
-	if err != nil {
-		return nil, err
-	}
-	ends, err := s.cluster.offsets(ctx, t, t.partitions, latest, readUncommitted)
-	partitions := make([]connectors.Partition, len(ends))
-	for i := range partitions {
-		partitions[i] = connectors.Partition{
-			Name:  strconv.Itoa(i),
-			Start: connectors.Position{Offset: starts[int32(i)], Identity: t.identity()},
-			End:   connectors.Position{Offset: ends[int32(i)], Identity: t.identity()},
-		}
-	}
-	return partitions, err
+	return s.partitionsOf(ctx, t, readUncommitted)
 }
 
 // Ends returns, by partition, the offset after all that has been written to a topic, committed or not.
@@ -88,9 +73,7 @@ func (c *Cluster) CreateOwnTopic(ctx context.Context, name string, partitions in
 	if t, err := c.find(ctx, name); t != nil || err != nil {
 		return err
 	}
-	request := kmsg.NewPtrMetadataRequest()
-	request.Topics = []kmsg.MetadataRequestTopic{}
-	metadata, err := lookup(ctx, c, request.RequestWith)
+	metadata, err := c.brokers(ctx)
 	if err != nil {
 		return c.explain(err, "create", name)
 	}
@@ -164,20 +147,6 @@ func (c *Cluster) Trim(ctx context.Context, name string, before map[int]int64) e
 		err = trimmed.Error()
 	}
 	return c.explain(err, "trim", name)
-}
-
-// DeleteOwnTopic deletes a topic, if it is still there.
-func (c *Cluster) DeleteOwnTopic(ctx context.Context, name string) error {
-	client, err := c.admin()
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
-	defer cancel()
-	if _, err = kadm.NewClient(client).DeleteTopic(ctx, name); errors.Is(err, kerr.UnknownTopicOrPartition) {
-		return nil
-	}
-	return c.explain(err, "delete", name)
 }
 
 // Explain words the failure of a client of the cluster to act on a topic, as a connectors.Outage if it may pass.

@@ -1,188 +1,255 @@
 package kafka
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"iter"
+	"fmt"
+	"math"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
-
-	"github.com/chronos-sql/chronos/connectors"
-	"github.com/chronos-sql/chronos/exec/batch"
-	"github.com/chronos-sql/chronos/planner/plan"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 )
 
-// Records are sent in rounds, which bounds the memory of franz-go's record
-// structs and gives a stalled broker a deadline whatever the total.
 const (
-	roundRecords = 1 << 14
-	roundBytes   = 4 << 20
+	// roundBytes is how much is gathered before it is sent, and about the most in a request.
+	roundBytes = 4 << 20
+	// abortTimeout bounds a courtesy: the id's next holder, or the broker, aborts anyway.
+	abortTimeout = 2 * time.Second
 )
 
-// leastBatchBytes is franz-go's.
-const leastBatchBytes = 512
-
-// cutField takes a key or a value from the front of some outgoing data.
-func cutField(data *[]byte, size int32) (field []byte) {
-	if size != nullSize {
-		field, *data = (*data)[:size:size], (*data)[size:]
-	}
-	return field
-}
-
-// producer writes to one topic, idempotently and to all in-sync replicas.
-// After an error it may still hold records, and is only good for closing.
+// producer writes batches idempotently, to all in-sync replicas and, if it has an id, in transactions.
+// One round of them is sent in the background while the next is gathered.
+// It is for one goroutine. After an error it is only good for aborting and closing.
 type producer struct {
-	client      *kgo.Client
-	limits      limits
-	windowBytes int
-	codec       plan.Compression
-	round       []kgo.Record
-	// failure is the first error of any record.
-	failure atomic.Pointer[error]
+	gathering
+	cluster *Cluster
+	client  *kgo.Client
+	// transactionalID is nil if there are no transactions.
+	transactionalID *string
+	// implicit is true where brokers have version 2 of transactions: a partition joins
+	// one by being written to, and each has an epoch of its own.
+	implicit bool
+	// sending is closed once the last round has ended.
+	sending chan struct{}
+
+	// The rest belongs to the round, while one is under way.
+	err   error
+	id    int64
+	epoch int16
+	// sequences numbers each partition's next record. joined holds the partitions in the open transaction.
+	sequences map[partitionID]int32
+	joined    map[partitionID]bool
 }
 
-func (c *Cluster) newProducer(l limits, windowBytes int, codec plan.Compression, options ...kgo.Opt) (*producer, error) {
-	client, err := c.NewClient(append(options,
-		kgo.RecordPartitioner(partitioner{windowBytes}),
-		kgo.ProducerBatchMaxBytes(int32(max(l.batchBytes, leastBatchBytes))),
-		compressWith(codec),
-		kgo.MaxBufferedRecords(2*roundRecords),
-	)...)
-	return &producer{client: client, limits: l, windowBytes: windowBytes, codec: codec}, err
+type partitionID struct {
+	topic   string
+	topicID [16]byte
+	number  int32
 }
 
-// partitioner picks partitions as Kafka Streams does: by murmur2 of the key
-// without its window, and a batch at a time for null keys.
-type partitioner struct{ windowBytes int }
-
-func (p partitioner) ForTopic(name string) kgo.TopicPartitioner {
-	if name == markerTopic {
-		return kgo.ManualPartitioner().ForTopic(name)
-	}
-	java := kgo.StickyKeyPartitioner(nil).ForTopic(name)
-	var probe kgo.Record
-	return kgo.StickyKeyPartitioner(func(key []byte, partitions int) int {
-		probe.Key = key[:len(key)-p.windowBytes]
-		return java.Partition(&probe, partitions)
-	}).ForTopic(name)
+func (b *outBatch) partitionID() partitionID {
+	t := b.to.topic.Load()
+	return partitionID{t.name, t.id, b.partition}
 }
 
-// send writes out's records, then any extra ones, and waits for the broker to confirm them.
-func (p *producer) send(ctx context.Context, out *outgoing, extra ...*kgo.Record) error {
-	// An empty key or value must not turn into a nil one.
-	data, records := slices.Grow(out.data, 1), out.records
-	for {
-		p.round = p.round[:0]
-		for start := len(data); len(p.round) < min(len(records), roundRecords) && start-len(data) < roundBytes; {
-			r := &records[len(p.round)]
-			p.round = append(p.round, kgo.Record{Topic: p.limits.topic, Key: cutField(&data, r.keySize), Value: cutField(&data, r.valueSize), Timestamp: time.UnixMilli(r.millis)})
-		}
-		if records = records[len(p.round):]; len(records) == 0 {
-			return p.sendRound(ctx, extra)
-		}
-		if err := p.sendRound(ctx, nil); err != nil {
-			return err
-		}
-	}
-}
-
-func (p *producer) sendRound(ctx context.Context, extra []*kgo.Record) error {
+// newProducer returns once the last transaction of the id's earlier holders has committed or aborted. They can commit no other.
+func (c *Cluster) newProducer(ctx context.Context, transactionalID *string, timeout time.Duration) (*producer, error) {
+	p := &producer{cluster: c, transactionalID: transactionalID, sequences: map[partitionID]int32{}, joined: map[partitionID]bool{}}
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	confirm := func(_ *kgo.Record, err error) {
-		if err != nil {
-			p.failure.CompareAndSwap(nil, new(err))
-		}
-	}
-	for i := range p.round {
-		p.client.Produce(ctx, &p.round[i], confirm)
-	}
-	for _, r := range extra {
-		p.client.Produce(ctx, r, confirm)
-	}
-	err := p.client.Flush(ctx)
-	if failure := p.failure.Load(); failure != nil {
-		return *failure
-	}
-	return err
-}
-
-// blame finds the row behind a refused timestamp, which passed by our clock and not by the broker's.
-func (p *producer) blame(err error, out *outgoing) error {
-	if !errors.Is(err, kerr.InvalidTimestamp) || len(out.records) == 0 {
-		return err
-	}
-	now := time.Now().UnixMilli()
-	worst := slices.MaxFunc(out.records, func(a, b outgoingRecord) int {
-		return cmp.Compare(p.limits.excess(a.millis, now), p.limits.excess(b.millis, now))
-	})
-	return &connectors.RowError{Position: worst.position, Err: p.limits.errTimestamp(worst.millis, now)}
-}
-
-// Produce appends rows, which have every column of r, to r's topic, and returns
-// once all in-sync replicas have them. A bad row stores nothing, but a failure
-// of the broker may leave some rows stored. A row with no time gets the present.
-func (c *Cluster) Produce(ctx context.Context, r *plan.Relation, rows iter.Seq2[*batch.Batch, error]) error {
-	encoder, err := newRowEncoder(ctx, r, c.Registry)
+	versions, err := p.chooseVersions(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	l, err := c.limitsOf(ctx, r.Connector.Kafka.Topic)
-	if err != nil {
-		return err
+	if p.client, err = c.NewClient(kgo.MaxVersions(versions)); err != nil {
+		return nil, err
 	}
-	var out outgoing
-	for b, err := range rows {
-		if err == nil {
-			err = encoder.encode(&out, b, &l)
-		}
+	request := kmsg.NewPtrInitProducerIDRequest()
+	request.TransactionalID, request.TransactionTimeoutMillis = transactionalID, int32(timeout.Milliseconds())
+	if err := persist(ctx, func() error {
+		response, err := request.RequestWith(ctx, p.client)
 		if err != nil {
 			return err
 		}
+		p.id, p.epoch = response.ProducerID, response.ProducerEpoch
+		return kerr.ErrorForCode(response.ErrorCode)
+	}); err != nil {
+		p.close()
+		return nil, err
 	}
-	p, err := c.borrowProducer(l, encoder.layout.windowBytes(), r.Connector.Kafka.Compression)
+	return p, nil
+}
+
+// chooseVersions returns the requests to use, since a broker tells the version of transactions by them.
+func (p *producer) chooseVersions(ctx context.Context) (*kversion.Versions, error) {
+	versions := kversion.Stable()
+	if p.transactionalID == nil {
+		return versions, nil
+	}
+	response, err := lookup(ctx, p.cluster, kmsg.NewPtrApiVersionsRequest().RequestWith)
 	if err != nil {
+		return nil, err
+	}
+	p.implicit = slices.ContainsFunc(response.FinalizedFeatures, func(f kmsg.ApiVersionsResponseFinalizedFeature) bool {
+		return f.Name == "transaction.version" && f.MaxVersionLevel >= 2
+	})
+	if !p.implicit {
+		versions.SetMaxKeyVersion(kmsg.Produce.Int16(), 11)
+		versions.SetMaxKeyVersion(kmsg.EndTxn.Int16(), 4)
+	}
+	return versions, nil
+}
+
+// close abandons any round and transaction under way.
+func (p *producer) close() { p.client.Close() }
+
+// await returns once the last round has ended, with the first error of any.
+func (p *producer) await(ctx context.Context) error {
+	if p.sending != nil {
+		select {
+		case <-p.sending:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return p.err
+}
+
+// sendIfFull starts a round if enough is gathered.
+func (p *producer) sendIfFull(ctx context.Context) error {
+	if p.bytes < roundBytes {
+		return nil
+	}
+	return p.send(ctx)
+}
+
+// send starts a round once the last has ended. It outlives ctx, so that an abort can follow its requests and not race them.
+func (p *producer) send(ctx context.Context) error {
+	if err := p.await(ctx); err != nil {
 		return err
 	}
-	if err := p.send(ctx, &out); err != nil {
-		p.client.Close()
-		return c.explain(p.blame(err, &out), "write to", l.topic)
-	}
-	c.returnProducer(p)
+	batches, done := p.take(), make(chan struct{})
+	p.sending = done
+	go func() {
+		defer close(done)
+		if p.err = p.join(p.client.Context(), batches); p.err == nil {
+			p.seal(batches)
+			p.err = p.deliver(p.client.Context(), batches)
+		}
+	}()
 	return nil
 }
 
-// borrowProducer spares a run of small inserts a connection and a producer id each.
-func (c *Cluster) borrowProducer(l limits, windowBytes int, codec plan.Compression) (*producer, error) {
-	c.mu.Lock()
-	p := c.idle[l.topic]
-	delete(c.idle, l.topic)
-	c.mu.Unlock()
-	if p != nil && p.limits == l && p.windowBytes == windowBytes && p.codec == codec {
-		return p, nil
+// flush returns once the brokers have confirmed every record.
+func (p *producer) flush(ctx context.Context) error {
+	if err := p.send(ctx); err != nil {
+		return err
 	}
-	if p != nil {
-		p.client.Close()
-	}
-	return c.newProducer(l, windowBytes, codec)
+	return p.await(ctx)
 }
 
-func (c *Cluster) returnProducer(p *producer) {
-	p.round = nil
-	c.mu.Lock()
-	keep := !c.closed && c.idle[p.limits.topic] == nil
-	if keep {
-		c.idle[p.limits.topic] = p
-		c.noteUse()
+func (p *producer) seal(batches []*outBatch) {
+	header := kmsg.RecordBatch{ProducerID: p.id, ProducerEpoch: p.epoch}
+	if p.transactionalID != nil {
+		header.Attributes = transactionalBit
 	}
-	c.mu.Unlock()
-	if !keep {
-		p.client.Close()
+	for _, b := range batches {
+		header.FirstSequence = p.sequences[b.partitionID()]
+		p.sequences[b.partitionID()] = (header.FirstSequence + b.records) & math.MaxInt32
+		b.seal(header)
+	}
+}
+
+// join brings the partitions of some batches into the transaction.
+func (p *producer) join(ctx context.Context, batches []*outBatch) error {
+	if p.transactionalID == nil {
+		return nil
+	}
+	joining := map[string][]int32{}
+	for _, b := range batches {
+		if id := b.partitionID(); !p.joined[id] {
+			p.joined[id], joining[id.topic] = true, append(joining[id.topic], id.number)
+		}
+	}
+	if p.implicit || len(joining) == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	return persist(ctx, func() error {
+		request := kmsg.NewPtrAddPartitionsToTxnRequest()
+		request.TransactionalID, request.ProducerID, request.ProducerEpoch = *p.transactionalID, p.id, p.epoch
+		for name, partitions := range joining {
+			request.Topics = append(request.Topics, kmsg.AddPartitionsToTxnRequestTopic{Topic: name, Partitions: partitions})
+		}
+		response, err := request.RequestWith(ctx, p.client)
+		if err != nil {
+			return err
+		}
+		for _, answers := range response.Topics {
+			for _, answer := range answers.Partitions {
+				// The partitions that are not at fault say only that they were not attempted.
+				if answer.ErrorCode != 0 && (err == nil || errors.Is(err, kerr.OperationNotAttempted)) {
+					err = kerr.ErrorForCode(answer.ErrorCode)
+				}
+			}
+		}
+		return err
+	})
+}
+
+// commit ends a transaction that has been flushed. After an error it may have committed or not.
+func (p *producer) commit(ctx context.Context) error { return p.end(ctx, true) }
+
+// abort spares readers the wait for an open transaction to time out.
+func (p *producer) abort(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortTimeout)
+	defer cancel()
+	// A batch that went unanswered could arrive after the abort, and open a transaction that an older broker never ends.
+	err := p.await(ctx)
+	if _, answered := errors.AsType[*kerr.Error](err); err == nil || answered {
+		_ = p.end(ctx, false)
+	}
+}
+
+func (p *producer) end(ctx context.Context, commit bool) error {
+	if len(p.joined) == 0 {
+		return nil
+	}
+	clear(p.joined)
+	request := kmsg.NewPtrEndTxnRequest()
+	request.TransactionalID, request.ProducerID, request.ProducerEpoch, request.Commit = *p.transactionalID, p.id, p.epoch, commit
+	return persist(ctx, func() error {
+		response, err := request.RequestWith(ctx, p.client)
+		if err != nil {
+			return err
+		}
+		if response.ErrorCode == 0 && p.implicit {
+			p.id, p.epoch = response.ProducerID, response.ProducerEpoch
+			clear(p.sequences)
+		}
+		return kerr.ErrorForCode(response.ErrorCode)
+	})
+}
+
+// asksAgain reports whether err is a broker's request for the same again, a little later.
+func asksAgain(err error) bool {
+	return errors.Is(err, kerr.ConcurrentTransactions) || kerr.IsRetriable(err) && !errors.Is(err, kerr.CorruptMessage)
+}
+
+// persist repeats a request for as long as the transactions' coordinator asks for that.
+func persist(ctx context.Context, attempt func() error) error {
+	for pause := time.Millisecond; ; pause = min(2*pause, newsInterval) {
+		err := attempt()
+		if !asksAgain(err) {
+			return err
+		}
+		if ended := sleep(ctx, pause); ended != nil {
+			return fmt.Errorf("%w: %w", ended, err)
+		}
 	}
 }

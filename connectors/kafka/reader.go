@@ -3,7 +3,6 @@ package kafka
 import (
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -201,19 +200,3 @@ func (r *reader) evict(since int64) {
 	// The next Read of this partition will show which of the others are passed over.
 	r.fetcher.wake()
 }
-
-var buffers bufferPool
-
-// bufferPool recycles the buffers that batches are decompressed into.
-type bufferPool struct{ pool sync.Pool }
-
-// GetDecompressBytes drops a buffer that is far too large, since it would count against the chunk.
-func (p *bufferPool) GetDecompressBytes(compressed []byte, _ kgo.CompressionCodecType) []byte {
-	const mostRatio = 128
-	if buffer, ok := p.pool.Get().(*[]byte); ok && cap(*buffer) <= mostRatio*len(compressed) {
-		return *buffer
-	}
-	return nil
-}
-
-func (p *bufferPool) PutDecompressBytes(buffer []byte) { p.pool.Put(&buffer) }

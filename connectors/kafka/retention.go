@@ -2,14 +2,10 @@ package kafka
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/chronos-sql/chronos/connectors"
 	"github.com/chronos-sql/chronos/planner/plan"
@@ -64,6 +60,8 @@ func (c *Cluster) retentionOf(ctx context.Context, topic string) (int64, error) 
 // keeper stops the brokers deleting a backfill as soon as it is written. Retention goes by a record's
 // timestamp, which is its event time, so a topic of the usual retention has that lengthened by the age of what it is given.
 type keeper struct {
+	cluster *Cluster
+	options *plan.KafkaOptions
 	// retention is the topic's as of checked. Another shard of the query may have changed it since.
 	retention int64
 	checked   time.Time
@@ -71,23 +69,20 @@ type keeper struct {
 
 const keeperMemory = 10 * time.Second
 
-// keep sees to it that the topic will hold some records for at least half its usual retention.
-func (k *keeper) keep(ctx context.Context, c *Cluster, options *plan.KafkaOptions, out *outgoing) (err error) {
-	usual, now := options.UsualRetention, time.Now()
+// keep sees to it that the topic will hold a record of some time for at least half its usual retention.
+func (k *keeper) keep(ctx context.Context, millis int64) (err error) {
+	usual, now := k.options.UsualRetention, time.Now()
 	if usual == 0 {
 		return nil
 	}
-	var age int64
-	for i := range out.records {
-		age = max(age, now.UnixMilli()-out.records[i].millis)
-	}
+	age := max(now.UnixMilli(), millis) - millis
 	enough := func() bool { return k.retention == 0 || k.retention >= age+usual/2 }
 	if age <= usual/2 || now.Sub(k.checked) < keeperMemory && enough() {
 		return nil
 	}
-	if k.retention, err = c.retentionOf(ctx, options.Topic); err == nil && !enough() {
+	if k.retention, err = k.cluster.retentionOf(ctx, k.options.Topic); err == nil && !enough() {
 		k.retention = age + usual
-		err = c.ConfigureOwnTopic(ctx, options.Topic, map[string]string{retentionMillis: strconv.FormatInt(k.retention, 10)})
+		err = k.cluster.ConfigureOwnTopic(ctx, k.options.Topic, map[string]string{retentionMillis: strconv.FormatInt(k.retention, 10)})
 	}
 	if k.checked = now; err == nil {
 		return nil
@@ -99,37 +94,9 @@ func (k *keeper) keep(ctx context.Context, c *Cluster, options *plan.KafkaOption
 		WithHint("Raise the topic's %s to %d, and RESUME the query.", retentionMillis, age+usual)
 }
 
-// DeleteTopic deletes a relation's topic, if it is there, and the subjects of its schemas.
-func (c *Cluster) DeleteTopic(ctx context.Context, r *plan.Relation) error {
-	options := r.Connector.Kafka
-	client, err := c.admin()
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
-	defer cancel()
-	if _, err = kadm.NewClient(client).DeleteTopic(ctx, options.Topic); err != nil && !errors.Is(err, kerr.UnknownTopicOrPartition) {
-		return c.explain(err, "delete", options.Topic)
-	}
-	// The next statement may make the topic again, and must not find the old one.
-	for {
-		t, err := c.find(ctx, options.Topic)
-		if err != nil {
-			return err
-		}
-		if t == nil {
-			break
-		}
-		if err := sleep(ctx, newsInterval); err != nil {
-			return c.explain(err, "delete", options.Topic)
-		}
-	}
-	for _, e := range []plan.Encoding{options.Key(), options.Value()} {
-		if e.Format.Registered() && c.Registry != nil {
-			if err := c.Registry.DeleteSubject(ctx, e.Subject); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+// Cleanup reports how a topic loses records: by compaction, by deleting the oldest, or both.
+func (c *Cluster) Cleanup(ctx context.Context, topic string) (compacts, deletes bool, err error) {
+	settings, err := c.settings(ctx, topic)
+	policy := settings[cleanupPolicy]
+	return strings.Contains(policy, "compact"), policy != "compact", err
 }

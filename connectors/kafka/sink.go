@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"strconv"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/chronos-sql/chronos/connectors"
@@ -16,12 +16,8 @@ import (
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
 
-const (
-	// transactionTimeout is how long a killed sink holds back the topic's read-committed consumers.
-	transactionTimeout = time.Minute
-	// abortTimeout bounds a courtesy: the next Recover, or the broker, aborts anyway.
-	abortTimeout = 2 * time.Second
-)
+// transactionTimeout is how long a killed sink holds back the topic's read-committed consumers.
+const transactionTimeout = time.Minute
 
 // sink publishes rows and a marker in one Kafka transaction.
 type sink struct {
@@ -31,8 +27,8 @@ type sink struct {
 	relation *plan.Relation
 	// encoder is nil until its schemas are registered.
 	encoder *rowEncoder
-	out     outgoing
-	keeper  keeper
+	out     *output
+	markers *destination
 	// producer is nil until Recover succeeds, and again after any error.
 	producer *producer
 	position int64
@@ -48,13 +44,12 @@ func (s *sink) transactionalID() string { return "chronos-" + s.writer }
 
 func (s *sink) Close() {
 	if s.producer != nil {
-		s.producer.client.Close()
+		s.producer.close()
+		s.producer = nil
 	}
-	// The client may not have let go of the records yet.
-	s.producer, s.out = nil, outgoing{}
 }
 
-func (s *sink) Recover(ctx context.Context) (int64, error) {
+func (s *sink) Recover(ctx context.Context) (_ int64, err error) {
 	s.Close()
 	if s.encoder == nil {
 		encoder, err := newRowEncoder(ctx, s.relation, s.cluster.Registry)
@@ -63,29 +58,21 @@ func (s *sink) Recover(ctx context.Context) (int64, error) {
 		}
 		s.encoder = encoder
 	}
-	l, err := s.cluster.limitsOf(ctx, s.topic)
+	if s.out, err = s.cluster.newOutput(ctx, s.encoder); err != nil {
+		return 0, err
+	}
+	markers, err := s.cluster.ensureMarkerTopic(ctx)
 	if err != nil {
 		return 0, err
 	}
-	if err := s.cluster.ensureMarkerTopic(ctx); err != nil {
-		return 0, err
-	}
-	p, err := s.cluster.newProducer(l, s.encoder.layout.windowBytes(), s.relation.Connector.Kafka.Compression,
-		kgo.TransactionalID(s.transactionalID()), kgo.TransactionTimeout(transactionTimeout))
-	if err != nil {
-		return 0, err
-	}
-	// The broker hands out the id only once the writer's last transaction has committed or aborted.
-	fencing, cancel := context.WithTimeout(ctx, writeTimeout)
-	defer cancel()
-	if _, _, err = p.client.ProducerID(fencing); err == nil {
-		s.position, err = s.cluster.lastMarker(ctx, p.client, s.writer)
+	s.markers = newDestination(markers, MaxOwnRecordBytes, nil)
+	if s.producer, err = s.cluster.newProducer(ctx, new(s.transactionalID()), transactionTimeout); err == nil {
+		s.position, err = s.cluster.lastMarker(ctx, s.producer.client, s.writer)
 	}
 	if err != nil {
-		p.client.Close()
+		s.Close()
 		return 0, s.cluster.explain(err, "start writing to", s.topic)
 	}
-	s.producer = p
 	return s.position, nil
 }
 
@@ -96,17 +83,14 @@ func (s *sink) Publish(ctx context.Context, from, to int64, rows iter.Seq2[*batc
 	// The wall clock, unlike the monotonic one, runs while the machine sleeps.
 	began := time.Now().Round(0)
 	rowsErr, err := s.write(ctx, to, rows)
-	if rowsErr == nil && err == nil {
-		err = s.end(ctx, kgo.TryCommit, writeTimeout)
-	} else {
-		_ = s.end(context.WithoutCancel(ctx), kgo.TryAbort, abortTimeout)
-	}
-	if rowsErr == nil && err == nil {
+	if rowsErr != nil || err != nil {
+		s.producer.abort(ctx)
+	} else if err = s.commit(ctx); err == nil {
 		s.position = to
 		s.awaitVisible(ctx)
 		return nil
 	}
-	defer s.Close()
+	s.Close()
 	if rowsErr != nil {
 		return rowsErr
 	}
@@ -116,43 +100,26 @@ func (s *sink) Publish(ctx context.Context, from, to int64, rows iter.Seq2[*batc
 // write sends the rows and the marker in a new transaction. A fault of the rows
 // is returned apart from one of the broker, which has yet to be explained.
 func (s *sink) write(ctx context.Context, to int64, rows iter.Seq2[*batch.Batch, error]) (rowsErr, err error) {
-	if err := s.producer.client.BeginTransaction(); err != nil {
-		return nil, err
-	}
-	s.out.reset()
+	s.out.forget()
 	for b, err := range rows {
+		if err == nil {
+			err = s.out.write(ctx, &s.producer.gathering, b)
+		}
 		if err != nil {
 			return err, nil
 		}
-		if len(s.out.records)+len(b.Sel) > roundRecords || len(s.out.data) >= roundBytes {
-			if err := s.send(ctx); err != nil {
-				return nil, err
-			}
-			s.out.reset()
-		}
-		if err := s.encoder.encode(&s.out, b, &s.producer.limits); err != nil {
-			return err, nil
+		if err := s.producer.sendIfFull(ctx); err != nil {
+			return nil, err
 		}
 	}
-	return nil, s.send(ctx, newMarker(s.writer, to))
+	s.producer.add(s.markers, markerPartition, []byte(s.writer), strconv.AppendInt(nil, to, 10), time.Now().UnixMilli())
+	return nil, s.producer.flush(ctx)
 }
 
-func (s *sink) send(ctx context.Context, extra ...*kgo.Record) error {
-	if err := s.keeper.keep(ctx, s.cluster, s.relation.Connector.Kafka, &s.out); err != nil {
-		return err
-	}
-	return s.producer.send(ctx, &s.out, extra...)
-}
-
-func (s *sink) end(ctx context.Context, outcome kgo.TransactionEndTry, timeout time.Duration) error {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+func (s *sink) commit(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	if outcome == kgo.TryAbort {
-		if err := s.producer.client.AbortBufferedRecords(ctx); err != nil {
-			return err
-		}
-	}
-	return s.producer.client.EndTransaction(ctx, outcome)
+	return s.producer.commit(ctx)
 }
 
 // awaitVisible waits for a commit to reach the partitions, which the broker sees to only
@@ -183,9 +150,9 @@ func (s *sink) explain(ctx context.Context, err error, age time.Duration) error 
 			WithHint("Check for a server running on a copy of this data directory.")
 	case errors.Is(err, kerr.MessageTooLarge), errors.Is(err, kerr.RecordListTooLarge), errors.Is(err, kerr.InvalidTimestamp):
 		// If the limits have changed, Recover learns them and the next attempt finds the row.
-		if now, lookupErr := s.cluster.limitsOf(ctx, s.topic); lookupErr != nil || now != s.producer.limits {
+		if now, lookupErr := s.cluster.limitsOf(ctx, s.topic); lookupErr != nil || now != s.out.limits {
 			return &connectors.Outage{Err: sqlerr.New(sqlerr.LimitExceeded, "the limits of Kafka topic %q have changed: %v", s.topic, err)}
 		}
 	}
-	return s.cluster.explain(s.producer.blame(err, &s.out), "write to", s.topic)
+	return s.cluster.explain(s.out.blame(err), "write to", s.topic)
 }

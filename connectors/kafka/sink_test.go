@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -16,6 +15,13 @@ import (
 	"github.com/chronos-sql/chronos/sql/types"
 	"github.com/chronos-sql/chronos/window"
 )
+
+// overARound is more records than one round holds.
+const overARound = roundBytes / recordFraming
+
+func newMarker(writer string, position int64) *kgo.Record {
+	return &kgo.Record{Topic: markerTopic, Partition: markerPartition, Key: []byte(writer), Value: fmt.Append(nil, position)}
+}
 
 // abandon leaves a transaction open with its rows and marker written, as a kill before the commit does.
 func (f *fixture) abandon(writer string, from int64, values ...string) *sink {
@@ -32,7 +38,7 @@ func TestRecoverSettlesWhatAKillLeft(t *testing.T) {
 	check(t, f.sink("w", 0).Publish(f.ctx, 0, 2, f.rowsOf(0, "a", "b")))
 	f.abandon("w", 2, "c")
 	// This time the commit lands, but the sink does not hear of it.
-	check(t, f.abandon("w", 2, "c").end(f.ctx, kgo.TryCommit, patience))
+	check(t, f.abandon("w", 2, "c").commit(f.ctx))
 	s := f.sink("w", 3)
 	check(t, s.Publish(f.ctx, 3, 4, f.rowsOf(3)))
 	check(t, s.Publish(f.ctx, 4, 5, f.rowsOf(4, "d")))
@@ -52,7 +58,7 @@ func TestOtherWritersDoNotHideAMarker(t *testing.T) {
 	f.send(f.client(), noise...)
 	f.sink("w", 1)
 	// The other transaction was open all along, so Recover did not wait it out.
-	check(t, open.end(f.ctx, kgo.TryCommit, patience))
+	check(t, open.commit(f.ctx))
 	f.sink("other", 1)
 }
 
@@ -75,8 +81,8 @@ func TestRefusedRowsPublishNothing(t *testing.T) {
 	f.configure(maxAheadSetting, "3600000")
 	largest := strings.Repeat("x", limit-framingBytes-len(`{"v":""}`))
 	s := f.sink("w", 0)
-	values := append(numbered(2*roundRecords), largest+"x")
-	wantRowError(t, s.Publish(f.ctx, 0, int64(len(values)), f.rowsOf(0, values...)), 2*roundRecords, "2001 bytes", "the 2000", f.topic)
+	values := append(numbered(overARound), largest+"x")
+	wantRowError(t, s.Publish(f.ctx, 0, int64(len(values)), f.rowsOf(0, values...)), overARound, "2001 bytes", "the 2000", f.topic)
 	wantFinal(t, f.cluster.Produce(f.ctx, f.relation, f.rowsOf(0, values...)), "2001 bytes")
 
 	equal(t, []int64{f.recover(s)}, 0)
@@ -105,7 +111,7 @@ func TestProduceKeepsOrderAcrossRoundsAndTopics(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, brokers(t), 1)
 	for range 2 {
-		values := numbered(2*roundRecords + 1)
+		values := numbered(overARound + 1)
 		check(t, f.cluster.Produce(f.ctx, f.relation, f.rowsOf(0, values...)))
 		check(t, f.cluster.Produce(f.ctx, f.relation, f.rowsOf(0, "last")))
 		equal(t, f.committed("last"), append(values, "last")...)
@@ -165,15 +171,21 @@ func TestRecordLayout(t *testing.T) {
 }
 
 func TestPartitionIgnoresTheWindow(t *testing.T) {
-	java, ours := kgo.StickyKeyPartitioner(nil).ForTopic("t"), partitioner{windowBytes: 8}.ForTopic("t")
-	var used []int
-	for _, key := range numbered(100) {
-		want := java.Partition(kgo.KeyStringRecord(key, ""), 7)
-		equal(t, []int{ours.Partition(kgo.KeyStringRecord(key+"12345678", ""), 7)}, want)
-		used = append(used, want)
+	t.Parallel()
+	f := newFixture(t, brokers(t), 7)
+	r := f.relation
+	r.Kind, r.Key, r.Window = plan.Table, []int{0, 1, 2}, &window.Spec{Kind: window.Tumbling}
+	r.Columns = []plan.Column{column("k", types.String), column("start", types.Timestamp), column("end", types.Timestamp)}
+	b := batch.New(r.Types())
+	for i, key := range numbered(100) {
+		b.AppendValues(types.StringValue(key), types.IntValue(types.Timestamp, int64(i)*1000), types.IntValue(types.Timestamp, int64(i+1)*1000))
 	}
-	slices.Sort(used)
-	equal(t, slices.Compact(used), 0, 1, 2, 3, 4, 5, 6)
+	check(t, f.cluster.Produce(f.ctx, r, positioned(0, b)))
+	java := kgo.StickyKeyPartitioner(nil).ForTopic(f.topic)
+	for _, record := range f.consume(100) {
+		record.Key = record.Key[:len(record.Key)-8]
+		equal(t, []int{int(record.Partition)}, java.Partition(record, 7))
+	}
 }
 
 func TestMarkerTopicMustBeCompacted(t *testing.T) {

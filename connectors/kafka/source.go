@@ -43,16 +43,24 @@ func (s *source) Partitions(ctx context.Context) ([]connectors.Partition, error)
 	if err != nil {
 		return nil, err
 	}
-	starts, err := s.cluster.offsets(ctx, t, t.partitions, earliest, readCommitted)
-	if err != nil {
-		return nil, err
-	}
 	// These come before the ends, or a record that arrived in between would look unsettled.
 	written, err := s.cluster.offsets(ctx, t, t.partitions, latest, readUncommitted)
 	if err != nil {
 		return nil, err
 	}
-	ends, err := s.cluster.offsets(ctx, t, t.partitions, latest, readCommitted)
+	partitions, err := s.partitionsOf(ctx, t, readCommitted)
+	for i := range partitions {
+		partitions[i].Unsettled = max(written[int32(i)]-partitions[i].End.Offset, 0)
+	}
+	return partitions, err
+}
+
+func (s *source) partitionsOf(ctx context.Context, t *topic, isolation int8) ([]connectors.Partition, error) {
+	starts, err := s.cluster.offsets(ctx, t, t.partitions, earliest, isolation)
+	if err != nil {
+		return nil, err
+	}
+	ends, err := s.cluster.offsets(ctx, t, t.partitions, latest, isolation)
 	if err != nil {
 		return nil, err
 	}
@@ -60,10 +68,9 @@ func (s *source) Partitions(ctx context.Context) ([]connectors.Partition, error)
 	partitions := make([]connectors.Partition, len(t.partitions))
 	for i := range partitions {
 		partitions[i] = connectors.Partition{
-			Name:      strconv.Itoa(i),
-			Start:     connectors.Position{Offset: starts[int32(i)], Identity: identity},
-			End:       connectors.Position{Offset: ends[int32(i)], Identity: identity},
-			Unsettled: max(written[int32(i)]-ends[int32(i)], 0),
+			Name:  strconv.Itoa(i),
+			Start: connectors.Position{Offset: starts[int32(i)], Identity: identity},
+			End:   connectors.Position{Offset: ends[int32(i)], Identity: identity},
 		}
 	}
 	return partitions, nil

@@ -20,6 +20,17 @@ import (
 
 var beginning connectors.Position
 
+func TestTopicThatVanishesIsCreatedAgain(t *testing.T) {
+	t.Parallel()
+	fake := newFake(t)
+	fake.ControlKey(kmsg.CreateTopics.Int16(), func(r kmsg.Request) (kmsg.Response, error, bool) {
+		response := r.ResponseKind().(*kmsg.CreateTopicsResponse)
+		response.Topics = []kmsg.CreateTopicsResponseTopic{{Topic: r.(*kmsg.CreateTopicsRequest).Topics[0].Topic}}
+		return response, nil, true
+	})
+	equal(t, []int{len(newFixture(t, fake.ListenAddrs(), 2).partitions())}, 2)
+}
+
 func TestEnsureTopic(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, brokers(t), 3)

@@ -22,7 +22,9 @@ const (
 	noEpoch  = -1
 	// brokerDefault leaves a new topic's replication to the broker.
 	brokerDefault = -1
-	readCommitted = 1
+
+	readUncommitted = 0
+	readCommitted   = 1
 
 	// In place of a time, these ask for the offsets at the ends of a partition.
 	latest   = -1
@@ -39,6 +41,7 @@ type topic struct {
 	id   [16]byte
 	// partitions is indexed by partition number.
 	partitions []kmsg.MetadataResponseTopicPartition
+	described  time.Time
 }
 
 // identity returns the topic id as Kafka's tools print it.
@@ -64,7 +67,7 @@ func (c *Cluster) find(ctx context.Context, name string) (*topic, error) {
 		return nil, c.explain(err, "look up", name)
 	}
 	slices.SortFunc(found.Partitions, func(a, b kmsg.MetadataResponseTopicPartition) int { return cmp.Compare(a.Partition, b.Partition) })
-	return &topic{name: name, id: found.TopicID, partitions: found.Partitions}, nil
+	return &topic{name: name, id: found.TopicID, partitions: found.Partitions, described: time.Now()}, nil
 }
 
 // describe is find for a topic that is known to have existed.
@@ -148,11 +151,14 @@ func (c *Cluster) create(ctx context.Context, name string, partitions int32, rep
 	}
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	response, err := kadm.NewClient(client).CreateTopic(ctx, partitions, replicas, settings, name)
-	if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
-		return nil, c.explain(fmt.Errorf("%w %s", err, response.ErrMessage), "create", name)
-	}
-	for {
+	for asked := (time.Time{}); ; {
+		// Another node may delete the topic as unused before it has been seen.
+		if time.Since(asked) > newsPatience {
+			response, err := kadm.NewClient(client).CreateTopic(ctx, partitions, replicas, settings, name)
+			if asked = time.Now(); err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
+				return nil, c.explain(fmt.Errorf("%w %s", err, response.ErrMessage), "create", name)
+			}
+		}
 		t, err := c.find(ctx, name)
 		if err != nil {
 			return nil, err
@@ -166,6 +172,51 @@ func (c *Cluster) create(ctx context.Context, name string, partitions int32, rep
 			return nil, c.explain(err, "create", name)
 		}
 	}
+}
+
+// DeleteOwnTopic deletes a topic, if it is still there.
+func (c *Cluster) DeleteOwnTopic(ctx context.Context, name string) error {
+	client, err := c.admin()
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	if _, err = kadm.NewClient(client).DeleteTopic(ctx, name); errors.Is(err, kerr.UnknownTopicOrPartition) {
+		return nil
+	}
+	return c.explain(err, "delete", name)
+}
+
+// DeleteTopic deletes a relation's topic, if it is there, and the subjects of its schemas.
+func (c *Cluster) DeleteTopic(ctx context.Context, r *plan.Relation) error {
+	options := r.Connector.Kafka
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	if err := c.DeleteOwnTopic(ctx, options.Topic); err != nil {
+		return err
+	}
+	// The next statement may make the topic again, and must not find the old one.
+	for {
+		t, err := c.find(ctx, options.Topic)
+		if err != nil {
+			return err
+		}
+		if t == nil {
+			break
+		}
+		if err := sleep(ctx, newsInterval); err != nil {
+			return c.explain(err, "delete", options.Topic)
+		}
+	}
+	for _, e := range []plan.Encoding{options.Key(), options.Value()} {
+		if e.Format.Registered() && c.Registry != nil {
+			if err := c.Registry.DeleteSubject(ctx, e.Subject); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // offsets asks the leaders of some partitions for the first offset at or after

@@ -3,11 +3,9 @@ package kafka
 import (
 	"context"
 	"errors"
-	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/planner/plan"
@@ -22,100 +20,51 @@ var ErrFenced = errors.New("another writer has taken over")
 // Transactor writes records to any topics, and rows to some relations' topics, in transactions.
 // It is for one goroutine. After an error it is only good for closing.
 type Transactor struct {
-	cluster *Cluster
-	id      string
-	timeout time.Duration
-	client  *kgo.Client
+	producer *producer
+	timeout  time.Duration
+	// outputs is by relation, and own by topic.
 	outputs map[string]*output
-}
-
-// output is a relation's topic.
-type output struct {
-	encoder *rowEncoder
-	limits  limits
-	keeper  keeper
-	// lastBytes is the size of the last batch, encoded.
-	lastBytes int
+	own     map[string]*destination
 }
 
 // Fence takes a transactional id, and returns once the last transaction of its
 // earlier holders has committed or aborted. They can commit no other.
 func (c *Cluster) Fence(ctx context.Context, id string, timeout time.Duration, relations ...*plan.Relation) (_ *Transactor, err error) {
-	t := &Transactor{cluster: c, id: id, timeout: timeout, outputs: map[string]*output{}}
-	var codec plan.Compression
+	t := &Transactor{timeout: timeout, outputs: map[string]*output{}, own: map[string]*destination{}}
 	for _, r := range relations {
-		o := &output{}
-		if o.encoder, err = newRowEncoder(ctx, r, c.Registry); err != nil {
+		encoder, err := newRowEncoder(ctx, r, c.Registry)
+		if err != nil {
 			return nil, err
 		}
-		if o.limits, err = c.limitsOf(ctx, r.Connector.Kafka.Topic); err != nil {
+		if t.outputs[r.Name], err = c.newOutput(ctx, encoder); err != nil {
 			return nil, err
 		}
-		t.outputs[r.Name], codec = o, r.Connector.Kafka.Compression
 	}
-	if t.client, err = c.NewClient(
-		kgo.TransactionalID(id), kgo.TransactionTimeout(timeout), kgo.ConcurrentTransactionsBackoff(2*time.Millisecond),
-		kgo.RecordPartitioner(outputPartitioner{t}), kgo.ProducerBatchMaxBytesFn(t.batchBytes), compressWith(codec),
-		kgo.MaxBufferedRecords(2*roundRecords),
-	); err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
-	defer cancel()
-	if _, _, err := t.client.ProducerID(ctx); err != nil {
-		t.Close()
-		return nil, t.explain(err)
+	if t.producer, err = c.newProducer(ctx, &id, timeout); err != nil {
+		return nil, c.explainTransaction(err, id)
 	}
 	return t, nil
 }
 
 // Close abandons any transaction under way.
-func (t *Transactor) Close() { t.client.Close() }
+func (t *Transactor) Close() { t.producer.close() }
 
-func (t *Transactor) outputTo(topic string) *output {
-	for _, o := range t.outputs {
-		if o.limits.topic == topic {
-			return o
-		}
-	}
-	return nil
-}
-
-func (t *Transactor) batchBytes(topic string) int32 {
-	if o := t.outputTo(topic); o != nil {
-		return int32(max(o.limits.batchBytes, leastBatchBytes))
-	}
-	return MaxOwnRecordBytes
-}
-
-// outputPartitioner leaves records where they are addressed, except those of relations.
-type outputPartitioner struct{ t *Transactor }
-
-func (p outputPartitioner) ForTopic(name string) kgo.TopicPartitioner {
-	if o := p.t.outputTo(name); o != nil {
-		return partitioner{o.encoder.layout.windowBytes()}.ForTopic(name)
-	}
-	return kgo.ManualPartitioner().ForTopic(name)
-}
-
-func (t *Transactor) explain(err error) error {
+func (c *Cluster) explainTransaction(err error, id string) error {
 	for _, refusal := range []error{kerr.ProducerFenced, kerr.InvalidProducerEpoch, kerr.InvalidTxnState, kerr.InvalidProducerIDMapping} {
 		if errors.Is(err, refusal) {
 			return ErrFenced
 		}
 	}
-	return t.cluster.explainAs(err, "cannot commit a Kafka transaction as "+t.id)
+	return c.explainAs(err, "cannot commit a Kafka transaction as "+id)
 }
 
 // Transaction is what one transaction writes.
 type Transaction struct {
 	t   *Transactor
 	ctx context.Context
-	// spare is memory for records, which franz-go takes one pointer at a time.
-	spare   []kgo.Record
-	confirm func(*kgo.Record, error)
-	failure atomic.Pointer[error]
-	sent    bool
+	// err is the first failure to send, which Commit reports.
+	err  error
+	sent bool
 }
 
 // Sent reports whether the brokers confirmed every record, so that the commit was asked for.
@@ -125,61 +74,75 @@ func (tx *Transaction) Sent() bool { return tx.sent }
 func (t *Transactor) Commit(ctx context.Context, fill func(*Transaction) error) error {
 	ctx, cancel := context.WithTimeout(ctx, t.timeout)
 	defer cancel()
-	if err := t.client.BeginTransaction(); err != nil {
-		return t.explain(err)
+	for _, o := range t.outputs {
+		o.forget()
 	}
-	tx := &Transaction{t: t, ctx: ctx}
-	tx.confirm = func(_ *kgo.Record, err error) {
-		if err != nil {
-			tx.failure.CompareAndSwap(nil, &err)
-		}
-	}
+	p, tx := t.producer, &Transaction{t: t, ctx: ctx}
 	err := fill(tx)
 	if err == nil {
-		if err = t.client.Flush(ctx); tx.failure.Load() != nil {
-			err = *tx.failure.Load()
+		if tx.err == nil {
+			tx.err = p.flush(ctx)
 		}
-		err = t.explain(err)
+		err = p.cluster.explainTransaction(tx.err, *p.transactionalID)
 	}
 	if tx.sent = err == nil; tx.sent {
-		return t.explain(t.client.EndTransaction(ctx, kgo.TryCommit))
+		return p.cluster.explainTransaction(p.commit(ctx), *p.transactionalID)
 	}
-	// Readers wait for an open transaction, so this spares them its timeout.
-	ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), abortTimeout)
-	defer cancel()
-	if !errors.Is(err, ErrFenced) && t.client.AbortBufferedRecords(ctx) == nil {
-		_ = t.client.EndTransaction(ctx, kgo.TryAbort) // The next holder of the id, or the broker, aborts anyway.
+	if !errors.Is(err, ErrFenced) {
+		p.abort(ctx)
 	}
 	return err
 }
 
-// Add writes a record, whose bytes must stay as they are. The record that it returns has its offset once the transaction has ended.
-func (tx *Transaction) Add(topic string, partition int, key, value []byte, at time.Time) *kgo.Record {
-	if len(tx.spare) == cap(tx.spare) {
-		tx.spare = make([]kgo.Record, 0, min(2*cap(tx.spare)+4, batch.DefaultRows))
+// Receipt stands for a record that was added to a transaction.
+type Receipt struct {
+	batch *outBatch
+	index int32
+}
+
+// Place says where the record is, once the transaction has been sent.
+func (r Receipt) Place() (topic string, partition int, offset int64) {
+	return r.batch.to.topic.Load().name, int(r.batch.partition), r.batch.offset + int64(r.index)
+}
+
+// Add copies a record for a topic of Chronos's own. A zero time is the present.
+func (tx *Transaction) Add(topic string, partition int, key, value []byte, at time.Time) Receipt {
+	p, to := tx.t.producer, tx.destination(topic, partition)
+	if tx.err != nil {
+		return Receipt{}
 	}
-	tx.spare = append(tx.spare, kgo.Record{Topic: topic, Partition: int32(partition), Key: key, Value: value, Timestamp: at})
-	r := &tx.spare[len(tx.spare)-1]
-	tx.t.client.Produce(tx.ctx, r, tx.confirm)
-	return r
+	if at.IsZero() {
+		at = time.Now()
+	}
+	b := p.add(to, int32(partition), key, value, at.UnixMilli())
+	tx.err = p.sendIfFull(tx.ctx)
+	return Receipt{b, b.records - 1}
+}
+
+// destination returns a topic of Chronos's own, or fails the transaction.
+func (tx *Transaction) destination(name string, partition int) *destination {
+	d := tx.t.own[name]
+	if d == nil && tx.err == nil {
+		var t *topic
+		if t, tx.err = tx.t.producer.cluster.describe(tx.ctx, name); tx.err == nil {
+			d = newDestination(t, MaxOwnRecordBytes, compressorFor(plan.Snappy))
+			tx.t.own[name] = d
+		}
+	}
+	if tx.err == nil && partition >= len(d.topic.Load().partitions) {
+		tx.err = kerr.UnknownTopicOrPartition
+	}
+	return d
 }
 
 // AddRows writes rows to the topic of one of the transactor's relations.
 func (tx *Transaction) AddRows(r *plan.Relation, b *batch.Batch) error {
-	o := tx.t.outputs[r.Name]
-	// An empty key or value must not turn into a nil one.
-	out := outgoing{data: make([]byte, 0, o.lastBytes+1), records: make([]outgoingRecord, 0, len(b.Sel))}
-	if err := o.encoder.encode(&out, b, &o.limits); err != nil {
+	if tx.err != nil {
+		return nil
+	}
+	if err := tx.t.outputs[r.Name].write(tx.ctx, &tx.t.producer.gathering, b); err != nil {
 		return err
 	}
-	if err := o.keeper.keep(tx.ctx, tx.t.cluster, r.Connector.Kafka, &out); err != nil {
-		return err
-	}
-	o.lastBytes = len(out.data)
-	data := out.data
-	for _, record := range out.records {
-		key, value := cutField(&data, record.keySize), cutField(&data, record.valueSize)
-		tx.Add(o.limits.topic, 0, key, value, time.UnixMilli(record.millis))
-	}
+	tx.err = tx.t.producer.sendIfFull(tx.ctx)
 	return nil
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/chronos-sql/chronos/connectors/kafka"
@@ -92,7 +91,7 @@ func (c *committer) commit(ctx context.Context, epoch *exec.Epoch) error {
 // commitAs commits an epoch to Kafka, and then to the data directory. Should the node stop in between, it catches up later.
 func (c *committer) commitAs(ctx context.Context, next head, epoch *exec.Epoch) error {
 	r := c.s.replica
-	var last *kgo.Record
+	var last kafka.Receipt
 	if err := c.transactor.Commit(ctx, func(tx *kafka.Transaction) (err error) {
 		for _, m := range epoch.Messages {
 			packed := c.exchanges.Pack(m.Data)
@@ -112,7 +111,8 @@ func (c *committer) commitAs(ctx context.Context, next head, epoch *exec.Epoch) 
 	}); err != nil {
 		return err
 	}
-	if err := r.advance(epoch.State, place{next, last.Offset + 1}); err != nil {
+	_, _, offset := last.Place()
+	if err := r.advance(epoch.State, place{next, offset + 1}); err != nil {
 		return err
 	}
 	c.s.noteCommit(next)

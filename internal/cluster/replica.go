@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/chronos-sql/chronos/connectors"
 	"github.com/chronos-sql/chronos/connectors/kafka"
@@ -207,13 +206,13 @@ func (r *replica) advance(changes *pebble.Batch, to place) error {
 }
 
 // log adds an epoch to a transaction, with its share of a sweep, and returns its last record.
-func (r *replica) log(tx *kafka.Transaction, changes *pebble.Batch, next *head) (*kgo.Record, error) {
+func (r *replica) log(tx *kafka.Transaction, changes *pebble.Batch, next *head) (kafka.Receipt, error) {
 	if next.Sweep != nil || next.Logged >= sweepFactor*next.Live+minSweptLog {
 		// The old values go first, for the epoch's own to replace.
 		swept := r.db.NewBatch()
 		defer swept.Close()
 		if err := errors.Join(r.sweep(swept, max(changes.Len(), minSweepBytes), next), swept.Apply(changes, nil)); err != nil {
-			return nil, err
+			return kafka.Receipt{}, err
 		}
 		changes = swept
 	}

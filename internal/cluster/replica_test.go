@@ -11,7 +11,6 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/twmb/franz-go/pkg/kfake"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/chronos-sql/chronos/connectors/kafka"
 	"github.com/chronos-sql/chronos/connectors/native"
@@ -97,12 +96,13 @@ func TestSweptChangelogRestores(t *testing.T) {
 			keys = 3000
 		}
 		changes, next, needed := randomChanges(t, owner, random, keys), owner.head, owner.Needed
-		var last *kgo.Record
+		var last kafka.Receipt
 		must(t, transactor.Commit(ctx, func(tx *kafka.Transaction) (err error) {
 			last, err = owner.log(tx, changes, &next)
 			return err
 		}))
-		must(t, owner.advance(changes, place{next, last.Offset + 1}))
+		_, _, offset := last.Place()
+		must(t, owner.advance(changes, place{next, offset + 1}))
 		must(t, changes.Close())
 		if next.Needed > needed {
 			sweeps++

@@ -1,10 +1,9 @@
 package cluster
 
 import (
+	"cmp"
 	"encoding/binary"
 	"time"
-
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/chronos-sql/chronos/connectors/kafka"
 	"github.com/chronos-sql/chronos/connectors/native"
@@ -42,11 +41,11 @@ func keyColumns(r *plan.Relation, all []*batch.Vector) (key []*batch.Vector) {
 
 // rowWriter writes a relation's rows to its topic, for one goroutine.
 type rowWriter struct {
-	relation *catalog.Relation
-	box      *seal.Box
-	plain    []byte
+	relation          *catalog.Relation
+	box               *seal.Box
+	plain, key, value []byte
 	// first is the first record that it has written, if any.
-	first *kgo.Record
+	first kafka.Receipt
 }
 
 func (n *Node) newRowWriter(r *catalog.Relation) *rowWriter {
@@ -66,21 +65,12 @@ func (w *rowWriter) writeAll(tx *kafka.Transaction, spools []*native.Spool) erro
 func (w *rowWriter) write(tx *kafka.Transaction, partition int, b *batch.Batch) error {
 	r := &w.relation.Relation
 	keyed, keys := isKeyed(r), keyColumns(r, b.Cols)
-	var sealed []byte
-	// sealWith returns a part of one allocation that many records share.
-	sealWith := func(how func(dst, plain []byte) []byte) []byte {
-		if size := len(w.plain) + seal.Overhead; cap(sealed)-len(sealed) < size {
-			sealed = make([]byte, 0, max(size, min(size*len(b.Sel), 64<<10)))
-		}
-		at := len(sealed)
-		sealed = how(sealed, w.plain)
-		return sealed[at:len(sealed):len(sealed)]
-	}
 	for _, row := range b.Sel {
 		var key, value []byte
 		if keyed {
 			w.plain = batch.AppendKey(w.plain[:0], keys, row)
-			key = sealWith(w.box.SealName)
+			w.key = w.box.SealName(w.key[:0], w.plain)
+			key = w.key
 		}
 		if b.Op(row) == batch.Put {
 			w.plain = append(w.plain[:0], 0)
@@ -88,14 +78,13 @@ func (w *rowWriter) write(tx *kafka.Transaction, partition int, b *batch.Batch) 
 				w.plain[0] = 1
 			}
 			w.plain = batch.AppendRow(binary.AppendVarint(binary.AppendUvarint(w.plain, uint64(len(b.Cols))), b.Time[row]), b.Cols, row)
-			value = sealWith(w.box.Seal)
+			w.value = w.box.Seal(w.value[:0], w.plain)
+			value = w.value
 		}
 		if size := len(key) + len(value); size > maxRowBytes {
 			return sqlerr.New(sqlerr.LimitExceeded, "a row of %d MiB is too large for %s %q: the limit in a cluster is %d MiB", size>>20, r.Kind, r.Name, kafka.MaxOwnRecordBytes>>20)
 		}
-		if record := tx.Add(w.relation.Topic.Name, partition, key, value, retainedFrom(r, b, row)); w.first == nil {
-			w.first = record
-		}
+		w.first = cmp.Or(w.first, tx.Add(w.relation.Topic.Name, partition, key, value, retainedFrom(r, b, row)))
 	}
 	return nil
 }

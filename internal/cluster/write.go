@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/chronos-sql/chronos/connectors"
 	"github.com/chronos-sql/chronos/connectors/kafka"
@@ -116,7 +115,7 @@ func (n *Node) Write(ctx context.Context, w Write) error {
 }
 
 // tryWrite also returns one of the records, if all of them reached the broker.
-func (n *Node) tryWrite(ctx context.Context, w Write) (first *kgo.Record, err error) {
+func (n *Node) tryWrite(ctx context.Context, w Write) (first kafka.Receipt, err error) {
 	var outputs []*plan.Relation
 	for _, rows := range w.Rows {
 		if rows.Spool == nil {
@@ -130,13 +129,13 @@ func (n *Node) tryWrite(ctx context.Context, w Write) (first *kgo.Record, err er
 	}
 	if t == nil {
 		if t, err = n.kafka.Fence(ctx, id, writeTimeout, outputs...); err != nil {
-			return nil, err
+			return first, err
 		}
 	}
 	if w.Check != nil {
 		if err := w.Check(ctx); err != nil {
 			n.writers.give(id, t)
-			return nil, err
+			return first, err
 		}
 	}
 	var filled *kafka.Transaction
@@ -150,12 +149,12 @@ func (n *Node) tryWrite(ctx context.Context, w Write) (first *kgo.Record, err er
 		return first, nil
 	}
 	if t.Close(); filled == nil || !filled.Sent() {
-		first = nil
+		first = kafka.Receipt{}
 	}
 	return first, err
 }
 
-func (n *Node) fill(tx *kafka.Transaction, w Write) (first *kgo.Record, err error) {
+func (n *Node) fill(tx *kafka.Transaction, w Write) (first kafka.Receipt, err error) {
 	for _, rows := range w.Rows {
 		if rows.Spool != nil {
 			writer := n.newRowWriter(rows.Relation)
@@ -172,15 +171,16 @@ func (n *Node) fill(tx *kafka.Transaction, w Write) (first *kgo.Record, err erro
 	return first, err
 }
 
-// hasCommitted reports whether the transaction that wrote a record, which may be nil, did.
-func (n *Node) hasCommitted(r *kgo.Record) (committed bool, err error) {
-	if r == nil {
+// hasCommitted reports whether the transaction that wrote a record, if there was one, did.
+func (n *Node) hasCommitted(r kafka.Receipt) (committed bool, err error) {
+	if r == (kafka.Receipt{}) {
 		return false, nil
 	}
+	topic, partition, offset := r.Place()
 	ctx, cancel := context.WithTimeout(n.ctx, syncTimeout)
 	defer cancel()
-	if n.follow(ctx, r.Topic, int(r.Partition), r.Offset, func(records []record, _ int64) (bool, error) {
-		committed = len(records) > 0 && records[0].offset == r.Offset
+	if n.follow(ctx, topic, partition, offset, func(records []record, _ int64) (bool, error) {
+		committed = len(records) > 0 && records[0].offset == offset
 		return false, nil
 	}) != nil {
 		return false, errUnresolved
