@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chronos-sql/chronos/connectors/format/textform"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/ast"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
@@ -49,6 +50,9 @@ func (p *Planner) kafkaOptions(r *plan.Relation, w *properties, topic ast.Proper
 	o.KeyOptions, o.ValueOptions = formatOptions(w, o.Key(), inherited.Key()), formatOptions(w, o.Value(), inherited.Value())
 	if !r.Derived {
 		configureWindowedKey(r, w)
+		if o.ValueFormat.TakesEpochUnit() {
+			o.ValueOptions.EpochUnit = choice(w, "EPOCH_UNIT", textform.Seconds, textform.Milliseconds, textform.Microseconds, textform.Nanoseconds)
+		}
 	}
 	configureTopicRetention(r, w, o)
 	o.ValueOptions.Unwrapped = p.unwrapsValue(w, o.ValueFormat, len(r.ValueColumns()))

@@ -34,6 +34,7 @@ type rowDecoder struct {
 	headers    []headerColumn
 	// changes, if set, stands in for key and value.
 	changes *serde.Changes
+	guard   *secondsGuard
 
 	batch *batch.Batch
 	rows  int32
@@ -69,8 +70,10 @@ func newRowDecoder(r *plan.Relation, wanted []int, schemas *registry.Watcher) (d
 			return nil, err
 		}
 	}
-	d.value, err = l.valuePart().NewDecoder(valueRead, schemas)
-	return d, err
+	if d.value, err = l.valuePart().NewDecoder(valueRead, schemas); err != nil {
+		return nil, err
+	}
+	return d, d.guardSeconds(valueRead)
 }
 
 // readChanges makes d read change events, where the key's columns are among the value's.
@@ -216,6 +219,9 @@ func (d *rowDecoder) decodeChange(r *record, row int32) error {
 
 // finish returns the batch, or nil if it has no good row, and the bad records.
 func (d *rowDecoder) finish() (*batch.Batch, []connectors.BadRecord) {
+	if d.guard != nil {
+		d.dropSeconds()
+	}
 	b, n := d.batch, int(d.rows)
 	if b.Sel = d.dropped.Without(batch.All(n), &d.good); len(b.Sel) == 0 {
 		return nil, d.bad

@@ -43,6 +43,11 @@ func (p Part) pick(positions []int) []types.Column {
 	return columns
 }
 
+func (p Part) timestampsAs(kind types.Kind) Part {
+	p.Columns, p.EpochUnit = format.TimestampsAs(kind, p.Columns), ""
+	return p
+}
+
 // NewDecoder returns a decoder, for records that are not null, of the columns at the
 // positions in read. The watcher is nil if there is no registry.
 func (p Part) NewDecoder(read []int, schemas *registry.Watcher) (format.Decoder, error) {
@@ -50,6 +55,9 @@ func (p Part) NewDecoder(read []int, schemas *registry.Watcher) (format.Decoder,
 	switch {
 	case len(p.Columns) == 0 && p.Format != plan.JSON, p.bare() && len(read) == 0:
 		return nothing{}, nil
+	case p.EpochUnit != "":
+		asText, err := p.timestampsAs(types.String).NewDecoder(read, schemas)
+		return format.NewEpochDecoder(p.EpochUnit, wanted, asText), err
 	case p.Format.Registered():
 		writers, err := newWriters(p.Encoding, schemas, func(s format.Schema) (format.Decoder, error) {
 			return s.NewDecoder(wanted, p.bareIn(s))
@@ -77,6 +85,10 @@ func (p Part) NewDecoder(read []int, schemas *registry.Watcher) (format.Decoder,
 // The caller sends a bare NULL as a null. A declared relation's topic belongs to
 // others, so its latest schema is used where that can hold the columns.
 func (p Part) NewEncoder(ctx context.Context, schemas *registry.Client, declared bool) (format.Encoder, error) {
+	if p.EpochUnit != "" {
+		asNumbers, err := p.timestampsAs(types.BigInt).NewEncoder(ctx, schemas, declared)
+		return format.NewEpochEncoder(p.EpochUnit, p.Columns, asNumbers), err
+	}
 	switch p.Format {
 	case plan.JSON:
 		return format.NewJSONEncoder(p.Columns, p.bare()), nil

@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"encoding/binary"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -112,6 +113,41 @@ func TestDebeziumJSON(t *testing.T) {
 	c.refuses(`INSERT INTO people VALUES (1, 'a')`, "cannot be written")
 }
 
+func TestEpochSecondsAsEventTimeAreSetAside(t *testing.T) {
+	c := newFormatCase(t)
+	const declare = `CREATE OR REPLACE STREAM s (n INT, ts TIMESTAMP, born TIMESTAMP) WITH (KAFKA_TOPIC='t', TIMESTAMP='ts'%s)`
+	c.run(fmt.Sprintf(declare, ""))
+	c.run(`CREATE STREAM copied WITH (CONNECTOR='native') AS SELECT n, ts, born FROM s`)
+	c.send("t",
+		null, `{"n":1,"ts":1767225600}`, null, `{"n":`, null, `{"n":2,"ts":1.7672256e9}`,
+		null, `{"n":3,"ts":5000,"born":1767225600}`, null, `{"n":4,"ts":"1970-01-21T10:53:45.6Z"}`, null, `{"n":5,"ts":1767225600000}`,
+	)
+	c.expectRejects("1767225600 looks like seconds", "invalid JSON", "EPOCH_UNIT")
+	c.expect(`SELECT n, unix_timestamp(born) FROM copied WHERE born IS NOT NULL`, "3|1767225600")
+	c.expect(`SELECT n FROM copied`, "3", "4", "5")
+	c.run(fmt.Sprintf(declare, ", EPOCH_UNIT='milliseconds'"))
+	c.expect(`SELECT unix_timestamp(ts) FROM s WHERE n = 1`, "1767225600")
+	c.run(fmt.Sprintf(declare, ", EPOCH_UNIT='seconds'"))
+	c.expect(`SELECT n, unix_timestamp(ts) FROM s WHERE n < 3`, "1|1767225600000", "2|1767225600000")
+}
+
+func TestEpochUnitOfATopic(t *testing.T) {
+	for _, test := range []struct{ with, written, read string }{
+		{`EPOCH_UNIT='seconds'`, `{"n":1,"ts":1767225601}`, "00:00:01"},
+		{`EPOCH_UNIT='microseconds', VALUE_FORMAT='DELIMITED'`, `1,1767225601250001`, "00:00:01.250001"},
+		{`EPOCH_UNIT='nanoseconds', VALUE_FORMAT='JSON_SR'`, "\x00\x00\x00\x00\x01" + `{"n":1,"ts":1767225601250001000}`, "00:00:01.250001"},
+	} {
+		t.Run(test.with, func(t *testing.T) {
+			c := newFormatCase(t)
+			c.run(`CREATE STREAM s (n INT, ts TIMESTAMP) WITH (KAFKA_TOPIC='t', ` + test.with + `)`)
+			c.run(`INSERT INTO s VALUES (1, '2026-01-01 00:00:01.250001')`)
+			c.expectRecords("t", null, test.written)
+			c.run(`INSERT INTO s VALUES (2, NULL)`)
+			c.expect(`SELECT n, coalesce(ts::TIME::TEXT, 'none') FROM s`, "1|"+test.read, "2|none")
+		})
+	}
+}
+
 func TestEpochSecondsInATopicGetAWarning(t *testing.T) {
 	c := newFormatCase(t)
 	c.run(`CREATE STREAM typed (ts TIMESTAMP) WITH (KAFKA_TOPIC='t')`)
@@ -121,7 +157,7 @@ func TestEpochSecondsInATopicGetAWarning(t *testing.T) {
 	c.session.Close()
 	c.session = c.engine.NewSession(engine.SessionOptions{Notify: func(n *sqlerr.Error) { notice = *n }})
 	for query, want := range map[string]string{`SELECT ts FROM typed`: `value of "ts"`, `SELECT ts, ROWTIME FROM stamped`: "event time"} {
-		if c.run(query); !strings.Contains(notice.Message, want) || !strings.Contains(notice.Hint, "1000") || strings.Contains(notice.Hint, "EPOCH_UNIT") {
+		if c.run(query); !strings.Contains(notice.Message, want) || !strings.Contains(notice.Hint, "EPOCH_UNIT='seconds'") {
 			t.Errorf("%s: got %q, %q", query, notice.Message, notice.Hint)
 		}
 	}

@@ -1,5 +1,7 @@
 package plan
 
+import "github.com/chronos-sql/chronos/connectors/format/textform"
+
 // Format names an encoding of records.
 type Format string
 
@@ -29,6 +31,9 @@ func (f Format) Registered() bool {
 // IsProtobuf reports whether records are Protobuf messages.
 func (f Format) IsProtobuf() bool { return f == Protobuf || f == PlainProtobuf }
 
+// TakesEpochUnit reports whether a timestamp is text or a number that does not say what it counts.
+func (f Format) TakesEpochUnit() bool { return f == JSON || f == JSONSchema || f == Delimited }
+
 // IsDebezium reports whether records are change events, and not rows.
 func (f Format) IsDebezium() bool { return f == DebeziumJSON || f == DebeziumAvro }
 
@@ -44,6 +49,8 @@ type FormatOptions struct {
 	SchemaName string `json:",omitempty"`
 	// Nullable is OPTIONAL or WRAPPER if Protobuf is to tell NULL from zero.
 	Nullable string `json:",omitempty"`
+	// EpochUnit is what a number counts in a column of timestamps. If it is empty, that is milliseconds.
+	EpochUnit textform.Unit `json:",omitempty"`
 	// TimeUnit and Decimals say what Debezium's JSON does not, where it comes without a schema.
 	TimeUnit TimeUnit        `json:",omitempty"`
 	Decimals DecimalHandling `json:",omitempty"`
