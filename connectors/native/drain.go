@@ -6,7 +6,7 @@ import (
 	"github.com/chronos-sql/chronos/storage"
 )
 
-// Each passes visit the spool's rows in order, for a commit somewhere else than the store. They are borrowed.
+// Each passes visit the spool's rows in order, and leaves it as it is. They are borrowed.
 func (s *Spool) Each(columns []types.Type, visit func(*batch.Batch) error) error {
 	all := make([]int, len(columns))
 	for i := range all {
@@ -20,7 +20,7 @@ func (s *Spool) Each(columns []types.Type, visit func(*batch.Batch) error) error
 		}
 		return visit(b)
 	}
-	if s.seal(); s.staged > 0 {
+	if s.staged > 0 {
 		keys := numbered(storage.SpoolPrefix, s.id)
 		if err := scan(s.store.db, keys, keys.end(), func(_, value []byte) (bool, error) {
 			var staged block
@@ -38,5 +38,9 @@ func (s *Spool) Each(columns []types.Type, visit func(*batch.Batch) error) error
 			return err
 		}
 	}
-	return nil
+	if s.pendingBytes == 0 {
+		return nil
+	}
+	// As a block they gain any columns that have been added since.
+	return decode(batch.AppendBlock(nil, s.pending, s.pending.Sel))
 }

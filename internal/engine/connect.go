@@ -176,6 +176,9 @@ func (e *Engine) reading(snapshot *catalog.Snapshot, q *catalog.Query, client *S
 			continue
 		}
 		input, err := e.input(snapshot, q, n)
+		if err == nil && client != nil {
+			input.Source, err = client.withUncommitted(input.Source, snapshot.Find(n.Scan.Relation), n.Scan)
+		}
 		if err != nil {
 			for _, opened := range config.Inputs {
 				opened.Source.Close()

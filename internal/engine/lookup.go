@@ -34,7 +34,11 @@ func (s *Session) lookUp(ctx context.Context, snapshot *catalog.Snapshot, q *pla
 	if err := e.mirror(ctx, snapshot, q.Root); err != nil {
 		return nil, err
 	}
-	source, err := e.openIfPresent(snapshot.Find(scan.Relation), &scan)
+	r := snapshot.Find(scan.Relation)
+	source, err := e.openIfPresent(r, &scan)
+	if err == nil {
+		source, err = s.withUncommitted(source, r, &scan)
+	}
 	if err != nil {
 		return nil, err
 	}

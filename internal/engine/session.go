@@ -354,6 +354,11 @@ func (s *Session) selectRows(ctx context.Context, c *call, tree *ast.Select, com
 	if err == nil {
 		err = cmp.Or(c.functions.applyChanges(), s.beforeReading(ctx, q.Sources))
 	}
+	// A look-up's plan has no filter, which uncommitted rows need.
+	if err == nil && keys != nil && s.hasWritten(q.Sources[0]) {
+		keys = nil
+		q, err = c.planner.Query(tree)
+	}
 	if err != nil {
 		return nil, err
 	}

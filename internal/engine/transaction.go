@@ -106,15 +106,10 @@ func (s *Session) enterTransaction(ctx context.Context, statement ast.Statement)
 
 const commitHint = "They are stored at COMMIT. Commit first, or turn autocommit on."
 
-// beforeReading settles the grouped rows for a query that reads some relations, or says what a transaction keeps from it.
+// beforeReading settles the grouped rows for a query that reads some relations.
 func (s *Session) beforeReading(ctx context.Context, sources []*plan.Relation) error {
-	if s.transaction == nil || len(sources) == 0 {
+	if len(sources) == 0 {
 		return nil
-	}
-	for _, r := range sources {
-		if !s.transaction.implicit && s.transaction.writes.has(r) {
-			s.notify(sqlerr.New(sqlerr.Warning, "this query does not see the rows that its transaction has written to %q", r.Name).WithHint(commitHint))
-		}
 	}
 	return s.Settle(ctx)
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/chronos-sql/chronos/planner"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/ast"
-	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
 
 // rewrite runs an UPDATE or a DELETE: it applies op to the table for each row that a pull query gives.
@@ -26,13 +25,11 @@ func (s *Session) rewrite(ctx context.Context, c *call, command string, op batch
 		}
 		defer s.e.tableWrites.release()
 	}
-	table := w.to(r)
-	if w.has(r) {
-		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "%s cannot see the rows that this transaction has written to %q", command, r.Name).
-			WithHint("COMMIT first.")
-	}
-	if table.readAt, err = s.e.changesOf(ctx, c.snapshot.Find(r.Name)); err != nil {
-		return nil, err
+	// Rows that an earlier statement chose still rest on what it read.
+	if table := w.to(r); table.readAt < 0 || table.spool == nil {
+		if table.readAt, err = s.e.changesOf(ctx, c.snapshot.Find(r.Name)); err != nil {
+			return nil, err
+		}
 	}
 	chosen, err := s.query(ctx, c.snapshot, q)
 	if err != nil {

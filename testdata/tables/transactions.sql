@@ -7,7 +7,7 @@ BEGIN;
 DELETE FROM accounts;
 ROLLBACK;
 
--- One UPDATE moves 30. It shows only after COMMIT, as 70 and 80, together with the note.
+-- One UPDATE moves 30. The transaction sees 70 and 80, and COMMIT stores them with the note.
 BEGIN;
 UPDATE accounts SET balance = balance + CASE id WHEN 1 THEN -30 ELSE 30 END;
 INSERT INTO audit VALUES ('moved 30');
@@ -16,12 +16,34 @@ COMMIT;
 SELECT * FROM accounts ORDER BY id;
 SELECT * FROM audit;
 
--- A second change could not see the first, so it is refused and both are dropped: 150 in all.
+-- Each statement sees those before it: 1 is deleted, 2 is left alone, and 3 is inserted twice and raised to 7.
 BEGIN;
 UPDATE accounts SET balance = 0 WHERE id = 1;
 DELETE FROM accounts WHERE balance = 0;
+INSERT INTO accounts VALUES (3, 5), (3, 6);
+UPDATE accounts SET balance = balance + 1 WHERE id = 3;
+SELECT * FROM accounts ORDER BY id;
+SELECT balance FROM accounts WHERE id = 1;
+SELECT balance FROM accounts WHERE id = 3;
+
+-- A stream's new rows follow its stored ones, also in joins. A cursor keeps the two notes that it began with.
+INSERT INTO audit VALUES ('opened 3');
+SELECT ROWOFFSET, note FROM audit;
+SELECT note, balance FROM audit JOIN accounts ON note = 'opened ' || id;
+DECLARE notes CURSOR FOR SELECT * FROM audit;
+SAVEPOINT before_third;
+INSERT INTO audit VALUES ('third');
+ALTER STREAM audit ADD COLUMN author VARCHAR;
+INSERT INTO audit VALUES ('fourth', 'ann');
+SELECT * FROM audit;
+FETCH ALL FROM notes;
+ROLLBACK TO before_third;
+SELECT count(*) FROM audit;
+
+-- A push query follows what is committed, and says so.
+SELECT note FROM audit EMIT CHANGES;
 COMMIT;
-SELECT sum(balance) FROM accounts;
+SELECT * FROM accounts ORDER BY id;
 
 BEGIN ISOLATION LEVEL SERIALIZABLE;
 START TRANSACTION READ ONLY, ISOLATION LEVEL REPEATABLE READ;
