@@ -54,12 +54,10 @@ func (d *decoder) decode(p *piece) {
 	}
 	b.Reset(len(records.Text))
 	p.failed.Reset()
-	for row, record := range records.Text {
-		if err := d.Decode(record, b.Cols, int32(row)); err != nil {
-			p.failed.Add(int32(row))
-			p.Bad = append(p.Bad, connectors.BadRecord{Position: records.Lines[row], Record: record, Err: err})
-		}
-	}
+	format.DecodeAll(d.Decoder, records.Text, b.Cols, 0, func(row int32, err error) {
+		p.failed.Add(row)
+		p.Bad = append(p.Bad, connectors.BadRecord{Position: records.Lines[row], Record: records.Text[row], Err: err})
+	})
 	if objects, ok := d.Decoder.(format.ObjectDecoder); ok {
 		clear(p.seen)
 		objects.TakeSeen(p.seen)

@@ -121,21 +121,24 @@ func untidy(r *rand.Rand, fields []string) []string {
 	return shuffled(r, fields)
 }
 
+// benchmarkDecoder times each record of some whole batches.
+func benchmarkDecoder(b *testing.B, d Decoder, columns []types.Column, records [][]byte) {
+	rows := batch.New(batch.TypesOf(columns))
+	b.SetBytes(int64(len(slices.Concat(records...)) / len(records)))
+	b.ReportAllocs()
+	b.ResetTimer()
+	for done := 0; done < b.N; done += batch.DefaultRows {
+		rows.Reset(min(batch.DefaultRows, b.N-done))
+		DecodeAll(d, records[done%len(records):][:rows.Len], rows.Cols, 0, func(_ int32, err error) { b.Fatal(err) })
+	}
+}
+
+// singly hides that a decoder takes groups.
+type singly struct{ Decoder }
+
 func BenchmarkDecodeJSON(b *testing.B) {
-	for _, shape := range shapes(4 * batch.DefaultRows) {
-		b.Run(shape.name, func(b *testing.B) {
-			d, rows := newObjectDecoder(shape.columns), batch.New(batch.TypesOf(shape.columns))
-			b.SetBytes(int64(len(shape.records[0])))
-			b.ReportAllocs()
-			for i := uint(0); b.Loop(); i++ {
-				row := i % batch.DefaultRows
-				if row == 0 {
-					rows.Reset(batch.DefaultRows)
-				}
-				if err := d.Decode(shape.records[i%(4*batch.DefaultRows)], rows.Cols, int32(row)); err != nil {
-					b.Fatal(err)
-				}
-			}
-		})
+	for _, s := range shapes(8 * batch.DefaultRows) {
+		b.Run(s.name, func(b *testing.B) { benchmarkDecoder(b, newObjectDecoder(s.columns), s.columns, s.records) })
+		b.Run("singly_"+s.name, func(b *testing.B) { benchmarkDecoder(b, singly{newObjectDecoder(s.columns)}, s.columns, s.records) })
 	}
 }

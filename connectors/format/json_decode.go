@@ -14,8 +14,8 @@ import (
 	"github.com/chronos-sql/chronos/sql/types"
 )
 
-// objectDecoder reads JSON objects. The scanner, or the seeker, takes the records that it is
-// sure of. The rest go to jx, which decides what is valid and words the errors.
+// objectDecoder reads JSON objects. The stencil takes groups of records that are laid out alike, the index
+// other groups, and the scanner single records. What they are not sure of goes to jx, which decides what is valid and words the errors.
 //
 // A column takes the last field of exactly its name, else the last of its name
 // ignoring case, else NULL. jx refuses values nested over 10,000 levels deep.
@@ -25,12 +25,9 @@ type objectDecoder struct {
 	values  valueReader
 	scanner scanner
 
-	// seeker takes the next unpredicted records, since the scanner's predictions have been failing.
-	seeker      *seeker
-	unpredicted int
-	// saved is what the scanner has spared since it was last judged, and warm is true once it has been.
-	saved int
-	warm  bool
+	stencil stencil
+	// fields is made when a group is first indexed.
+	fields *fieldTable
 
 	parser jx.Decoder
 	found  []match
@@ -51,39 +48,10 @@ func newObjectDecoder(columns []types.Column) *objectDecoder {
 }
 
 func (d *objectDecoder) Decode(record []byte, into []*batch.Vector, row int32) error {
-	var decoded bool
-	if d.unpredicted > 0 {
-		d.unpredicted--
-		decoded = d.seeker.decode(record, into, row)
-	} else {
-		decoded = d.scanner.scan(record, into, row)
-		if d.saved += len(record) + recordCost; d.saved > trial {
-			d.judgeScanner()
-		}
-	}
-	if decoded {
+	if d.scanner.scan(record, into, row) {
 		return nil
 	}
 	return d.parse(record, into, row)
-}
-
-// The scanner is judged on each trial's worth of records, in units of what the seeker spends more on a byte.
-const (
-	trial = 16 << 10
-	// recordCost is what the seeker spends more on a record.
-	recordCost = 200
-	// seekerTurn is how many records the seeker takes once the scanner has lost a trial.
-	seekerTurn = 16_000
-)
-
-func (d *objectDecoder) judgeScanner() {
-	// The first trial is spent learning the layout.
-	if canClassify && d.warm && d.scanner.lost > d.saved {
-		if d.unpredicted = seekerTurn; d.seeker == nil {
-			d.seeker = &seeker{scanner: &d.scanner}
-		}
-	}
-	d.saved, d.scanner.lost, d.warm = 0, 0, true
 }
 
 // parse decodes any record, over whatever the scanner left in the row.

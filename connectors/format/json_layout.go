@@ -14,8 +14,6 @@ const (
 	maxSteps       = 2048
 	maxPrefixBytes = 512
 	recentBits     = 9
-	// What a wrong prediction costs, and a search on top of that, in the units by which the scanner is judged.
-	followCost, findCost = 35, 120
 )
 
 // What a step does in place of filling a column.
@@ -61,8 +59,6 @@ type layout struct {
 	names   *nameIndex
 	values  *valueReader
 
-	// lost is what wrong predictions have cost.
-	lost int
 	// start precedes the first field.
 	start step
 	known map[string]*step
@@ -84,10 +80,8 @@ func (l *layout) forget() {
 // on. It returns nil if the record is not one for the scanner.
 func (l *layout) follow(previous *step, p padded, record []byte, i int) *step {
 	first := previous == &l.start
-	l.lost += followCost
 	recent := &l.recent[p.word(i)*0x9e3779b97f4a7c15>>(64-recentBits)]
 	if s := *recent; s == nil || s.first != first || !s.wordsMatch(p, i) || !s.restMatches(record, i) {
-		l.lost += findCost
 		if s = l.find(first, p, record, i); s == nil {
 			return nil
 		}

@@ -24,8 +24,6 @@ func (s *scanner) init(columns []types.Column, names *nameIndex, values *valueRe
 	s.forget()
 }
 
-var powersOfTen = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7}
-
 // scan decodes a record, or returns false and leaves anything in the row.
 // The commonest values are read in line, because a call costs as much as they do.
 func (s *scanner) scan(record []byte, into []*batch.Vector, row int32) bool {

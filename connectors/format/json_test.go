@@ -114,6 +114,7 @@ func TestJSONValues(t *testing.T) {
 		d, record := newObjectDecoder(columns), []byte(`{"v":`+c.json+`}`)
 		for path, got := range map[string]string{
 			"scanner": outcome(d.Decode, columns, record),
+			"group":   outcomes(d, columns, record, record)[1],
 			"jx":      outcome(d.parse, columns, record),
 			"key":     outcome((&bareDecoder{name: "v"}).Decode, columns, []byte(c.json)),
 		} {
@@ -161,6 +162,7 @@ func TestJSONRecords(t *testing.T) {
 			if got := outcome(d.Decode, columns, []byte(c.json)); !matches(got, c.want) {
 				t.Fatalf("after %s: %s = %s, want %s", before.json, c.json, got, c.want)
 			}
+			checkGroups(t, d, []byte(before.json), []byte(c.json), []byte(before.json))
 		}
 	}
 }
@@ -228,14 +230,13 @@ func TestScannerTakesEveryShapeWithoutAllocating(t *testing.T) {
 func TestEveryShortText(t *testing.T) {
 	pieces := []string{"{", "}", "[", "]", ",", ":", `"`, `"k"`, `\`, " ", "-", "0", "1", ".", "e", "n", "true"}
 	object, key, into := newObjectDecoder(nil), &bareDecoder{}, oneRow([]types.Column{column("k", types.String)})
-	sought := &seeker{scanner: &object.scanner}
 	var extend func(text string, more int)
 	extend = func(text string, more int) {
 		for _, record := range [][]byte{[]byte(`{"a":` + text + `}`), []byte(`{}` + text)} {
 			if valid := json.Valid(record); object.scanner.scan(record, nil, 0) != valid || (object.parse(record, nil, 0) == nil) != valid {
 				t.Fatalf("%s: valid is %t", record, valid)
 			}
-			checkSeekerValidity(t, sought, record, len(text)*7+more)
+			checkIndexValidity(t, object, record, len(text)*7+more)
 		}
 		if valid := json.Valid([]byte(text)); (key.Decode([]byte(text), into, 0) == nil) != valid {
 			t.Fatalf("key %s: valid is %t", text, valid)
@@ -247,7 +248,7 @@ func TestEveryShortText(t *testing.T) {
 	extend("", 4)
 }
 
-// FuzzJSON holds the scanner and the seeker to jx, whatever they have learned, and all to encoding/json.
+// FuzzJSON holds the scanner, the stencil and the index to jx, whatever they have learned, and all to encoding/json.
 func FuzzJSON(f *testing.F) {
 	for i, c := range recordCases {
 		f.Add([]byte(recordCases[i/2].json), []byte(c.json), uint8(types.Int))
@@ -265,15 +266,8 @@ func FuzzJSON(f *testing.F) {
 				t.Fatalf("scanner: %s\njx: %s", got, want)
 			}
 		}
-		if canClassify {
-			d.unpredicted, d.seeker = 3, &seeker{scanner: &d.scanner}
-			outcome(d.Decode, columns, before)
-			for range 2 {
-				if got := outcome(d.Decode, columns, record); got != want {
-					t.Fatalf("seeker: %s\njx: %s", got, want)
-				}
-			}
-		}
+		checkGroups(t, d, before, record, before)
+		checkGroups(t, d, record)
 
 		var fields map[string]json.RawMessage
 		valid := json.Unmarshal(record, &fields) == nil && fields != nil

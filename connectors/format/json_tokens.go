@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"unsafe"
+
+	"github.com/chronos-sql/chronos/sql/types"
 )
 
 // padding is how many zero bytes follow a padded record: the most that is loaded from one place.
@@ -47,12 +49,8 @@ func markNonDigits(w uint64) uint64 {
 func firstMark(marks uint64) int { return bits.TrailingZeros64(marks) >> 3 }
 
 // digitsValue returns the number that the first n bytes of w spell, for n from 1 to 8.
-// It adds up neighbouring digits, then pairs, then fours.
 func digitsValue(w uint64, n int) uint64 {
-	w = w << (uint(-8*n) & 63) & (0x0f * eachByte)
-	w = w * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
-	w = w * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
-	return w * (10000<<32 + 1) >> 32
+	return types.EightDigits(w << (uint(-8*n) & 63) & (0x0f * eachByte))
 }
 
 const (

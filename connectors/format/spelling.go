@@ -167,3 +167,11 @@ func appendPlainNumber(dst []byte, text string, point byte) (_ []byte, ok bool) 
 	digits, text = cutDigits(text)
 	return append(append(append(dst, 'e'), sign...), digits...), ok && digits != "" && text == ""
 }
+
+// commonKind returns the kind as which a column's commonest values can be read with no regard to the options, or Unknown.
+func (s *spelling) commonKind(kind types.Kind) types.Kind {
+	if s != nil && (kind == types.Double && s.point == ',' || kind == types.Timestamp && s.unit != "" && s.unit != textform.Milliseconds) {
+		return types.Unknown
+	}
+	return kind
+}

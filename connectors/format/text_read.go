@@ -95,14 +95,22 @@ func (t *textReader) fill(b *batch.Batch) error {
 	if b.Reset(len(t.records.Text)); used == 0 {
 		return t.readMore()
 	}
-	for row, record := range t.records.Text {
+	for row := range b.Time {
 		b.Time[row] = batch.NoTime
-		if err := t.decoder.Decode(record, b.Cols, int32(row)); err != nil {
-			if _, inColumn := errors.AsType[*columnError](err); inColumn {
-				return fmt.Errorf("line %d, %w", t.records.Lines[row], err)
-			}
-			return fmt.Errorf("line %d: %w", t.records.Lines[row], err)
+	}
+	var first error
+	DecodeAll(t.decoder, t.records.Text, b.Cols, 0, func(row int32, err error) {
+		if first != nil {
+			return
 		}
+		separator := ":"
+		if _, inColumn := errors.AsType[*columnError](err); inColumn {
+			separator = ","
+		}
+		first = fmt.Errorf("line %d%s %w", t.records.Lines[row], separator, err)
+	})
+	if first != nil {
+		return first
 	}
 	if objects, ok := t.decoder.(ObjectDecoder); ok && b.Len > 0 {
 		if t.seen == nil {

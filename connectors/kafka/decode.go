@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -28,6 +29,8 @@ type rowDecoder struct {
 	// key is nil if no key column is wanted.
 	key, value         format.Decoder
 	keyInto, valueInto []*batch.Vector
+	// valuesLater is true if values are left for finish to decode together.
+	valuesLater bool
 	// boundsInto holds the window's start and end, each if it is wanted.
 	boundsInto [2]*batch.Vector
 	readsKey   bool
@@ -73,6 +76,7 @@ func newRowDecoder(r *plan.Relation, wanted []int, schemas *registry.Watcher) (d
 	if d.value, err = l.valuePart().NewDecoder(valueRead, schemas); err != nil {
 		return nil, err
 	}
+	d.valuesLater = format.PrefersAll(d.value)
 	return d, d.guardSeconds(valueRead)
 }
 
@@ -134,9 +138,14 @@ func (d *rowDecoder) add(r *record) error {
 		d.rows = row
 		return err
 	}
-	d.bad = append(d.bad, connectors.BadRecord{Position: r.offset, Record: r.value, Err: err})
-	d.dropped.Add(row)
+	d.reject(row, err)
 	return nil
+}
+
+func (d *rowDecoder) reject(row int32, err error) {
+	origin := &d.batch.Origin
+	d.bad = append(d.bad, connectors.BadRecord{Position: origin.Positions[row], Record: origin.Records[row], Err: err})
+	d.dropped.Add(row)
 }
 
 // begin adds a row with what a record has besides its key and value.
@@ -165,12 +174,24 @@ func (d *rowDecoder) decodeRow(r *record, row int32) error {
 			return fmt.Errorf("in the record's key %.64q: %w", r.key, err)
 		}
 	}
-	if r.value != nil {
+	if r.value == nil {
+		setNull(d.valueInto, row)
+		d.batch.Valueless.Add(row)
+	} else if !d.valuesLater {
 		return d.value.Decode(r.value, d.valueInto, row)
 	}
-	setNull(d.valueInto, row)
-	d.batch.Valueless.Add(row)
 	return nil
+}
+
+// decodeValues decodes each run of rows that have a value and have not been dropped.
+func (d *rowDecoder) decodeValues() {
+	values := d.batch.Origin.Records[:d.rows]
+	for from, to := 0, 0; from < len(values); from = to + 1 {
+		for to = from; to < len(values) && values[to] != nil && !d.dropped.Has(int32(to)); {
+			to++
+		}
+		format.DecodeAll(d.value, values[from:to], d.valueInto, int32(from), d.reject)
+	}
 }
 
 func (d *rowDecoder) decodeKey(key []byte, row int32) (err error) {
@@ -219,9 +240,13 @@ func (d *rowDecoder) decodeChange(r *record, row int32) error {
 
 // finish returns the batch, or nil if it has no good row, and the bad records.
 func (d *rowDecoder) finish() (*batch.Batch, []connectors.BadRecord) {
+	if d.valuesLater {
+		d.decodeValues()
+	}
 	if d.guard != nil {
 		d.dropSeconds()
 	}
+	slices.SortFunc(d.bad, func(a, b connectors.BadRecord) int { return cmp.Compare(a.Position, b.Position) })
 	b, n := d.batch, int(d.rows)
 	if b.Sel = d.dropped.Without(batch.All(n), &d.good); len(b.Sel) == 0 {
 		return nil, d.bad

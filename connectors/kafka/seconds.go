@@ -1,10 +1,8 @@
 package kafka
 
 import (
-	"cmp"
 	"slices"
 
-	"github.com/chronos-sql/chronos/connectors"
 	"github.com/chronos-sql/chronos/connectors/format"
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
@@ -38,17 +36,13 @@ func (d *rowDecoder) guardSeconds(read []int) error {
 
 // dropSeconds applies the guard to the rows so far.
 func (d *rowDecoder) dropSeconds() {
-	g, origin, before := d.guard, &d.batch.Origin, len(d.bad)
+	g := d.guard
 	for i, micros := range g.times.Ints[:d.rows] {
 		if row := int32(i); format.LooksLikeSeconds(micros) && !d.dropped.Has(row) && !g.times.Nulls.Has(row) {
-			if err := g.check(origin.Records[row]); err != nil {
-				d.bad = append(d.bad, connectors.BadRecord{Position: origin.Positions[row], Record: origin.Records[row], Err: err})
-				d.dropped.Add(row)
+			if err := g.check(d.batch.Origin.Records[row]); err != nil {
+				d.reject(row, err)
 			}
 		}
-	}
-	if len(d.bad) > before {
-		slices.SortFunc(d.bad, func(a, b connectors.BadRecord) int { return cmp.Compare(a.Position, b.Position) })
 	}
 }
 

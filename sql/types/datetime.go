@@ -46,7 +46,7 @@ func millisOutOfRange(ms int64) error {
 // ParseTimestamp reads a year-first date with an optional time and offset, or
 // milliseconds since 1970. With no offset the time is in UTC.
 func ParseTimestamp(text string) (int64, error) {
-	if micros, ok := parseCommonTimestamp(text); ok {
+	if micros, ok := new(CommonTimestamps).Parse(text); ok {
 		return micros, nil
 	}
 	s := scanner(strings.TrimSpace(text))
@@ -68,34 +68,79 @@ func ParseTimestamp(text string) (int64, error) {
 	return micros, nil
 }
 
-// parseCommonTimestamp reads yyyy-mm-dd hh:mm:ss, up to six digits of fraction
-// and a Z, checking eight bytes at a time. It declines anything else.
-func parseCommonTimestamp(text string) (int64, bool) {
-	if len(text) < len("yyyy-mm-dd hh:mm:ss") || text[10] != ' ' && text[10] != 'T' {
+// CommonTimestamps reads timestamps in the form that programs write, and is quickest
+// where each has the date of the one before. The zero value is ready to use.
+type CommonTimestamps struct {
+	// month and day are the text of the last date, and midnight its value. A set bit tells day from the zero value.
+	month    uint64
+	day      uint32
+	midnight int64
+}
+
+// Parse reads yyyy-mm-dd hh:mm:ss, up to six digits of fraction, and a Z or an
+// offset like +02:00, checking eight bytes at a time. It declines anything else.
+func (c *CommonTimestamps) Parse(text string) (int64, bool) {
+	const whole = len("yyyy-mm-dd hh:mm:ss")
+	if len(text) < whole {
+		return 0, false
+	}
+	month, day := wordOf(text), uint32(wordOf(text[8:]))<<8|1
+	if (month != c.month || day != c.day) && !c.setDate(text, month, day) {
 		return 0, false
 	}
 	// XOR with the pattern leaves each digit's value, and zero for each separator.
-	date := binary.LittleEndian.Uint64([]byte(text[:8])) ^ 0x2d_3030_2d_30303030
-	clock := binary.LittleEndian.Uint64([]byte(text[11:19])) ^ 0x3030_3a_3030_3a_3030
-	tens, ones := text[8]-'0', text[9]-'0'
-	if (date|clock|(date+0x7f_7676_7f_76767676)|(clock+0x7676_7f_7676_7f_7676))&0x8080808080808080 != 0 || tens > 9 || ones > 9 {
-		return 0, false
-	}
+	clock := wordOf(text[11:]) ^ 0x3030_3a_3030_3a_3030
+	wrong := clock | (clock + 0x767a_7f_767a_7f_7676)
 	// Each byte becomes the two-digit number that starts at it.
-	date, clock = date*10+date>>8, clock*10+clock>>8
+	clock = clock*10 + clock>>8
+	hour := int64(clock & 0xff)
+	micros := c.midnight + (hour*3600+int64(clock>>24&0xff)*60+int64(clock>>48&0xff))*Second
+
+	end := len(text)
+	if text[end-1] == 'Z' {
+		end--
+	} else if zone := end - len("+hh:mm"); zone >= whole && text[end-3] == ':' {
+		s := scanner(text[zone:])
+		offset, ok := s.zone()
+		if micros, end = micros-offset, zone; !ok || text[zone] == ' ' || micros < MinTimestamp || micros >= MaxTimestamp+1-Second {
+			return 0, false
+		}
+	}
+	if end > whole {
+		digits := uint(end - whole - 1)
+		if digits-1 >= 6 || text[whole] != '.' {
+			return 0, false
+		}
+		// The digits are moved to follow two zeros, and zeros fill the rest.
+		fraction := (wordOf(text[end-8:]) ^ 0x3030303030303030) >> ((64 - 8*digits) & 63) << 16
+		wrong |= fraction | (fraction + 0x7676767676767676)
+		micros += int64(EightDigits(fraction))
+	}
+	return micros, wrong&0x8080808080808080 == 0 && hour <= 23
+}
+
+func (c *CommonTimestamps) setDate(text string, month uint64, day uint32) bool {
+	date, tens, ones := month^0x2d_3030_2d_30303030, text[8]-'0', text[9]-'0'
+	if (date|(date+0x7f_7676_7f_76767676))&0x8080808080808080 != 0 || tens > 9 || ones > 9 || text[10] != ' ' && text[10] != 'T' {
+		return false
+	}
+	date = date*10 + date>>8
 	days, ok := daysFromCivil(int64(date&0xff*100+date>>16&0xff), int64(date>>40&0xff), int64(tens*10+ones))
-	hour, minute, second := int64(clock&0xff), int64(clock>>24&0xff), int64(clock>>48&0xff)
-	if !ok || hour > 23 || minute > 59 || second > 59 {
-		return 0, false
+	if ok {
+		*c = CommonTimestamps{month, day, days * Day}
 	}
-	micros := days*Day + hour*Hour + minute*Minute + second*Second
-	s := scanner(text[19:])
-	if s.skip('.') {
-		before := len(s)
-		fraction, _ := s.number(0, 6)
-		micros += fraction * int64(powersOfTen[6-before+len(s)].Lo)
-	}
-	return micros, s == "" || s == "Z"
+	return ok
+}
+
+// wordOf returns the first eight bytes of text, the first of them lowest.
+func wordOf(text string) uint64 { return binary.LittleEndian.Uint64([]byte(text[:8])) }
+
+// EightDigits returns the number that has one digit, from 0 to 9, in each byte of w, the first of them lowest.
+// It adds up neighbouring digits, then pairs, then fours.
+func EightDigits(w uint64) uint64 {
+	w = w * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
+	w = w * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
+	return w * (10000<<32 + 1) >> 32
 }
 
 // ParseDate reads a year-first date. As in PostgreSQL, a time after it is checked and dropped.

@@ -98,14 +98,17 @@ func TestTimestampsAgreeWithPackageTime(t *testing.T) {
 
 // The quick reader must accept nothing that the general one would not, whichever byte is wrong.
 func TestCommonTimestampsAgreeWithTheGeneralForm(t *testing.T) {
-	const good = "2024-02-29 23:59:59.25Z"
-	for at := range len(good) {
-		for c := range 256 {
-			text := good[:at] + string([]byte{byte(c)}) + good[at+1:]
-			got, ok := parseCommonTimestamp(text)
-			days, micros, err := parseMoment(Timestamp, text)
-			if ok && (err != nil || got != days*Day+micros) || !ok && text == good {
-				t.Errorf("%q: got %d, %t; the general form gives %d, %v", text, got, ok, days*Day+micros, err)
+	var common CommonTimestamps
+	for _, good := range []string{"2024-02-29 23:59:59.25Z", "2024-02-29T19:00:00", "1999-12-31T00:09:08.123456-03:30", "2026-01-01 00:00:00+01:00"} {
+		for at := range len(good) {
+			for c := range 256 {
+				for _, text := range []string{good[:at] + string([]byte{byte(c)}) + good[at+1:], good[:at] + string([]byte{byte(c)})} {
+					got, ok := common.Parse(text)
+					days, micros, err := parseMoment(Timestamp, text)
+					if ok && (err != nil || got != days*Day+micros) || !ok && text == good {
+						t.Errorf("%q: got %d, %t; the general form gives %d, %v", text, got, ok, days*Day+micros, err)
+					}
+				}
 			}
 		}
 	}
