@@ -52,7 +52,7 @@ func (q *selection) limitRanking() *laterCall {
 			continue
 		}
 		for _, conjunct := range writtenConjuncts(q.reader.syntax.Where) {
-			if _, last, ok := q.placesAllowed(conjunct, q.outputs[i].name.Text); ok && (call.limit < 0 || last < call.limit) {
+			if _, last, ok := q.reader.placesAllowed(conjunct, q.outputs[i].name.Text); ok && (call.limit < 0 || last < call.limit) {
 				call.limit = last
 			}
 		}
@@ -71,7 +71,7 @@ func (q *selection) impliedByLimit(name string, limit int64) []ast.Expr {
 	})
 }
 
-// placesAllowed returns the range to which a conjunct keeps the named column, if it has an upper end.
+// placesAllowed returns the range to which a conjunct keeps the named column of the query's one input, if it has an upper end.
 func (q *selection) placesAllowed(conjunct ast.Expr, name string) (first, last int64, ok bool) {
 	o, isOperator := conjunct.(*ast.Operator)
 	if !isOperator || mirrored[o.Name] == "" && o.Name != "between" {
@@ -79,7 +79,7 @@ func (q *selection) placesAllowed(conjunct ast.Expr, name string) (first, last i
 	}
 	isPlace := func(e ast.Expr) bool {
 		c, isColumn := e.(*ast.Column)
-		return isColumn && c.Name == name
+		return isColumn && c.Name == name && (c.Relation == "" || c.Relation == aliasOf(q.syntax.From))
 	}
 	operator, limits := o.Name, o.Args[1:]
 	if !isPlace(o.Args[0]) {
@@ -155,7 +155,7 @@ func (s *laterStage) addRanks() error {
 			s.rank(rank, s.place([]*laterCall{call})...)
 		} else {
 			s.rank(rank)
-			s.computed[call.slot.Column] = expr.Const(types.IntValue(types.BigInt, 1))
+			s.computed[call.slot.Column] = number64(1)
 		}
 	}
 	return nil

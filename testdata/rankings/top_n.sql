@@ -26,3 +26,7 @@ SELECT * FROM cheapest ORDER BY place;
 CREATE STREAM bad AS SELECT * FROM (SELECT player, row_number() OVER (ORDER BY points) AS place FROM scores) WHERE place <= 2;
 SELECT rank() OVER (ORDER BY points) FROM scores EMIT CHANGES;
 SELECT player FROM scores WHERE row_number() OVER (ORDER BY points) = 1;
+
+-- A limit on an outer query's column of the same name is no limit on the ranking.
+SELECT place, (SELECT count(*) FROM (SELECT row_number() OVER (ORDER BY price) AS place FROM prices) ranked WHERE asked.place <= 1) AS n
+  FROM (VALUES (1), (2)) asked (place) ORDER BY place;
