@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/chronos-sql/chronos/sql/ast"
@@ -17,7 +18,7 @@ func (q *selection) inJoinOrder(from *ast.From) *ast.From {
 	links := map[string][]string{}
 	for _, conjunct := range writtenConjuncts(q.syntax.Where) {
 		if o, ok := conjunct.(*ast.Operator); ok && o.Name == "=" {
-			a, b := qualifierOf(o.Args[0]), qualifierOf(o.Args[1])
+			a, b := q.qualifierOf(o.Args[0], from), q.qualifierOf(o.Args[1], from)
 			if a != "" && b != "" {
 				links[a], links[b] = append(links[a], b), append(links[b], a)
 			}
@@ -31,9 +32,19 @@ func isBareStar(item ast.SelectItem) bool {
 	return ok && star.Relation == ""
 }
 
-func qualifierOf(e ast.Expr) string {
-	if c, ok := e.(*ast.Column); ok {
+// qualifierOf returns the alias that a column is written with, or else that of a stored relation which has one of its name.
+func (q *selection) qualifierOf(e ast.Expr, from *ast.From) string {
+	c, isColumn := e.(*ast.Column)
+	switch {
+	case !isColumn:
+	case c.Relation != "":
 		return c.Relation
+	case from.Join != nil:
+		return cmp.Or(q.qualifierOf(c, from.Join.Right), q.qualifierOf(c, from.Join.Left))
+	default:
+		if r, found := q.Catalog.Relation(from.Relation.Text); found && slices.Contains(columnNames(r), c.Name) {
+			return aliasOf(from)
+		}
 	}
 	return ""
 }
