@@ -122,13 +122,13 @@ func Parse(s Statement, options Options) (ast.Statement, error) {
 		return nil, p.err
 	}
 	if _, isQuery := statement.(*ast.Select); isQuery && options.UpperCase && p.readsCatalog && !p.readsOthers {
-		return parseInLowerCase(s)
+		return parseInLowerCase(s, options.Variables)
 	}
 	return statement, nil
 }
 
-func parseInLowerCase(s Statement) (ast.Statement, error) {
-	statement, err := Parse(s, Options{})
+func parseInLowerCase(s Statement, variables Variables) (ast.Statement, error) {
+	statement, err := Parse(s, Options{Variables: variables})
 	if err == nil {
 		statement.(*ast.Select).LowerCase = true
 	}

@@ -35,3 +35,8 @@ UNDEFINE word;
 SELECT ${word};
 DEFINE "a b" = 'c';
 DEFINE n = 3;
+
+-- Also in a query of the catalogs, which folds to lower case whatever the session does.
+SET identifier_case = 'upper';
+DEFINE wanted = 'pg_catalog';
+SELECT nspname FROM pg_namespace WHERE nspname = '${wanted}';
