@@ -3,7 +3,6 @@ package stream
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	"github.com/chronos-sql/chronos/connectors"
@@ -32,28 +31,16 @@ func withClause(given []Property, usual ...Property) map[string]string {
 	return with
 }
 
-func topicClause(topic string, given []Property) map[string]string {
-	with := withClause(given, With("KAFKA_TOPIC", topic))
-	if with["FORMAT"] == "" && with["VALUE_FORMAT"] == "" {
-		with["VALUE_FORMAT"] = "JSON"
-	}
-	return with
-}
-
 // FromKafka gives the committed records of a topic, from the earliest, and never ends.
 // VALUE_FORMAT is JSON by default. Records with a null value are skipped.
 func FromKafka[T any](p *Pipeline, topic string, properties ...Property) Stream[T] {
-	return fromRows[T](p, topic, engine.Endpoint{With: topicClause(topic, properties)})
+	return fromRows[T](p, topic, engine.Endpoint{With: withClause(properties, With("KAFKA_TOPIC", topic))})
 }
 
 // FromFiles gives the records of the files that match a pattern, each file as a partition,
-// and ends. FORMAT is by default CSV if the pattern ends in .csv, and otherwise JSON, a record to a line.
+// and ends. FORMAT is by default CSV for names such as a.csv and a.tsv.gz, and otherwise JSON, a record to a line.
 func FromFiles[T any](p *Pipeline, pattern string, properties ...Property) Stream[T] {
-	format := "JSON"
-	if strings.EqualFold(filepath.Ext(pattern), ".csv") {
-		format = "CSV"
-	}
-	return fromRows[T](p, "files", engine.Endpoint{With: withClause(properties, With("CONNECTOR", "file"), With("PATH", pattern), With("FORMAT", format))})
+	return fromRows[T](p, "files", engine.Endpoint{With: withClause(properties, With("CONNECTOR", "file"), With("PATH", pattern))})
 }
 
 // FromStream gives the rows of a stream that SQL has made, from the earliest, with its times and watermarks.
@@ -129,12 +116,12 @@ func (d *rowDecoder[T]) Push(b *batch.Batch) (failure error) {
 
 // ToKafka writes the records to a topic, exactly once, and makes the topic if there is none. VALUE_FORMAT is JSON by default.
 func (s Stream[T]) ToKafka(topic string, properties ...Property) {
-	s.toRows(topic, engine.Endpoint{With: topicClause(topic, properties)})
+	s.toRows(topic, engine.Endpoint{With: withClause(properties, With("KAFKA_TOPIC", topic))})
 }
 
 // ToFiles writes the records to files in a folder, exactly once. FORMAT is JSON by default.
 func (s Stream[T]) ToFiles(folder string, properties ...Property) {
-	s.toRows(folder, engine.Endpoint{With: withClause(properties, With("CONNECTOR", "file"), With("PATH", folder), With("FORMAT", "JSON"))})
+	s.toRows(folder, engine.Endpoint{With: withClause(properties, With("CONNECTOR", "file"), With("PATH", folder))})
 }
 
 // ToPostgres appends the records to a table, exactly once, and makes the table if there is none.

@@ -277,9 +277,11 @@ func TestRawConnectorAndBadRows(t *testing.T) {
 
 	file := filepath.Join(t.TempDir(), "sales.csv")
 	check(t, os.WriteFile(file, []byte("cents,shop,at\n5,a,2026-03-01T10:00:01Z\n"), 0o600))
-	got, err := stream.FromFiles[Sale](stream.NewPipeline("csv"), file).Collect(t.Context())
-	check(t, err)
-	equal(t, got, Sale{"a", 5, second(1)})
+	for _, pattern := range []string{file, filepath.Dir(file)} {
+		got, err := stream.FromFiles[Sale](stream.NewPipeline("csv"), pattern).Collect(t.Context())
+		check(t, err)
+		equal(t, got, Sale{"a", 5, second(1)})
+	}
 }
 
 func TestStoredQueriesNeedTheirFunctions(t *testing.T) {
