@@ -8,7 +8,7 @@ import (
 	"github.com/chronos-sql/chronos/sql/types"
 )
 
-// These put together the expressions and nodes that the planner makes up for a pull query, whose types it knows to fit.
+// These put together the expressions and nodes that the planner makes up, whose types it knows to fit.
 
 var (
 	trueValue  = truth(true)
@@ -33,6 +33,8 @@ func callOf(name string, t types.Type, args ...*plan.Expr) *plan.Expr {
 func test(name string, args ...*plan.Expr) *plan.Expr { return callOf(name, boolType, args...) }
 
 func negation(e *plan.Expr) *plan.Expr { return test("not", e) }
+
+func isNull(e *plan.Expr) *plan.Expr { return test("is null", e) }
 
 func isPresent(e *plan.Expr) *plan.Expr { return test("is not null", e) }
 
@@ -88,6 +90,15 @@ func placesOf(list []*plan.Expr) (places []**plan.Expr) {
 // computes reports whether any of a node's own expressions matches.
 func computes(n *plan.Node, matches func(*plan.Expr) bool) bool {
 	return slices.ContainsFunc(allExpressionsOf(n), func(e **plan.Expr) bool { return matches(*e) })
+}
+
+func computesAnywhere(tree *plan.Node, matches func(*plan.Expr) bool) bool {
+	for n := range tree.All {
+		if computes(n, matches) {
+			return true
+		}
+	}
+	return false
 }
 
 func columnOf(n *plan.Node, i int) *plan.Expr { return expr.Column(i, n.Columns[i].Type) }
@@ -178,8 +189,7 @@ func copyOf[T any](p *T) *T {
 	if p == nil {
 		return nil
 	}
-	c := *p
-	return &c
+	return new(*p)
 }
 
 func copyCalls(calls []plan.AggregateCall) []plan.AggregateCall {

@@ -33,14 +33,7 @@ func (x *expander) newDomain(rows *plan.Node, key *plan.Expr, guarded bool) *dom
 	return d
 }
 
-func (d *domain) isNeededBy(tree *plan.Node) bool {
-	for n := range tree.All {
-		if computes(n, d.needs) {
-			return true
-		}
-	}
-	return false
-}
+func (d *domain) isNeededBy(tree *plan.Node) bool { return computesAnywhere(tree, d.needs) }
 
 // over moves e to rows in which the domain's column comes before those that it read.
 func (d *domain) over(e *plan.Expr) *plan.Expr { return d.supply(shift(e, 1)) }

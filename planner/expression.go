@@ -33,10 +33,9 @@ func asTimestamp(e *plan.Expr) (*plan.Expr, error) {
 
 // reads reports whether any column in e, or anything that its row carries, matches.
 func reads(e *plan.Expr, matches func(leaf *plan.Expr) bool) bool {
-	if e.Kind == plan.ColumnRef || slices.Contains(recordKinds, e.Kind) {
-		return matches(e)
-	}
-	return slices.ContainsFunc(e.Args, func(arg *plan.Expr) bool { return reads(arg, matches) })
+	return contains(e, func(e *plan.Expr) bool {
+		return (e.Kind == plan.ColumnRef || slices.Contains(recordKinds, e.Kind)) && matches(e)
+	})
 }
 
 func readsSlot(e *plan.Expr, slot int) bool {
@@ -106,16 +105,13 @@ func shiftAll(list []*plan.Expr, by int) []*plan.Expr {
 }
 
 // isRepeatable reports whether the values of a row's columns alone decide e.
-// A call with no arguments, such as random(), would have been folded if it always gave the same.
 func isRepeatable(e *plan.Expr) bool {
-	return e.Kind != plan.Clock && (e.Kind != plan.Call || len(e.Args) > 0) && !slices.Contains(recordKinds, e.Kind) &&
-		!slices.ContainsFunc(e.Args, func(arg *plan.Expr) bool { return !isRepeatable(arg) })
+	return !draws(e) && !contains(e, func(e *plan.Expr) bool { return e.Kind == plan.Clock || slices.Contains(recordKinds, e.Kind) })
 }
 
 // readsOnly reports whether e is repeatable and reads some columns, all of them allowed.
 func readsOnly(e *plan.Expr, allowed func(column int) bool) bool {
-	return isRepeatable(e) && reads(e, func(*plan.Expr) bool { return true }) &&
-		!reads(e, func(leaf *plan.Expr) bool { return !allowed(leaf.Column) })
+	return isRepeatable(e) && readsRow(e) && !reads(e, func(leaf *plan.Expr) bool { return !allowed(leaf.Column) })
 }
 
 func conjunctsOf(e *plan.Expr) (list []*plan.Expr) {
@@ -136,7 +132,7 @@ func conjunction(conjuncts []*plan.Expr) *plan.Expr {
 	case 1:
 		return conjuncts[0]
 	}
-	return &plan.Expr{Kind: plan.Call, Type: boolType, Func: "and", Args: conjuncts}
+	return test("and", conjuncts...)
 }
 
 // commonType returns the type to which all the expressions convert. It is Unknown if none has a type.

@@ -157,7 +157,7 @@ func recordLeaf(kind plan.ExprKind) *plan.Expr {
 
 // storeRecord adds the recordColumns to the top node's, and returns where they start.
 func (in *input) storeRecord() int {
-	return in.extend(recordColumns, append(mapped(recordKinds, recordLeaf), expr.Const(types.IntValue(types.Bool, 1))))
+	return in.extend(recordColumns, append(mapped(recordKinds, recordLeaf), trueValue))
 }
 
 // keepRecord gives the input its recordColumns, unless it has them.

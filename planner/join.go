@@ -3,7 +3,6 @@ package planner
 import (
 	"slices"
 
-	"github.com/chronos-sql/chronos/exec/expr"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/types"
 )
@@ -138,16 +137,12 @@ func (j *joining) addCondition(e *plan.Expr) error {
 		j.conditions = append(j.conditions, e)
 		return nil
 	}
-	common, err := commonType(c.operands[:]...)
+	keys, err := alike(c.operands[:])
 	if err != nil {
 		return err
 	}
 	for i, s := range j.sides {
-		key, err := expr.Cast(c.operands[i], common)
-		if err != nil {
-			return err
-		}
-		s.Keys, s.equated = append(s.Keys, key), append(s.equated, uncast(c.operands[i]))
+		s.Keys, s.equated = append(s.Keys, keys[i]), append(s.equated, uncast(c.operands[i]))
 	}
 	return nil
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/chronos-sql/chronos/exec/expr"
 	"github.com/chronos-sql/chronos/planner/plan"
-	"github.com/chronos-sql/chronos/sql/types"
 )
 
 // keyAt returns one of a side's join keys over the output.
@@ -101,7 +100,7 @@ func (j *joining) pairedKeys(out *input) (id identity, err error) {
 		if id.key, err = j.eitherKeys(bounds); err == nil && j.nullKeysCollide() {
 			// A key with no NULL stays the same whichever sides have it.
 			var hasNull *plan.Expr
-			hasNull, err = expr.Bind("or", append(mapped(id.key, isNull), expr.Const(types.IntValue(types.Bool, 0))))
+			hasNull, err = expr.Bind("or", append(mapped(id.key, isNull), falseValue))
 			id.key = append(id.key, conjunction([]*plan.Expr{j.lacksLeft(), hasNull}))
 		}
 	default:
@@ -133,8 +132,4 @@ func (j *joining) nullKeysCollide() bool {
 
 func (j *joining) lacksLeft() *plan.Expr {
 	return isNull(expr.Column(j.sides[left].record+len(recordKinds), boolType))
-}
-
-func isNull(e *plan.Expr) *plan.Expr {
-	return &plan.Expr{Kind: plan.Call, Type: boolType, Func: "is null", Args: []*plan.Expr{e}}
 }

@@ -70,7 +70,7 @@ func filterAt(at **plan.Node, condition *plan.Expr) bool {
 	case n.Filter != nil:
 		n.Filter.Predicate = conjunction(append(conjunctsOf(n.Filter.Predicate), condition))
 	default:
-		*at = &plan.Node{Filter: &plan.Filter{Predicate: condition}, Input: n, Columns: n.Columns}
+		*at = filtering(n, condition)
 	}
 	return true
 }
@@ -90,7 +90,7 @@ func simplify(n *plan.Node) {
 		n.Input = under.Input
 	}
 	// A temporal join keeps a table's versions itself.
-	if table := n.Right; n.Join != nil && n.Join.Temporal && table.Rank != nil && table.Rank.ByKey && table.Input.Scan != nil {
+	if table := n.Right; looksUp(n) && table.Rank != nil && table.Rank.ByKey && table.Input.Scan != nil {
 		n.Right = table.Input
 	}
 }

@@ -14,11 +14,7 @@ func expressionsOf(n *plan.Node) (list []**plan.Expr) {
 			list = append(list, e)
 		}
 	}
-	addAll := func(exprs []*plan.Expr) {
-		for i := range exprs {
-			add(&exprs[i])
-		}
-	}
+	addAll := func(exprs []*plan.Expr) { list = append(list, placesOf(exprs)...) }
 	var calls []plan.AggregateCall
 	switch add(&n.Retime); {
 	case n.Filter != nil:

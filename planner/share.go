@@ -28,7 +28,7 @@ func eachScan(at **plan.Node, lookedUp bool, visit func(scanUse)) {
 		visit(scanUse{at, lookedUp})
 	default:
 		eachScan(&n.Input, lookedUp, visit)
-		eachScan(&n.Right, lookedUp || n.Join != nil && n.Join.Temporal, visit)
+		eachScan(&n.Right, lookedUp || looksUp(n), visit)
 	}
 }
 
@@ -104,7 +104,7 @@ func number(root *plan.Node) {
 		}
 		own := *n
 		own.ID, own.Input, own.Right = 0, nil, nil
-		left, right := visit(n.Input, lookedUp), visit(n.Right, lookedUp || n.Join != nil && n.Join.Temporal)
+		left, right := visit(n.Input, lookedUp), visit(n.Right, lookedUp || looksUp(n))
 		key := fmt.Sprint(len(ids))
 		if many && isShareable(n) {
 			key = fmt.Sprint(lookedUp, left, right, signature(own))
@@ -123,8 +123,9 @@ func isShareable(n *plan.Node) bool {
 	return n.Sort == nil && (n.Filter == nil || !draws(n.Filter.Predicate)) && (n.Project == nil || !slices.ContainsFunc(n.Project.Exprs, draws))
 }
 
+// draws reports whether e has a call with no arguments, such as random(). One that always gave the same would have been folded.
 func draws(e *plan.Expr) bool {
-	return e.Kind == plan.Call && len(e.Args) == 0 || slices.ContainsFunc(e.Args, draws)
+	return contains(e, func(e *plan.Expr) bool { return e.Kind == plan.Call && len(e.Args) == 0 })
 }
 
 func scansMany(root *plan.Node) bool {

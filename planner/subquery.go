@@ -180,7 +180,7 @@ func (q *selection) lateralArrays(from *ast.From, over input) (arrays []*plan.Ex
 // subqueryCall returns the expression that runs a subplan. Those that are alike are one, as GROUP BY needs.
 func (p *Planner) subqueryCall(s *subplan, t types.Type, args []*plan.Expr) (*plan.Expr, error) {
 	key := fmt.Sprint(len(p.subplans))
-	if !s.draws() {
+	if !computesAnywhere(s.root, draws) {
 		key = fmt.Sprint(s.kind, s.spread, s.comparison, signature(*s.root))
 	}
 	i, known := p.subplanKeys[key]
@@ -192,15 +192,6 @@ func (p *Planner) subqueryCall(s *subplan, t types.Type, args []*plan.Expr) (*pl
 		p.subplanKeys[key] = i
 	}
 	return &plan.Expr{Kind: plan.Subquery, Type: t, Column: i, Func: "subquery", Args: args}, t.Check()
-}
-
-func (s *subplan) draws() bool {
-	for n := range s.root.All {
-		if computes(n, draws) {
-			return true
-		}
-	}
-	return false
 }
 
 func (b binder) subquery(s *ast.Subquery) (*plan.Expr, error) {

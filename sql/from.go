@@ -84,8 +84,7 @@ func (p *parser) within() *ast.Within {
 		w.After = w.Before
 	}
 	if p.accept("grace period") {
-		grace := p.duration()
-		w.Grace = &grace
+		w.Grace = new(p.duration())
 	}
 	return w
 }
@@ -245,11 +244,9 @@ func (p *parser) windowArgument(param string, from *ast.From) {
 		}
 		p.expect(")")
 	case "slide", "step":
-		advance := p.duration()
-		f.Window.Advance = &advance
+		f.Window.Advance = new(p.duration())
 	case "offset":
-		offset := p.signedDuration()
-		f.Window.Offset = &offset
+		f.Window.Offset = new(p.signedDuration())
 	default:
 		f.Window.Size = p.duration()
 	}

@@ -52,23 +52,19 @@ func (p *parser) windowOption(w *ast.Window, unused []string) []string {
 		p.expected("one of this window's remaining options: " + strings.ToUpper(strings.Join(unused, ", ")))
 		return unused
 	}
-	length := func(read func() ast.Duration) *ast.Duration {
-		d := read()
-		return &d
-	}
 	switch p.accept(unused[i]); unused[i] {
 	case "size":
 		w.Size = p.duration()
 	case "advance by":
-		w.Advance = length(p.duration)
+		w.Advance = new(p.duration())
 	case "grace period":
-		w.Grace = length(p.duration)
+		w.Grace = new(p.duration())
 	case "retention":
-		w.Retention = length(p.duration)
+		w.Retention = new(p.duration())
 	case "max duration":
-		w.MaxDuration = length(p.duration)
+		w.MaxDuration = new(p.duration())
 	case "offset":
-		w.Offset = length(p.signedDuration)
+		w.Offset = new(p.signedDuration())
 	case "time zone":
 		if w.Zone.Pos = p.here(); p.token.text == "" {
 			p.expected("a zone's name, such as 'Europe/Berlin'")

@@ -109,7 +109,7 @@ func (c *compiler) planSource(last *node) (*plan.Node, error) {
 	}
 	var timed *engine.Timing
 	if last.timing != nil {
-		timed = new(last.timing.Timing)
+		timed = new(*last.timing)
 		timed.Timer = chain
 	}
 	from, err := n.source.open(c)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/chronos-sql/chronos/exec/operator"
+	"github.com/chronos-sql/chronos/internal/engine"
 	"github.com/chronos-sql/chronos/planner/plan"
 )
 
@@ -67,7 +68,7 @@ type node struct {
 	source *origin
 	// local makes the operator of a step that keeps nothing, and runs wherever its records are.
 	local  func(step) operator.Operator
-	timing *timing
+	timing *engine.Timing
 	plan   func(c *compiler, inputs []*plan.Node) (*plan.Node, error)
 
 	// sides is not nil for a step that can have side outputs, and holds those that are read.

@@ -29,15 +29,12 @@ func (c Clock) String() string {
 	return "processing time"
 }
 
-// timing is how a source's watermarks move.
-type timing struct{ engine.Timing }
-
 // WatermarkOption adjusts what a silent partition does to the watermark.
-type WatermarkOption struct{ apply func(*timing) error }
+type WatermarkOption struct{ apply func(*engine.Timing) error }
 
 // IdleTimeout is how long a partition with nothing unread stays silent before it stops holding back the others. The default is 10 seconds.
 func IdleTimeout(d time.Duration) WatermarkOption {
-	return WatermarkOption{func(t *timing) (err error) {
+	return WatermarkOption{func(t *engine.Timing) (err error) {
 		t.IdleTimeout, err = length("the idle timeout", d, time.Millisecond)
 		return err
 	}}
@@ -45,7 +42,7 @@ func IdleTimeout(d time.Duration) WatermarkOption {
 
 // AdvanceWhenIdle lets the watermark run on at the clock's pace while every partition is idle. By default it holds, and no window closes.
 func AdvanceWhenIdle() WatermarkOption {
-	return WatermarkOption{func(t *timing) error {
+	return WatermarkOption{func(t *engine.Timing) error {
 		t.AdvanceWhenIdle = true
 		return nil
 	}}
@@ -100,7 +97,7 @@ func (s Stream[T]) timed(timeOf func(T) time.Time, watermark func(T) (time.Time,
 			return cmp.Or(err, s.pass(b, rows))
 		})
 	})
-	n.timing = new(timing)
+	n.timing = new(engine.Timing)
 	for _, option := range options {
 		n.check(option.apply(n.timing))
 	}

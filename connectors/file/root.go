@@ -185,6 +185,18 @@ func unchecked(dir *os.Root, name string) error {
 	return sqlerr.New(sqlerr.InsufficientPrivilege, "path %q is a link to nothing, or was replaced as it was opened", filepath.Join(dir.Name(), name))
 }
 
+// OpenRegular opens a file for reading if r allows it. It refuses a pipe or a device, which could block for ever.
+func (r Root) OpenRegular(path string) (*os.File, error) {
+	path, err := r.Resolve(path)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, &fs.PathError{Op: "open", Path: path, Err: errors.New("not a regular file")}
+	}
+	return r.openFile(path)
+}
+
 func (r Root) openFile(path string) (*os.File, error) {
 	target, err := r.admit(path)
 	if err != nil {

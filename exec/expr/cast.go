@@ -91,7 +91,7 @@ func castKernel(from, to types.Kind) kernel {
 	case from == types.Date && to == types.Timestamp:
 		return unary(func(days int64) int64 { return days * types.Day })
 	case from == types.Timestamp && to == types.Date:
-		return unary(func(micros int64) int64 { return types.FloorDiv(micros, types.Day) })
+		return unary(epochDays)
 	case from == types.Timestamp && to == types.Time:
 		return unary(timeOfDay)
 	default:

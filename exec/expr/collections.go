@@ -285,10 +285,7 @@ var errZeroStep = sqlerr.New(sqlerr.InvalidParameterValue, "the step of a series
 
 func generateSeries(c *operands, row int32, dst []byte) ([]byte, error) {
 	n, last := c.args[0].Ints[row], c.args[1].Ints[row]
-	step := 1 - 2*bit(last < n)
-	if len(c.args) > 2 {
-		step = c.args[2].Ints[row]
-	}
+	step := c.intOr(2, row, 1-2*bit(last < n))
 	distance, stride := uint64(last-n), uint64(step)
 	if step < 0 {
 		distance, stride = -distance, -stride

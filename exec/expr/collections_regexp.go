@@ -22,10 +22,7 @@ func regexpExtractAll(c *operands, row int32, dst []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, group := c.args[1].Strings[row], int64(0)
-	if len(c.args) > 2 {
-		group = c.args[2].Ints[row]
-	}
+	text, group := c.str(1, row), c.intOr(2, row, 0)
 	if group < 0 || group > int64(r.Groups()) {
 		c.out.Nulls.Add(row)
 		return dst, nil

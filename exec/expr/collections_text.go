@@ -130,11 +130,7 @@ func resolveAnything(result func([]*plan.Expr) types.Type) resolver {
 }
 
 func toJSONString(c *operands, row int32) (string, error) {
-	text := types.AppendJSON(c.text[:0], c.args[0].Get(row), types.ISOTimes)
-	if len(text) > maxStringBytes {
-		return "", errStringTooLong
-	}
-	return c.keep(text), nil
+	return c.keepWithin(types.AppendJSON(c.text[:0], c.args[0].Get(row), types.ISOTimes))
 }
 
 func resolveElt(args []*plan.Expr) (types.Type, error) {

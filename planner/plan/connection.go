@@ -49,7 +49,7 @@ func (s Setting) String() string {
 	return string(s.From) + "(" + quoted + ")"
 }
 
-// Compression names a codec of Kafka's record batches.
+// Compression names a codec of Kafka's record batches, or of files.
 type Compression string
 
 // The codecs.

@@ -2,8 +2,8 @@ package plan
 
 import "github.com/chronos-sql/chronos/sql/types"
 
-// Routine is a function that answers from one statement's view of the server, as
-// those of PostgreSQL's catalogs do. A plan that calls one cannot be stored.
+// Routine is a scalar function that a Go program has registered, or one of PostgreSQL's catalogs.
+// Those answer from one statement's view of the server, so a plan that calls one cannot be stored.
 type Routine struct {
 	// Params has Unknown where an argument may be of any type.
 	Params []types.Type
