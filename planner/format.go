@@ -23,7 +23,7 @@ type FormatDefaults struct {
 }
 
 var (
-	topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
+	topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]+$`)
 	// RowFormats are the formats that keys and values can be both read and written in.
 	RowFormats = []plan.Format{
 		plan.JSON, plan.Avro, plan.Protobuf, plan.PlainProtobuf, plan.JSONSchema, plan.Delimited, plan.KafkaFormat, plan.NoFormat,
@@ -39,7 +39,7 @@ var (
 
 // kafkaOptions reads a topic's properties. What is not given is as in inherited.
 func (p *Planner) kafkaOptions(r *plan.Relation, w *properties, topic ast.Property, inherited plan.KafkaOptions) *plan.KafkaOptions {
-	if name := topic.Value; name != "" && (!topicName.MatchString(name) || name == "." || name == "..") {
+	if name := topic.Value; name != "" && (len(name) > 249 || !topicName.MatchString(name) || name == "." || name == "..") {
 		w.fail(sqlerr.New(sqlerr.InvalidParameterValue, `"%.80s" is not a valid name for a Kafka topic`, name).At(topic.ValuePos).
 			WithHint("Give KAFKA_TOPIC up to 249 letters, digits, dots, underscores and hyphens."))
 	}

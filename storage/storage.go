@@ -45,6 +45,8 @@ const (
 type Options struct {
 	// FS is the file system. Nil is the real one.
 	FS vfs.FS
+	// Temporary says that the directory is deleted after Close, so that nothing in it need be synced.
+	Temporary bool
 	// Memory is the bytes for memtables and block cache together: at least 8 MiB, and 64 MiB if zero.
 	Memory int64
 	// Log takes background failures. Nil is slog's default.
@@ -71,6 +73,9 @@ type DB struct {
 func Open(dir string, o Options) (*DB, error) {
 	if o.FS == nil {
 		o.FS = vfs.Default
+	}
+	if o.Temporary {
+		o.FS = unsyncedFS{o.FS}
 	}
 	d := directory{o.FS, dir}
 	lock, found, err := d.claim()

@@ -271,3 +271,24 @@ func BenchmarkOpenAndClose(b *testing.B) {
 		check(b, open(b, dir, nil).Close())
 	}
 }
+
+func TestATemporaryDirectoryIsNeverSynced(t *testing.T) {
+	for _, temporary := range []bool{false, true} {
+		var syncs atomic.Int64
+		files := vfs.WithLogging(vfs.NewMem(), func(format string, _ ...any) {
+			if strings.HasPrefix(format, "sync") {
+				syncs.Add(1)
+			}
+		})
+		db, err := Open("data", Options{FS: files, Temporary: temporary})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := errors.Join(db.Set([]byte("key"), nil, pebble.Sync), db.Flush(), db.Close()); err != nil {
+			t.Fatal(err)
+		}
+		if syncs.Load() == 0 != temporary {
+			t.Errorf("temporary %v: %d syncs", temporary, syncs.Load())
+		}
+	}
+}

@@ -87,7 +87,8 @@ func open(config Config, inner engine.Config) (_ *Engine, err error) {
 			return nil, err
 		}
 	}
-	inner.DataDir, inner.Kafka, inner.Parallelism, inner.Now = e.dataDir, config.Kafka, config.Parallelism, config.Now
+	inner.DataDir, inner.Temporary = e.dataDir, e.temporary
+	inner.Kafka, inner.Parallelism, inner.Now = config.Kafka, config.Parallelism, config.Now
 	inner.MemoryLimit, inner.Log, inner.Notify, inner.Version = cmp.Or(config.MemoryLimit, defaultMemoryLimit), e.log, e.notify, "embedded"
 	if e.inner, err = engine.Open(inner); err != nil {
 		return nil, errors.Join(withHint(err), e.removeIfTemporary())

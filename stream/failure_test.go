@@ -125,3 +125,24 @@ func TestOnlyWarningsAreLoggedByDefault(t *testing.T) {
 		t.Fatalf("it logged %q", text)
 	}
 }
+
+func TestARunningPipelineHasNoPlanToAnalyze(t *testing.T) {
+	e := openEngine(t, stream.Config{})
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	check(t, e.Exec(ctx, "CREATE STREAM s (n INTEGER); INSERT INTO s VALUES (1)"))
+	p, ended := stream.NewPipeline("reader"), make(chan error)
+	stream.FromStream[struct{ N int }](p, "s").ToStream("copy")
+	go func() { ended <- e.Run(ctx, p) }()
+	for running := 0; running == 0; {
+		for n, err := range stream.Query[int](ctx, e, "SELECT count(*) FROM chronos.queries") {
+			check(t, err)
+			running = n
+		}
+	}
+	if err := e.Exec(ctx, "EXPLAIN ANALYZE reader"); err == nil || !strings.Contains(err.Error(), `query "reader" does not exist`) {
+		t.Errorf("got %v", err)
+	}
+	stop()
+	<-ended
+}

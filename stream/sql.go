@@ -73,14 +73,11 @@ func unlessEOF(err error) error {
 	return err
 }
 
-func discard(ctx context.Context, result *engine.Result) (err error) {
+func discard(ctx context.Context, result *engine.Result) error {
 	if result.Endless {
 		return errors.New("a push query never ends, so range over it with Query")
 	}
-	for err == nil {
-		_, err = result.Next(ctx)
-	}
-	return unlessEOF(err)
+	return result.Discard(ctx)
 }
 
 // runSQL runs statements in a new session, and gives the result of the last to take.

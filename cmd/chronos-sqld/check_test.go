@@ -45,3 +45,15 @@ SELECT 'unclosed`})
 	s.contains(stderr, `change.sql:1:8: ERROR: column "nothing"`, "change.sql:2:1: ERROR: syntax",
 		`change.sql:6:28: ERROR: cannot replace stream "kept": column "k" would change`, "change.sql:7:33: ERROR", "change.sql:8:8: ERROR")
 }
+
+func TestCheckKnowsVariablesAndPreparedStatements(t *testing.T) {
+	s := newShell(t, map[string]string{"ddl.sql": `DEFINE env = 'prod';
+CREATE STREAM loads_${env} (n INTEGER);
+PREPARE load (INTEGER) AS INSERT INTO loads_prod VALUES ($1);
+EXECUTE load(1);
+DEALLOCATE load;
+EXECUTE load(2);`})
+	stdout, stderr := s.start("", "check", "ddl.sql").exits(1)
+	s.equal(stdout, "6 statements, 1 error\n")
+	s.contains(stderr, `ddl.sql:6:9: ERROR: prepared statement "load" does not exist`)
+}

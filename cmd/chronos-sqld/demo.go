@@ -38,7 +38,7 @@ func (*demoCommand) Run() error {
 	}
 	defer webListener.Close()
 	log := newLog(os.Stderr, slog.LevelError)
-	e, err := new(engineFlags).open(engine.Config{DataDir: dataDir, Offline: true, Log: log})
+	e, err := new(engineFlags).open(engine.Config{DataDir: dataDir, Temporary: true, Offline: true, Log: log})
 	if err != nil {
 		return err
 	}

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"log/slog"
 	"runtime/debug"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
@@ -86,8 +84,4 @@ func (f *engineFlags) open(config engine.Config) (*engine.Engine, error) {
 	debug.SetMemoryLimit(config.MemoryLimit - config.MemoryLimit/outsideHeapShare)
 	config.Parallelism, config.Version = int(f.Parallelism), version()
 	return engine.Open(config)
-}
-
-func newLog(w io.Writer, level slog.Level) *slog.Logger {
-	return slog.New(slog.NewTextHandler(w, &slog.HandlerOptions{Level: level}))
 }

@@ -35,6 +35,7 @@ func TestGoldenFilesHoldNoAbsolutePath(t *testing.T) {
 	s := newShell(t, map[string]string{
 		"here/data/a.jsonl": `{"n": 1}` + "\n",
 		"here/bad.sql":      "SELECT nothing;",
+		"here/tests/b.sql":  "CREATE TABLE t (n INTEGER PRIMARY KEY) WITH (CONNECTOR='file', PATH='../data/a.jsonl', FORMAT='JSON'); SHOW TABLES;",
 		"here/tests/a.sql": `CREATE STREAM s (n INTEGER) WITH (CONNECTOR='file', PATH='../data/a.jsonl', FORMAT='JSON');
 SELECT * FROM s; SHOW STREAMS; EXPLAIN SELECT * FROM s;
 CREATE STREAM none (n INTEGER) WITH (CONNECTOR='file', PATH='none.jsonl', FORMAT='JSON');

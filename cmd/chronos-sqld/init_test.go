@@ -28,3 +28,24 @@ func TestAnEditToAStartUpScriptCanBeTakenBack(t *testing.T) {
 		p.signal(syscall.SIGTERM).exits(0)
 	}
 }
+
+func TestEachStartUpInsertRunsExactlyOnce(t *testing.T) {
+	s := newShell(t, map[string]string{"init.sql": `CREATE STREAM s (v VARCHAR);
+INSERT INTO s VALUES ('a b');
+INSERT INTO s VALUES ('a  b');
+INSERT INTO s
+  VALUES ('a b');
+DEFINE v = 'a b';
+INSERT INTO s VALUES ('${v}');
+PREPARE put (VARCHAR) AS INSERT INTO s VALUES ($1);
+EXECUTE put('c');
+EXECUTE put('c');`})
+	for i := range 2 {
+		p := s.start("", "serve", "--listen", "127.0.0.1:0", "--init", "init.sql")
+		conn := p.join()
+		if spelt, prepared := s.number(conn, "SELECT count(*) FROM s WHERE v <> 'c'"), s.number(conn, "SELECT count(*) FROM s WHERE v = 'c'"); spelt != 4 || prepared != 2 {
+			t.Errorf("start %d: got %d and %d rows, want 4 and 2", i, spelt, prepared)
+		}
+		p.signal(syscall.SIGTERM).exits(0)
+	}
+}

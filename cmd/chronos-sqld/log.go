@@ -30,3 +30,7 @@ func (f *logFlags) notices(log *slog.Logger) func(query string, notice *sqlerr.E
 		log.Warn("notice from a start-up script", "notice", notice.Message)
 	}
 }
+
+func newLog(w io.Writer, level slog.Level) *slog.Logger {
+	return slog.New(slog.NewTextHandler(w, &slog.HandlerOptions{Level: level}))
+}

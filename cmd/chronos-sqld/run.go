@@ -51,7 +51,10 @@ func (c *runCommand) Run() error {
 
 func (c *runCommand) run(ctx context.Context, dataDir string, sources []*script.Source) error {
 	console := script.NewConsole(os.Stdout, os.Stderr)
-	e, err := c.open(engine.Config{DataDir: dataDir, Files: file.Anywhere(), Secrets: connection.Unconfined(), Log: newLog(console, slog.LevelWarn), Notify: console.Notify})
+	e, err := c.open(engine.Config{
+		DataDir: dataDir, Temporary: c.DataDir == "", Files: file.Anywhere(), Secrets: connection.Unconfined(),
+		Log: newLog(console, slog.LevelWarn), Notify: console.Notify,
+	})
 	if err != nil {
 		return err
 	}

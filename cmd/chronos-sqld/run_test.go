@@ -127,3 +127,9 @@ func TestRunExitsAtASecondSignalThoughItsReaderHasStalled(t *testing.T) {
 		t.Errorf("it ended with %v", p.command.ProcessState)
 	}
 }
+
+func TestRunWarnsOfATransactionLeftOpen(t *testing.T) {
+	s := newShell(t, nil)
+	_, stderr := s.start(fruit+"BEGIN; INSERT INTO fruit VALUES ('kiwi', 3);", "run", "-").exits(0)
+	s.contains(stderr, "WARNING: the script ended inside a transaction")
+}

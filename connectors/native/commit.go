@@ -126,7 +126,7 @@ func (s *Store) begin(deliveries []Delivery) (*commit, error) {
 		l.begun++
 	}
 	for _, t := range c.tables {
-		failure = cmp.Or(failure, t.failure)
+		failure = cmp.Or(failure, t.changes.failure)
 		t.before = t.committed()
 		t.turns.Add(1)
 		if len(t.subscribers) > 0 {
@@ -236,9 +236,6 @@ func (c *commit) thaw(cause error) {
 	for _, t := range c.tables {
 		t.before.release()
 		t.before = nil
-		if cause != nil {
-			t.broken.Store(true)
-		}
 		t.turns.Add(1)
 	}
 	if cause == nil {
@@ -249,7 +246,6 @@ func (c *commit) thaw(cause error) {
 		l.fail(failure)
 	}
 	for _, t := range c.tables {
-		t.failure = failure
 		t.changes.fail(failure)
 	}
 }

@@ -1,6 +1,7 @@
 package native
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -8,15 +9,18 @@ import (
 	"github.com/chronos-sql/chronos/exec/batch"
 )
 
-// Compact is TrimTo for a log of a table's changes. Of the whole entries before offset it keeps each key's last row,
-// unless that deletes it, and moves those rows up to end where the entries did. So no reader may be before offset.
+// Compaction prepares what TrimTo is to other logs for one of a table's changes. Of the whole entries before offset it keeps
+// each key's last row, unless that deletes it, and moves those rows up to end where the entries did. Nothing changes until
+// apply is called, when no reader may be before offset, and nothing else may have shortened the log.
+//
 // It waits until that would pass over as many new rows as it last kept, and holds what it keeps in memory.
-func (l *Log) Compact(offset int64, key []int) error {
+func (l *Log) Compaction(offset int64, key []int) (apply func() error, _ error) {
+	nothing := func() error { return nil }
 	l.tending.Lock()
 	defer l.tending.Unlock()
 	v := l.view()
 	if offset = min(offset, v.end); v.failure != nil || offset-v.start <= 2*l.compacted {
-		return v.failure
+		return nothing, v.failure
 	}
 	last := map[string]int64{}
 	through, err := l.eachKey(v.start, offset, key, func(b *batch.Batch, row int32, name []byte, at int64) {
@@ -27,10 +31,10 @@ func (l *Log) Compact(offset int64, key []int) error {
 		}
 	}, func(*batch.Batch) error { return nil })
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if l.compacted = int64(len(last)); through.start-l.compacted <= v.start {
-		return nil
+		return nothing, nil
 	}
 	kept := l.store.NewSpool(math.MaxInt64)
 	var rows []int32
@@ -43,20 +47,15 @@ func (l *Log) Compact(offset int64, key []int) error {
 		some.Sel, rows = rows, rows[:0]
 		return kept.Add(&some)
 	}); err != nil {
-		return err
+		return nil, err
 	}
 	kept.seal()
-	return l.replaceStart(v.start, through, kept)
+	return func() error { return l.replaceStart(v.start, through, kept) }, nil
 }
 
 // eachKey visits the rows of the whole entries between two offsets, calling done after each entry. It returns where they end.
 func (l *Log) eachKey(from, to int64, key []int, visit func(b *batch.Batch, row int32, name []byte, at int64), done func(*batch.Batch) error) (through tail, _ error) {
-	columns := l.types()
-	all := make([]int, len(columns))
-	for i := range all {
-		all[i] = i
-	}
-	decoder := batch.NewBlockDecoder(columns, all)
+	decoder := wholeDecoder(l.types())
 	var name []byte
 	err := l.entries(from, to, func(e *entry) (bool, error) {
 		if e.end > to {
@@ -79,7 +78,9 @@ func (l *Log) eachKey(from, to int64, key []int, visit func(b *batch.Batch, row 
 
 // replaceStart puts fewer rows in place of those from the log's start up to a later one.
 func (l *Log) replaceStart(start int64, through tail, rows *Spool) error {
-	if err := l.store.db.CheckSpace(rows.heldBytes); err != nil {
+	l.tending.Lock()
+	defer l.tending.Unlock()
+	if err := cmp.Or(l.view().failure, l.store.db.CheckSpace(rows.heldBytes)); err != nil {
 		return err
 	}
 	b := l.store.db.NewBatch()

@@ -37,7 +37,9 @@ func TestCompactKeepsWhatTheChangesComeTo(t *testing.T) {
 		f.deliver(Delivery{Log: f.log(1)}, changes...)
 		all = append(all, changes...)
 		spared = random.IntN(min(spared+len(changes), 10) + 1)
-		check(t, f.log(1).Compact(int64(len(all)-spared), []int{0}))
+		apply, err := f.log(1).Compaction(int64(len(all)-spared), []int{0})
+		check(t, err)
+		check(t, apply())
 		if random.IntN(20) == 0 {
 			f.close()
 			f = openOn(t, mem)

@@ -27,12 +27,7 @@ type fold struct {
 }
 
 func newFold(t *Table, budget int64) *fold {
-	columns := t.types()
-	all := make([]int, len(columns))
-	for i := range all {
-		all[i] = i
-	}
-	return &fold{table: t, budget: budget, decoder: batch.NewBlockDecoder(columns, all)}
+	return &fold{table: t, budget: budget, decoder: wholeDecoder(t.types())}
 }
 
 // room returns what is left of the budget.

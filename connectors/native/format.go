@@ -4,7 +4,9 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
+	"github.com/chronos-sql/chronos/sql/types"
 	"github.com/chronos-sql/chronos/storage"
 )
 
@@ -70,6 +72,12 @@ type block struct {
 	data   []byte
 }
 
+// decodeStaged returns a block that points into value.
+func decodeStaged(value []byte) (b block, err error) {
+	b.data, err = readNumbers(value, &b.rows, &b.latest)
+	return b, err
+}
+
 // entry is a block in a log.
 type entry struct {
 	block
@@ -101,4 +109,13 @@ func decodeEntry(key, value []byte) (e entry, err error) {
 	e.data, err = readNumbers(value, &e.rows, &e.latest, &e.bytesBefore, &carried, &e.watermark)
 	e.end, e.carried = lastNumber(key), carried != 0
 	return e, err
+}
+
+// wholeDecoder returns a decoder of every column.
+func wholeDecoder(columns []types.Type) *batch.BlockDecoder {
+	all := make([]int, len(columns))
+	for i := range all {
+		all[i] = i
+	}
+	return batch.NewBlockDecoder(columns, all)
 }

@@ -111,16 +111,14 @@ func (c *commit) moveSome(d Delivery, from, upper []byte) (next []byte, err erro
 			next = bytes.Clone(key)
 			return false, nil
 		}
-		var staged block
-		data, err := readNumbers(value, &staged.rows, &staged.latest)
+		staged, err := decodeStaged(value)
 		if err != nil {
 			return false, err
 		}
-		staged.data = data
-		room -= int64(len(data))
+		room -= int64(len(staged.data))
 		if d.Table != nil {
-			staged.data = bytes.Clone(data)
-			room -= int64(len(data)) + staged.rows*foldOverhead
+			staged.data = bytes.Clone(staged.data)
+			room -= int64(len(staged.data)) + staged.rows*foldOverhead
 		}
 		if err := w.deliver(d, []block{staged}); err != nil {
 			return false, err

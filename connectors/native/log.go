@@ -28,7 +28,7 @@ type Log struct {
 
 	// tending orders the writes that are not commits.
 	tending sync.Mutex
-	// compacted is how many rows Compact last kept. Tending guards it.
+	// compacted is how many rows Compaction last kept. Tending guards it.
 	compacted int64
 
 	// Store.mu guards the rest.

@@ -72,6 +72,43 @@ func (c *rowCodec) decode(key, value []byte) error {
 	return nil
 }
 
+// rowPicker decodes whole rows of a table, and shows some of their columns.
+type rowPicker struct {
+	codec  rowCodec
+	wanted batch.Batch
+}
+
+func (t *Table) newRowPicker(columns []int) rowPicker {
+	all := batch.New(t.types())
+	return rowPicker{codec: newRowCodec(all, t.schema.Key), wanted: batch.Batch{Cols: pick(all.Cols, columns)}}
+}
+
+// picked returns the rows that have been decoded.
+func (p *rowPicker) picked() *batch.Batch {
+	all, b := p.codec.batch, &p.wanted
+	b.Len, b.Sel, b.Time, b.Watermarks = all.Len, all.Sel, all.Time, b.Watermarks[:0]
+	return b
+}
+
+// keyEncoder makes the stored keys of a table's rows from values.
+type keyEncoder struct {
+	rows    keyspace
+	columns *batch.Batch
+}
+
+func (t *Table) newKeyEncoder() keyEncoder {
+	return keyEncoder{t.rows, batch.New(pick(t.types(), t.schema.Key))}
+}
+
+// append appends the key, or the start of the keys, whose leading columns have some values.
+func (e keyEncoder) append(dst []byte, values []types.Value) []byte {
+	e.columns.Reset(1)
+	for i, value := range values {
+		e.columns.Cols[i].Set(0, value)
+	}
+	return batch.AppendKey(append(dst, e.rows...), e.columns.Cols[:len(values)], 0)
+}
+
 type valueReader struct {
 	rest   []byte
 	failed bool

@@ -32,34 +32,21 @@ func (t *Table) spans(keys []plan.KeyRange) []span {
 	if len(keys) == 0 {
 		return []span{{t.rows, t.rows.end()}}
 	}
+	encoder := t.newKeyEncoder()
+	bound := func(prefix []types.Value, next *types.Value) []byte {
+		if next != nil {
+			prefix = append(slices.Clip(prefix), *next)
+		}
+		return encoder.append(nil, prefix)
+	}
 	spans := make([]span, 0, len(keys))
 	for _, r := range keys {
-		lower := appendKey(t.rows, r.Prefix...)
-		last := lower
-		if r.High != nil {
-			last = appendKey(last, *r.High)
-		}
-		if r.Low != nil {
-			lower = appendKey(lower, *r.Low)
-		}
-		if upper := storage.PrefixEnd(last); bytes.Compare(lower, upper) < 0 {
+		if lower, upper := bound(r.Prefix, r.Low), storage.PrefixEnd(bound(r.Prefix, r.High)); bytes.Compare(lower, upper) < 0 {
 			spans = append(spans, span{lower, upper})
 		}
 	}
 	slices.SortFunc(spans, func(a, b span) int { return bytes.Compare(a.lower, b.lower) })
 	return spans
-}
-
-// appendKey returns prefix, which it leaves alone, followed by values.
-func appendKey(prefix []byte, values ...types.Value) []byte {
-	key := slices.Clip(prefix)
-	for _, value := range values {
-		v := batch.NewVector(value.Type)
-		v.Resize(1)
-		v.Set(0, value)
-		key = batch.AppendKey(key, []*batch.Vector{v}, 0)
-	}
-	return key
 }
 
 type snapshotSource struct {
@@ -118,18 +105,12 @@ type scanner struct {
 	table   *Table
 	spans   []span
 	maxRows int
-	codec   rowCodec
-	// wanted is the codec's batch with only the reader's columns.
-	wanted batch.Batch
-	count  int64
+	rowPicker
+	count int64
 }
 
 func (t *Table) newScanner(spans []span, options connectors.ReadOptions) *scanner {
-	all := batch.New(t.types())
-	return &scanner{
-		table: t, spans: slices.Clone(spans), maxRows: chunkRows(options),
-		codec: newRowCodec(all, t.schema.Key), wanted: batch.Batch{Cols: pick(all.Cols, options.Columns)},
-	}
+	return &scanner{table: t, spans: slices.Clone(spans), maxRows: chunkRows(options), rowPicker: t.newRowPicker(options.Columns)}
 }
 
 func (s *scanner) done() bool { return len(s.spans) == 0 }
@@ -140,7 +121,7 @@ var errClosed = sqlerr.New(sqlerr.ObjectNotInRequiredState, "the table's source 
 func (s *scanner) read(owned **snapshot) (*batch.Batch, error) {
 	mu := &s.table.store.mu
 	mu.Lock()
-	state, failure := *owned, s.table.failure
+	state, failure := *owned, s.table.changes.failure
 	if state == nil || failure != nil {
 		mu.Unlock()
 		return nil, cmp.Or(failure, error(errClosed))
@@ -153,11 +134,10 @@ func (s *scanner) read(owned **snapshot) (*batch.Batch, error) {
 	mu.Lock()
 	state.release()
 	mu.Unlock()
-	all, b := s.codec.batch, &s.wanted
-	if err != nil || all.Len == 0 {
+	b := s.picked()
+	if err != nil || b.Len == 0 {
 		return nil, err
 	}
-	b.Len, b.Sel, b.Time, b.Watermarks = all.Len, all.Sel, all.Time, b.Watermarks[:0]
 	setOrigin(b, s.count)
 	s.count += int64(b.Len)
 	return b, nil

@@ -203,3 +203,37 @@ func (s *Spool) reset() {
 	s.id, s.staged, s.held = 0, 0, nil
 	s.heldBytes, s.pendingBytes, s.rows, s.bytes = 0, 0, 0, 0
 }
+
+// Each passes visit the spool's rows in order, and leaves it as it is. They are borrowed.
+func (s *Spool) Each(columns []types.Type, visit func(*batch.Batch) error) error {
+	decoder := wholeDecoder(columns)
+	decode := func(data []byte) error {
+		b, err := decoder.Decode(data)
+		if err != nil {
+			return err
+		}
+		return visit(b)
+	}
+	if s.staged > 0 {
+		keys := numbered(storage.SpoolPrefix, s.id)
+		if err := scan(s.store.db, keys, keys.end(), func(_, value []byte) (bool, error) {
+			staged, err := decodeStaged(value)
+			if err == nil {
+				err = decode(staged.data)
+			}
+			return true, err
+		}); err != nil {
+			return err
+		}
+	}
+	for _, held := range s.held {
+		if err := decode(held.data); err != nil {
+			return err
+		}
+	}
+	if s.pendingBytes == 0 {
+		return nil
+	}
+	// As a block they gain any columns that have been added since.
+	return decode(batch.AppendBlock(nil, s.pending, s.pending.Sel))
+}

@@ -52,7 +52,7 @@ func (s *subscription) position(change int64) connectors.Position {
 func (s *subscription) check() error {
 	s.table.store.mu.Lock()
 	defer s.table.store.mu.Unlock()
-	return cmp.Or(s.failure, s.table.failure)
+	return cmp.Or(s.failure, s.table.changes.failure)
 }
 
 func (s *subscription) Partitions(context.Context) ([]connectors.Partition, error) {

@@ -28,7 +28,7 @@ type Table struct {
 	// schema has the columns that the table was first opened with, and types the present ones.
 	schema tableSchema
 	rows   keyspace
-	// changes is written only while there are subscribers. The table's lock stands for its own.
+	// changes is written only while there are subscribers. The table's lock stands for its own, and its failure for the table's.
 	changes *Log
 
 	// writing is held from a commit's first write until it is visible.
@@ -37,16 +37,14 @@ type Table struct {
 	oldestEnd int64
 	expiring  sync.Mutex
 
-	// turns goes up as each commit begins and ends, and broken is true once failure is set.
-	turns  atomic.Uint64
-	broken atomic.Bool
+	// turns goes up as each commit begins and ends.
+	turns atomic.Uint64
 
 	// Store.mu guards the rest.
 	// before is what readers see while a commit is under way. None is kept
 	// otherwise, since a snapshot stops Pebble discarding anybody's old data.
 	before      *snapshot
 	subscribers map[*subscription]struct{}
-	failure     error
 }
 
 func (s *Store) newTable(schema tableSchema) *Table {
@@ -87,17 +85,13 @@ func (t *Table) drop() error {
 	t.writing.Lock()
 	defer t.writing.Unlock()
 	t.changes.drop(sqlerr.New(sqlerr.UndefinedTable, "table %q was dropped", t.schema.Name))
-	t.store.mu.Lock()
-	t.failure = t.changes.failure
-	t.broken.Store(true)
-	t.store.mu.Unlock()
 	return t.store.clear(t.changes.keys)
 }
 
 func (t *Table) check() error {
 	t.store.mu.Lock()
 	defer t.store.mu.Unlock()
-	return t.failure
+	return t.changes.failure
 }
 
 // boundBytes is the size of a window's start or end in a key.

@@ -24,8 +24,8 @@ const (
 )
 
 var (
-	verifierForm = regexp.MustCompile(`^SCRAM-SHA-256\$(\d+):([^$]+)\$(.{43}=):(.{43}=)$`)
-	md5Form      = regexp.MustCompile(`^md5[0-9a-f]{32}$`)
+	verifierForm = regexp.MustCompile(`^SCRAM-SHA-256\$(\d+):([^$]+)\$([^:]+):(.+)$`)
+	md5Form      = regexp.MustCompile(`^md5[0-9a-f]+$`)
 )
 
 // NewVerifier returns what to store for a password, in PostgreSQL's form. It checks the password but does not reveal it.
@@ -42,7 +42,7 @@ func NewVerifier(password string) (string, error) {
 
 // AsVerifier is NewVerifier for the text of a statement, which may be a verifier already.
 func AsVerifier(text string) (string, error) {
-	if md5Form.MatchString(text) {
+	if len(text) == len("md5")+32 && md5Form.MatchString(text) {
 		return "", sqlerr.New(sqlerr.FeatureNotSupported, "MD5 passwords are not supported").WithHint("Give the password itself, or a %s verifier.", mechanism)
 	}
 	if !strings.HasPrefix(text, mechanism+"$") {

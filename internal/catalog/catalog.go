@@ -49,6 +49,9 @@ const (
 // FirstID is the least id that users' objects get. Those below it are for system relations.
 const FirstID = 100
 
+// RejectsName is that of the system stream of the records that queries have set aside.
+const RejectsName = "chronos.rejects"
+
 // Relation is a stream or table.
 type Relation struct {
 	plan.Relation
@@ -180,6 +183,14 @@ func (s *Snapshot) Find(name string) *Relation {
 		return r
 	}
 	return s.Unlisted(name)
+}
+
+// Present returns a relation of an earlier snapshot as it is in this one, or nil if it has been dropped.
+func (s *Snapshot) Present(r *plan.Relation) *Relation {
+	if present := s.Find(r.Name); present != nil && present.ID == r.ID {
+		return present
+	}
+	return nil
 }
 
 // Relation finds a relation for the planner.

@@ -95,7 +95,7 @@ func (n *Node) applyChanges(ctx context.Context, m *mirror) error {
 		return err
 	}
 	relation := m.relation
-	if present := n.catalog().Find(relation.Name); present != nil && present.ID == relation.ID {
+	if present := n.catalog().Present(&relation.Relation); present != nil {
 		relation = present
 	}
 	source := n.Rows(relation)
@@ -159,7 +159,7 @@ func (n *Node) dropMirrors() error {
 	n.mu.Unlock()
 	for _, m := range mirrors {
 		// The relation may be newer than the snapshot, which the host adopts first.
-		if r := snapshot.Find(m.relation.Name); r != nil && r.ID == m.relation.ID || !snapshot.HasGiven(m.relation.ID) {
+		if snapshot.Present(&m.relation.Relation) != nil || !snapshot.HasGiven(m.relation.ID) {
 			continue
 		}
 		m.stop()

@@ -94,12 +94,12 @@ type Node struct {
 // joinTimeout is how long a node that is starting waits for Kafka.
 const joinTimeout = time.Minute
 
-var validName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,100}$`)
+var validName = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
 
 // New returns a node that has yet to Join.
 func New(options Options, host Host, runtime *exec.Runtime, brokers *kafka.Cluster, log *slog.Logger) (*Node, error) {
 	switch {
-	case !validName.MatchString(options.Name):
+	case len(options.Name) > 100 || !validName.MatchString(options.Name):
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "%q cannot name a cluster", options.Name).
 			WithHint("Use up to 100 letters, digits, hyphens and underscores.")
 	case options.Secret == "":

@@ -17,7 +17,7 @@ const shardsPerNode, leastShards = 2, 6
 func (n *Node) Layout(partitions map[int]int, target *plan.Relation) exec.Layout {
 	most := n.options.Shards
 	if most == 0 {
-		most = min(max(shardsPerNode*len(n.members()), leastShards), state.KeyGroups)
+		most = min(max(shardsPerNode*len(n.Nodes()), leastShards), state.KeyGroups)
 	}
 	layout := exec.Layout{
 		Shards: 1, Readers: map[int]int{},

@@ -13,8 +13,8 @@ import (
 // Name returns the name by which the others know this node.
 func (n *Node) Name() string { return n.name }
 
-// members returns the nodes of the last round that this one was in.
-func (n *Node) members() []string {
+// Nodes names those of the last round that this one was in. The caller must not change the list.
+func (n *Node) Nodes() []string {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.plan == nil {
@@ -22,9 +22,6 @@ func (n *Node) members() []string {
 	}
 	return n.plan.Nodes
 }
-
-// Nodes names the cluster's nodes, as far as this one knows.
-func (n *Node) Nodes() []string { return slices.Clone(n.members()) }
 
 // Shard is how one shard of a query stands.
 type Shard struct {
@@ -38,7 +35,7 @@ type Shard struct {
 
 // Shards returns a query's shards, in order.
 func (n *Node) Shards(q *catalog.Query) []Shard {
-	members, shards := n.members(), make([]Shard, q.Spread.Shards)
+	members, shards := n.Nodes(), make([]Shard, q.Spread.Shards)
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for index := range shards {
@@ -128,7 +125,7 @@ func (n *Node) Watermark(q *catalog.Query) int64 {
 
 // Clients returns the progress of the other nodes' push queries, each named with its node.
 func (n *Node) Clients() (clients []Client) {
-	members := n.members()
+	members := n.Nodes()
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for _, name := range members {

@@ -32,7 +32,7 @@ func (n *Node) tidyRegularly() {
 	started := time.Now()
 	for turn := 1; sleep(n.ctx, tidyEvery) == nil; turn++ {
 		errs := []error{n.dropMirrors(), n.dropShards(started), n.expireMirrors()}
-		if members := n.members(); len(members) > 0 && members[0] == n.name {
+		if members := n.Nodes(); len(members) > 0 && members[0] == n.name {
 			if errs = append(errs, n.expireTopics(n.ctx), n.trimRejects(n.ctx)); turn%collectEvery == 0 {
 				errs = append(errs, n.DeleteUnusedTopics(n.ctx), n.clearBoard(n.ctx, members))
 			}
@@ -168,12 +168,7 @@ func (n *Node) expireTopics(ctx context.Context) (err error) {
 
 func (n *Node) trimRejects(ctx context.Context) error {
 	snapshot := n.catalog().Snapshot
-	for _, name := range snapshot.Names() {
-		if r := snapshot.Find(name); r.Topic != nil && r.Topic.Name == n.Rejects().Name {
-			return n.trim(ctx, snapshot, r, func(_ *Rows, p connectors.Partition) (int64, error) { return p.End.Offset - keptRejects, nil })
-		}
-	}
-	return nil
+	return n.trim(ctx, snapshot, snapshot.Find(catalog.RejectsName), func(_ *Rows, p connectors.Partition) (int64, error) { return p.End.Offset - keptRejects, nil })
 }
 
 // trim removes from each partition of a relation's topic the records before an offset, but for those that a persistent query has yet to commit.

@@ -7,7 +7,6 @@ package demo
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -76,7 +75,7 @@ func Run(ctx context.Context, e *engine.Engine, psql, console string, out io.Wri
 	}
 	start := time.Now()
 	c := client{
-		session: e.NewSession(engine.SessionOptions{User: script.User, Database: script.User}),
+		session: e.NewSession(engine.SessionOptions{Database: engine.FirstUser}),
 		traffic: newTraffic(start, feedbackHistory),
 	}
 	defer c.session.Close()
@@ -166,15 +165,11 @@ func (c *client) query(ctx context.Context, text string) (table []byte, err erro
 	}
 	defer result.Close()
 	var batches []*batch.Batch
-	for {
-		b, err := result.Next(ctx)
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		if err != nil {
-			return nil, err
-		}
+	if err := result.Each(ctx, nil, func(b *batch.Batch) error {
 		batches = append(batches, b.Clone())
+		return nil
+	}); err != nil {
+		return nil, err
 	}
 	table = render.Whole(nil, result.Columns, batches)
 	// The last line only counts the rows.

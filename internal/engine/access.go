@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/chronos-sql/chronos/internal/catalog"
+	"github.com/chronos-sql/chronos/internal/lineage"
 	"github.com/chronos-sql/chronos/planner"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/ast"
@@ -136,20 +137,20 @@ type permit struct {
 }
 
 // check fails once the query could no longer be started.
-func (p permit) check(latest *lineage) error {
+func (p permit) check(latest *lineage.Graph) error {
 	return p.who.stillMay(latest, ast.SelectPrivilege, p.named...)
 }
 
 // stillMay fails if a privilege on some relations has been lost since a statement was planned.
-func (who identity) stillMay(latest *lineage, privilege ast.Privilege, relations ...*plan.Relation) error {
+func (who identity) stillMay(latest *lineage.Graph, privilege ast.Privilege, relations ...*plan.Relation) error {
 	r := who.rights(latest.Snapshot)
 	if r.user == nil {
 		return errUserDropped
 	}
 	for _, relation := range relations {
 		if !r.May(relation, privilege) {
-			if _, err := latest.present(relation); err != nil {
-				return err
+			if latest.Present(relation) == nil {
+				return dropped(relation)
 			}
 			return planner.Denied(relation, privilege)
 		}
@@ -164,7 +165,7 @@ type writeRight struct {
 }
 
 // checkRights fails once any of the rows could no longer be written.
-func (w *writes) checkRights(latest *lineage) error {
+func (w *writes) checkRights(latest *lineage.Graph) error {
 	for _, stream := range w.streams {
 		for _, right := range stream.rests {
 			if err := right.who.stillMay(latest, right.privilege, stream.relation); err != nil {
@@ -206,4 +207,10 @@ func (s *Session) setRole(c *call, name ast.Name) (*Result, error) {
 	}
 	s.who.role = role
 	return done("SET"), nil
+}
+
+// IsAdmin reports whether the user of a name is an administrator.
+func (e *Engine) IsAdmin(user string) bool {
+	u := e.catalog.Load().User(user)
+	return u != nil && u.Admin
 }

@@ -83,7 +83,7 @@ func (s *Session) editBackups(ctx context.Context, change func(*catalog.Backups)
 }
 
 func (s *Session) dropBackupSchedule() (*Result, error) {
-	return done("DROP BACKUP SCHEDULE"), s.editCatalog(func(edit *catalog.Edit) {
+	return done("DROP BACKUP SCHEDULE"), s.pruneCatalog(func(edit *catalog.Edit) {
 		edit.PutBackups(catalog.Backups{URL: edit.Backups().URL})
 	})
 }

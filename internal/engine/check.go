@@ -6,8 +6,8 @@ import (
 	"github.com/chronos-sql/chronos/sql/ast"
 )
 
-// Check finds the errors of a statement on an engine that only plans. A definition or
-// a setting takes effect, for the statements that follow. Nothing else is run.
+// Check finds the errors of a statement on an engine that only plans. A definition, a setting, a variable
+// or a PREPARE takes effect, for the statements that follow. Nothing else is run.
 func (s *Session) Check(ctx context.Context, statement *Statement) (err error) {
 	c := s.newCall(statement, nil)
 	switch tree := statement.AST.(type) {
@@ -18,7 +18,8 @@ func (s *Session) Check(ctx context.Context, statement *Statement) (err error) {
 	case *ast.AcceptDuplicates:
 		_, err = c.query(tree.Query)
 	case *ast.Fetch, *ast.DropBackupSchedule:
-	case *ast.Set, *ast.Reset, *ast.SetRole, *ast.ShowSetting, *ast.Describe, *ast.Explain:
+	case *ast.Set, *ast.Reset, *ast.SetRole, *ast.ShowSetting, *ast.Describe, *ast.Explain,
+		*ast.Define, *ast.Undefine, *ast.Prepare, *ast.Deallocate, *ast.DiscardAll:
 		err = s.executeAndClose(ctx, statement)
 	default:
 		if changesCatalog(tree) {

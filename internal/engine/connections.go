@@ -117,7 +117,7 @@ func (e *Engine) tryConnection(ctx context.Context, c *plan.Connection) error {
 
 func (s *Session) dropConnection(c *call, tree *ast.DropConnection) error {
 	name := tree.Name.Text
-	switch users := usersOf(c.snapshot, name); {
+	switch users := usersOfConnection(c.snapshot, name); {
 	case c.snapshot.Connection(name) == nil && tree.IfExists:
 		s.notify(sqlerr.New(sqlerr.Success, "connection %q does not exist, skipping", name))
 		return nil
@@ -134,8 +134,8 @@ func (s *Session) dropConnection(c *call, tree *ast.DropConnection) error {
 	return nil
 }
 
-// usersOf returns the quoted names of the relations and connections that name a connection.
-func usersOf(snapshot *catalog.Snapshot, name string) (users []string) {
+// usersOfConnection returns the quoted names of the relations and connections that name a connection.
+func usersOfConnection(snapshot *catalog.Snapshot, name string) (users []string) {
 	for _, relation := range snapshot.Names() {
 		if c := snapshot.Find(relation).Connector; c.Connection == name || c.Registry == name {
 			users = append(users, sql.QuoteIdentifier(relation))
@@ -157,6 +157,6 @@ func listConnections(rows *fixed.Rows, snapshot *catalog.Snapshot) {
 		for _, name := range slices.Sorted(maps.Keys(c.Properties)) {
 			properties = append(properties, name+"="+c.Properties[name].String())
 		}
-		rows.Add(text(c.Name), text(string(c.Kind)), text(strings.Join(properties, ", ")), optionalText(strings.Join(usersOf(snapshot, c.Name), ", ")))
+		rows.Add(text(c.Name), text(string(c.Kind)), text(strings.Join(properties, ", ")), optionalText(strings.Join(usersOfConnection(snapshot, c.Name), ", ")))
 	}
 }

@@ -7,10 +7,8 @@ import (
 
 	"github.com/chronos-sql/chronos/connectors"
 	"github.com/chronos-sql/chronos/connectors/outbox"
-	"github.com/chronos-sql/chronos/exec"
 	"github.com/chronos-sql/chronos/exec/expr"
 	"github.com/chronos-sql/chronos/internal/catalog"
-	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql"
 	"github.com/chronos-sql/chronos/sql/ast"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
@@ -61,18 +59,6 @@ func (s *Session) control(ctx context.Context, c *call, tree *ast.ControlQuery) 
 	return done("%s", tree.Action), nil
 }
 
-// whileHalted stops a query, calls change, and starts it again as the catalog then has it. If change fails, it is left as it was.
-func (s *Session) whileHalted(q *catalog.Query, change func() error) error {
-	p := s.e.persistent(q)
-	p.halt()
-	if err := change(); err != nil {
-		p.restore()
-		return err
-	}
-	p.activate(false)
-	return nil
-}
-
 // alter changes a query's definition.
 func (s *Session) alter(q *catalog.Query, change func(*catalog.Edit, *catalog.Query)) error {
 	return s.whileHalted(q, func() error {
@@ -98,14 +84,12 @@ func (s *Session) terminate(q *catalog.Query, also func(*catalog.Edit)) error {
 	err := s.pruneCatalog(func(edit *catalog.Edit) {
 		e.registerWriter(edit, q, edit.Find(q.Target), false)
 		for _, feed := range q.Feeds {
-			edit.Check(e.store.Drop(edit.Batch, feed))
+			e.dropStorage(edit, feed)
 		}
 		e.dropNext(edit, q)
 		edit.DeleteQuery(q)
 		edit.Check(state.DropQuery(edit.Batch, q.ID))
-		if q.Outbox != 0 {
-			edit.Check(e.store.Drop(edit.Batch, q.Outbox))
-		}
+		e.dropStorage(edit, q.Outbox)
 		also(edit)
 	})
 	if err != nil {
@@ -149,68 +133,4 @@ func (s *Session) acceptDuplicates(c *call, tree *ast.AcceptDuplicates) (*Result
 	p.halt()
 	p.activate(true)
 	return done("ALTER QUERY"), nil
-}
-
-// maxMarks is how many of a stream's hand-set watermarks later queries replay.
-const maxMarks = 100
-
-func (s *Session) advanceWatermark(ctx context.Context, c *call, tree *ast.AdvanceWatermark) (*Result, error) {
-	e := s.e
-	found, err := c.relation(tree.Stream)
-	if err != nil {
-		return nil, err
-	}
-	r := *found
-	if r.Kind != plan.Stream || r.ID < catalog.FirstID || r.Derived && !e.isLog(&r.Relation) && r.Connector.Kind != plan.Kafka {
-		return nil, sqlerr.New(sqlerr.WrongObjectType, "%q is not a stream whose watermark can be set", r.Name).At(tree.Stream.Pos)
-	}
-	var mark exec.Mark
-	err = e.withPartitions(ctx, &r, func(source connectors.Source, partitions []connectors.Partition) error {
-		if mark = exec.MarkAt(partitions, tree.To); source.Bounded() {
-			return sqlerr.New(sqlerr.WrongObjectType, "stream %q is bounded, and its end closes every window", r.Name).At(tree.Stream.Pos)
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	if last := len(r.Marks) - 1; last >= 0 && r.Marks[last].Watermark >= tree.To {
-		s.notify(sqlerr.New(sqlerr.Success, "the watermark of %q has been set that far already, and never goes back", r.Name))
-		return done("ALTER STREAM"), nil
-	}
-	r.Marks = append(slices.Clone(r.Marks[max(len(r.Marks)-maxMarks+1, 0):]), mark)
-	if err := s.editCatalog(func(edit *catalog.Edit) { edit.PutRelation(&r) }); err != nil {
-		return nil, err
-	}
-	e.opening.Lock()
-	readers := e.readers()
-	e.opening.Unlock()
-	for _, reader := range readers {
-		if reader.run != nil {
-			reader.run.Raise(r.Name, mark)
-		}
-	}
-	return done("ALTER STREAM"), nil
-}
-
-// reader is a query that follows its sources.
-type reader struct {
-	name string
-	// run is nil for a persistent query that is not reading, whose definition then finds its checkpoint.
-	run        *exec.Query
-	definition *catalog.Query
-}
-
-// readers returns the persistent queries and then the push queries.
-func (e *Engine) readers() (list []reader) {
-	for _, p := range e.livePersistents() {
-		status := p.status()
-		list = append(list, reader{status.definition.Name, status.run, status.definition})
-	}
-	for _, t := range e.liveTransients() {
-		if t.push {
-			list = append(list, reader{name: t.name, run: t.run})
-		}
-	}
-	return list
 }

@@ -8,25 +8,19 @@ import (
 	"strings"
 
 	"github.com/chronos-sql/chronos/internal/catalog"
+	"github.com/chronos-sql/chronos/internal/lineage"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql"
 	"github.com/chronos-sql/chronos/sql/ast"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
 
-func dropWord(kind plan.RelationKind) string {
-	if kind == plan.SavedQuery {
-		return "VIEW"
-	}
-	return kindWord(kind == plan.Table)
-}
-
 // dropRelation is DROP STREAM or DROP TABLE. A topic goes only once nothing here can write it again.
 func (s *Session) dropRelation(ctx context.Context, c *call, tree *ast.Drop) (*Result, error) {
 	r := c.snapshot.Find(tree.Name.Text)
 	deletes := tree.DeleteTopic && r != nil
 	if deletes {
-		if err := s.e.catalog.Load().checkTopicDeletable(r); err != nil {
+		if err := checkTopicDeletable(s.e.catalog.Load(), r); err != nil {
 			return nil, err.At(tree.Name.Pos)
 		}
 	}
@@ -44,15 +38,15 @@ func (s *Session) dropRelation(ctx context.Context, c *call, tree *ast.Drop) (*R
 	return result, nil
 }
 
-func (l *lineage) checkTopicDeletable(r *catalog.Relation) *sqlerr.Error {
+func checkTopicDeletable(snapshot *lineage.Graph, r *catalog.Relation) *sqlerr.Error {
 	switch {
 	case r.Connector.Kafka == nil:
 		return sqlerr.New(sqlerr.WrongObjectType, "%s %q has no Kafka topic to delete", r.Kind, r.Name).WithHint("Leave DELETE TOPIC out.")
 	case r.ReadOnly:
 		return sqlerr.New(sqlerr.WrongObjectType, "cannot delete the topic of source %s %q, which is read-only", r.Kind, r.Name).WithHint("Leave DELETE TOPIC out.")
 	}
-	for _, name := range l.Names() {
-		if other := l.Find(name).Connector; name != r.Name && other.Kafka != nil && l.topicRoute(other) == l.topicRoute(r.Connector) {
+	for _, name := range snapshot.Names() {
+		if other := snapshot.Find(name).Connector; name != r.Name && snapshot.SameTopic(other, r.Connector) {
 			return sqlerr.New(sqlerr.DependentObjectsExist, "cannot delete Kafka topic %q because %q uses it too", other.Kafka.Topic, name).WithHint("DROP that first.")
 		}
 	}
@@ -86,24 +80,6 @@ func (s *Session) drop(c *call, word string, name ast.Name, ifExists bool) (*Res
 	return result, s.pruneCatalog(remove)
 }
 
-// dropStorage deletes some logs and tables. An id of 0 is none.
-func (e *Engine) dropStorage(edit *catalog.Edit, ids ...uint64) {
-	for _, id := range ids {
-		if id != 0 {
-			edit.Check(e.store.Drop(edit.Batch, id))
-		}
-	}
-}
-
-// relation finds what a name means, which may be one of PostgreSQL's catalogs without its schema.
-func (c *call) relation(name ast.Name) (*catalog.Relation, error) {
-	r, err := c.planner.Relation(name)
-	if err != nil {
-		return nil, err
-	}
-	return c.snapshot.Find(r.Name), nil
-}
-
 // cancelReaders ends the transient queries that read a relation.
 func (e *Engine) cancelReaders(r *plan.Relation) {
 	for _, t := range e.liveTransients() {
@@ -111,18 +87,6 @@ func (e *Engine) cancelReaders(r *plan.Relation) {
 			t.run.Cancel(dropped(r))
 		}
 	}
-}
-
-// present returns a relation of an earlier snapshot as it is in this one.
-func (l *lineage) present(r *plan.Relation) (*catalog.Relation, error) {
-	if present := l.Find(r.Name); present != nil && present.ID == r.ID {
-		return present, nil
-	}
-	return nil, dropped(r)
-}
-
-func dropped(r *plan.Relation) error {
-	return sqlerr.New(sqlerr.UndefinedTable, "%s %q was dropped", r.Kind, r.Name)
 }
 
 func checkDroppable(snapshot *catalog.Snapshot, r *catalog.Relation, name ast.Name, asked string) error {

@@ -13,8 +13,8 @@ import (
 )
 
 func TestDropFreesSpaceOnADiskBelowItsReserve(t *testing.T) {
-	checkFrees(t, []string{`CREATE TABLE totals AS SELECT k, sum(v) AS total FROM s GROUP BY k`, `INSERT INTO s SELECT k, v FROM g`},
-		`DROP TABLE totals`, `TERMINATE ALL`, `DROP STREAM s`)
+	checkFrees(t, []string{`CREATE TABLE totals AS SELECT k, sum(v) AS total FROM s GROUP BY k`, `INSERT INTO s SELECT k, v FROM g`, `CREATE TYPE id AS BIGINT`},
+		`DROP TYPE id`, `DROP BACKUP SCHEDULE`, `DROP TABLE totals`, `TERMINATE ALL`, `DROP STREAM s`)
 }
 
 func TestCursorFreesItsStateOnADiskBelowItsReserve(t *testing.T) {

@@ -4,6 +4,26 @@
 // one goroutine. Statements that change the catalog take turns, and each is one
 // atomic, durable write; all others read a snapshot of it, and wait at most
 // for one write that deletes.
+//
+// Locks are taken in the order ddl, tableWrites, opening, mu. The first two may be held
+// while Kafka or a sink is waited for, and a statement that waits for them can be cancelled.
+//
+// The files, by what they are for:
+//
+//   - The engine: engine opens and closes it, edit commits changes to the catalog, relations says where
+//     each is kept, sources opens them, and retention expires their rows. Status and usage report on it.
+//   - Sessions: session, settings*, variables, prepare, cursor and transaction hold their state, and
+//     login, users, grants and access* say what they may do.
+//   - Statements: statement parses and classifies one, execute sends it to its code, and result is its outcome.
+//     Startup runs one once for a data directory, and check only plans it.
+//   - Reading: select starts a transient query, or else a lookup*, which needs no goroutine.
+//   - Writing: insert and update gather rows in writes, which commits them. Uncommitted shows a transaction its own.
+//   - Defining: create, drop, views, types, connections* and backup.
+//   - Persistent queries: persistent* runs one, and feed gives it a table's changes. Control, reset and watermarks
+//     steer it, halt stops it for a change, and flush waits for it. Replace* is CREATE OR REPLACE and ALTER … ADD COLUMN.
+//   - Reports: show, describe, explain*, topics, system and pgcatalog.
+//   - Node* is what differs in a cluster, and pipeline* runs the plans of Go programs.
+//   - Lock, plans and rows are small helpers.
 package engine
 
 import (
@@ -26,6 +46,7 @@ import (
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/internal/catalog"
 	"github.com/chronos-sql/chronos/internal/cluster"
+	"github.com/chronos-sql/chronos/internal/lineage"
 	"github.com/chronos-sql/chronos/internal/pgcatalog"
 	"github.com/chronos-sql/chronos/planner"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
@@ -38,6 +59,8 @@ type Config struct {
 	DataDir string
 	// FS holds DataDir. Nil is the real file system.
 	FS vfs.FS
+	// Temporary says that DataDir is deleted after Close, so that nothing in it need be synced.
+	Temporary bool
 	// Kafka lists brokers as host:port. With none, Kafka-backed statements are refused.
 	Kafka []string
 	// KafkaSettings, if it names brokers, takes the place of Kafka.
@@ -97,7 +120,7 @@ type Engine struct {
 
 	// ddl is held while the catalog, or whether a persistent query runs, changes.
 	ddl     lock
-	catalog atomic.Pointer[lineage]
+	catalog atomic.Pointer[lineage.Graph]
 	// opening is read-locked from when a statement loads the catalog to open storage until its run,
 	// if it has one, is listed. Whoever then write-locks it finds every run that an older catalog led to.
 	opening sync.RWMutex
@@ -127,7 +150,7 @@ func Open(config Config) (*Engine, error) {
 	}
 	config.Log = cmp.Or(config.Log, slog.Default())
 	db, err := storage.Open(config.DataDir, storage.Options{
-		FS: config.FS, Memory: min(config.MemoryLimit/storageShare, maxStorageMemory), Log: config.Log,
+		FS: config.FS, Temporary: config.Temporary, Memory: min(config.MemoryLimit/storageShare, maxStorageMemory), Log: config.Log,
 	})
 	if err != nil {
 		return nil, err
@@ -205,7 +228,7 @@ func (e *Engine) loadCatalog() (*catalog.Snapshot, error) {
 }
 
 func (e *Engine) setCatalog(snapshot *catalog.Snapshot) {
-	e.catalog.Store(newLineage(snapshot, e.config.Offline))
+	e.catalog.Store(lineage.New(snapshot, e.config.Offline))
 	e.enforce()
 }
 
@@ -249,51 +272,4 @@ func (e *Engine) Close() error {
 	stopping.Wait()
 	e.links.close()
 	return e.db.Close()
-}
-
-// Progress is how much input has been read.
-type Progress struct {
-	// Rows counts records since Open.
-	Rows int64
-	// Done and Total measure the bounded inputs now being read, in their own offsets.
-	Done, Total int64
-}
-
-// Progress returns how much input has been read.
-func (e *Engine) Progress() Progress {
-	counts, runs := e.totals()
-	progress := Progress{Rows: counts.In}
-	for _, run := range runs {
-		if stats := run.Stats(); stats.Bounded {
-			for _, p := range stats.Partitions {
-				progress.Done, progress.Total = progress.Done+p.Offset, progress.Total+p.End
-			}
-		}
-	}
-	return progress
-}
-
-// SetAside returns how many records all queries have set aside since Open.
-func (e *Engine) SetAside() int64 {
-	counts, _ := e.totals()
-	return counts.Rejected
-}
-
-func (e *Engine) totals() (state.Counts, []*exec.Query) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	counts := e.ended
-	var runs []*exec.Query
-	for t := range e.transients {
-		runs = append(runs, t.run)
-	}
-	for _, p := range e.persistents {
-		if p.run != nil {
-			runs = append(runs, p.run)
-		}
-	}
-	for _, run := range runs {
-		counts = counts.Plus(run.Counted())
-	}
-	return counts, runs
 }

@@ -1,16 +1,14 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"iter"
 
-	"github.com/chronos-sql/chronos/connectors"
 	"github.com/chronos-sql/chronos/connectors/native"
 	"github.com/chronos-sql/chronos/exec"
-	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/internal/catalog"
+	"github.com/chronos-sql/chronos/internal/lineage"
 	"github.com/chronos-sql/chronos/planner/plan"
 )
 
@@ -40,49 +38,14 @@ func fedScans(snapshot *catalog.Snapshot, q *catalog.Query) iter.Seq2[*plan.Node
 	}
 }
 
-// halted is the queries that a statement has stopped, so as to change something that they use.
-type halted map[*persistent]bool
-
-func (h halted) add(p *persistent) {
-	p.halt()
-	h[p] = true
-}
-
-// addFeeders stops the queries that write the feeds of some others.
-func (h halted) addFeeders(e *Engine, queries ...*catalog.Query) {
-	snapshot := e.catalog.Load().Snapshot
-	for _, q := range queries {
-		for _, table := range fedScans(snapshot, q) {
-			if owner := snapshot.Query(table.Name); owner != nil {
-				h.add(e.persistent(owner))
-			}
-		}
-	}
-}
-
-// restore starts those that have not failed again, as the catalog then has them.
-func (h halted) restore() {
-	for p := range h {
-		p.restore()
-	}
-}
-
-// haltFeeders stops the queries that write the feeds of some others, until the function that it returns is called.
-func (e *Engine) haltFeeders(queries ...*catalog.Query) (resume func()) {
-	h := halted{}
-	h.addFeeders(e, queries...)
-	return h.restore
-}
-
-// seedFeeds makes the feeds that a query lacks, and returns the delivery to each of its table's present rows, which wait in seeds.
-func (e *Engine) seedFeeds(edit *catalog.Edit, q *catalog.Query, seeds *writes) (deliveries []native.Delivery) {
+// seedFeeds makes the feeds that a query lacks, and returns the delivery to each of its table's present rows.
+func (e *Engine) seedFeeds(edit *catalog.Edit, q *catalog.Query) (deliveries []native.Delivery) {
 	for n, table := range fedScans(edit.Snapshot, q) {
 		if q.Feeds[n.ID] != 0 {
 			continue
 		}
 		q.Feeds[n.ID] = edit.NewID()
 		spool := e.store.NewSpool(insertMemory)
-		seeds.streams = append(seeds.streams, &streamWrites{spool: spool})
 		log, err := e.store.Log(q.Feeds[n.ID], table.Types())
 		edit.Check(errors.Join(err, e.copyTable(table, spool)))
 		deliveries = append(deliveries, native.Delivery{Spools: []*native.Spool{spool}, Log: log})
@@ -98,35 +61,9 @@ func (e *Engine) copyTable(r *catalog.Relation, to *native.Spool) error {
 	return e.readWhole(context.Background(), source, len(r.Columns), to.Add)
 }
 
-// readWhole passes visit all that a log or table of that many columns has now, and closes it.
-func (e *Engine) readWhole(ctx context.Context, source connectors.Source, columns int, visit func(*batch.Batch) error) error {
-	defer source.Close()
-	partitions, err := source.Partitions(ctx)
-	if err != nil {
-		return err
-	}
-	options := connectors.ReadOptions{MaxRows: batch.DefaultRows, Wake: func() {}, Now: e.config.Now}
-	for position := range columns {
-		options.Columns = append(options.Columns, position)
-	}
-	reader, err := source.NewReader(options)
-	if err != nil {
-		return err
-	}
-	defer reader.Close()
-	only := partitions[0]
-	err = reader.Assign(only.Name, only.Start)
-	for chunk := (connectors.Chunk{Next: only.Start}); err == nil && chunk.Next.Offset < only.End.Offset; {
-		if chunk, err = reader.Read(only.Name); err == nil && chunk.Batch != nil {
-			err = cmp.Or(visit(chunk.Batch), context.Cause(ctx))
-		}
-	}
-	return err
-}
-
 // feedsOf returns the feeds to which a table's changes go.
-func (e *Engine) feedsOf(snapshot *lineage, name string) (targets []exec.Target, err error) {
-	for _, q := range snapshot.readersOf(name) {
+func (e *Engine) feedsOf(snapshot *lineage.Graph, name string) (targets []exec.Target, err error) {
+	for _, q := range snapshot.ReadersOf(name) {
 		for n, table := range fedScans(snapshot.Snapshot, q) {
 			if table.Name != name {
 				continue

@@ -10,6 +10,8 @@ import (
 
 	"github.com/chronos-sql/chronos/exec"
 	"github.com/chronos-sql/chronos/internal/catalog"
+	"github.com/chronos-sql/chronos/internal/cluster"
+	"github.com/chronos-sql/chronos/internal/lineage"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
@@ -33,13 +35,13 @@ func (s *Session) Flush(ctx context.Context) error {
 	flushed := map[uint64]bool{}
 	// Any query may add to the rejects, so those that read them go last.
 	for _, ofRejects := range []bool{false, true} {
-		queries := slices.DeleteFunc(snapshot.upstream(snapshot.targets(ofRejects)...), func(q *catalog.Query) bool { return flushed[q.ID] })
+		queries := slices.DeleteFunc(snapshot.Upstream(snapshot.Targets(ofRejects)...), func(q *catalog.Query) bool { return flushed[q.ID] })
 		for i, err := range e.flushInOrder(ctx, snapshot, queries) {
 			flushed[queries[i].ID] = true
 			note(queries[i].Name, user.seesQuery(queries[i].Name), err)
 		}
 		for _, t := range e.liveTransients() {
-			if t.push && snapshot.derivesFromRejects(t.sources) == ofRejects {
+			if t.push && snapshot.DerivesFromRejects(t.sources) == ofRejects {
 				note(t.name, user.admin() || t.permit.who == s.who && user.reads(t.sources...), t.flush(ctx))
 			}
 		}
@@ -62,7 +64,7 @@ func (s *Session) Flush(ctx context.Context) error {
 
 // flushInOrder flushes each of some queries after those before it that it reads from. In a cluster,
 // where a flush takes several trips to Kafka, it waits for no others.
-func (e *Engine) flushInOrder(ctx context.Context, snapshot *lineage, queries []*catalog.Query) []error {
+func (e *Engine) flushInOrder(ctx context.Context, snapshot *lineage.Graph, queries []*catalog.Query) []error {
 	errs, done := make([]error, len(queries)), map[*catalog.Query]chan struct{}{}
 	var all sync.WaitGroup
 	for i, q := range queries {
@@ -71,7 +73,7 @@ func (e *Engine) flushInOrder(ctx context.Context, snapshot *lineage, queries []
 			continue
 		}
 		var before []chan struct{}
-		for _, writer := range snapshot.upstream(q.Root.Relations()...) {
+		for _, writer := range snapshot.Upstream(q.Root.Relations()...) {
 			if done[writer] != nil {
 				before = append(before, done[writer])
 			}
@@ -97,9 +99,9 @@ func (e *Engine) catchUpWriters(ctx context.Context, r *catalog.Relation, reader
 	// Output may come back through a topic, and a writer that it reaches would wait for the reader in return.
 	var dependent map[uint64]bool
 	if reader.ID != 0 {
-		dependent = snapshot.downstream(snapshot.routesFrom(reader)...)
+		dependent = snapshot.Downstream(reader)
 	}
-	for _, q := range snapshot.upstream(r.Name) {
+	for _, q := range snapshot.Upstream(r.Name) {
 		if p := e.persistent(q); p != nil && !dependent[q.ID] {
 			// A derived table is read from the data directory, so its sink is not waited for.
 			_ = p.flush(ctx, snapshot.Find(q.Target).Kind == plan.Stream || !r.Derived)
@@ -142,5 +144,53 @@ func (t *transient) flush(ctx context.Context) error {
 		return err
 	default:
 		return fmt.Errorf("query %s failed: %w", t.name, err)
+	}
+}
+
+var errPaused = cluster.ErrPaused
+
+// flush waits until the query has committed, and perhaps its sink too, the input that exists now.
+// The caller has flushed the queries upstream.
+func (p *persistent) flush(ctx context.Context, sinkToo bool) error {
+	if node := p.e.node; node != nil {
+		return node.Flush(ctx, p.status().definition, sinkToo)
+	}
+	for processed := false; ; {
+		status := p.status()
+		var err error
+		switch {
+		case status.failure != nil:
+			return status.failure
+		case status.removed:
+			return nil
+		case status.definition.Paused && !status.finished:
+			return errPaused
+		case processed || status.finished:
+			if status.definition.Outbox == 0 || !sinkToo {
+				return nil
+			}
+			if status.publisher != nil {
+				if err = status.publisher.Flush(ctx); err == nil {
+					return nil
+				}
+			}
+		case status.run != nil:
+			err = status.run.Flush(ctx, true)
+			select {
+			case <-status.run.Done():
+			default:
+				if err != nil {
+					return err
+				}
+				processed = true
+				continue
+			}
+		}
+		// The query is finishing, or being stopped, restarted or failed: see how that turns out.
+		select {
+		case <-status.changed:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
 	}
 }

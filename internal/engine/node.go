@@ -9,7 +9,6 @@ import (
 	"github.com/chronos-sql/chronos/connectors"
 	"github.com/chronos-sql/chronos/connectors/kafka"
 	"github.com/chronos-sql/chronos/exec"
-	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/internal/catalog"
 	"github.com/chronos-sql/chronos/internal/cluster"
 	"github.com/chronos-sql/chronos/planner/plan"
@@ -115,9 +114,7 @@ func (h host) Configure(q *catalog.Query) (exec.Config, error) {
 	if p := e.persistent(q); p != nil {
 		config.Instruments = p.instruments
 	}
-	if notify := e.config.Notify; notify != nil {
-		config.Notify = func(notice *sqlerr.Error) { notify(q.Name, notice) }
-	}
+	config.Notify = e.notifier(q.Name)
 	return config, err
 }
 
@@ -136,7 +133,7 @@ func (h host) FlushClients(ctx context.Context, ofRejects bool) (skipped []strin
 	snapshot := h.e.catalog.Load()
 	for _, t := range h.e.liveTransients() {
 		// One that fails tells its own client why.
-		if t.push && snapshot.derivesFromRejects(t.sources) == ofRejects && errors.Is(t.flush(ctx), exec.ErrBlocked) {
+		if t.push && snapshot.DerivesFromRejects(t.sources) == ofRejects && errors.Is(t.flush(ctx), exec.ErrBlocked) {
 			skipped = append(skipped, t.name+"@"+h.e.node.Name())
 		}
 	}
@@ -204,15 +201,4 @@ func (e *Engine) adaptInput(input *exec.Input, r *catalog.Relation, scan *plan.S
 			return watermark.Behind(carried, scan.Delay), written
 		}
 	}
-}
-
-// committedWatermark is publishedWatermark in a cluster.
-func (e *Engine) committedWatermark(relation string) (least int64, written bool) {
-	least = batch.EndOfTime
-	for _, q := range e.catalog.Load().writers[route{relation: relation}] {
-		if q.Carries && (q.Owns || !e.node.Finished(q)) {
-			least, written = min(least, e.node.Watermark(q)), true
-		}
-	}
-	return least, written
 }

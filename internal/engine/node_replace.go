@@ -49,27 +49,6 @@ func (x *replacement) fitToShards(snapshot *catalog.Snapshot) error {
 	return nil
 }
 
-func renumber(n *plan.Node, from, to int, seen map[*plan.Node]bool) {
-	if n == nil || seen[n] {
-		return
-	}
-	if seen[n] = true; n.ID == from {
-		n.ID = to
-	}
-	renumber(n.Input, from, to, seen)
-	renumber(n.Right, from, to, seen)
-}
-
-// skeleton returns the nodes at which a plan's stages begin.
-func skeleton(root *plan.Node) (nodes []*plan.Node) {
-	for n := range root.All {
-		if n.Scan != nil || n.Union != nil || holdsState(n) {
-			nodes = append(nodes, n)
-		}
-	}
-	return nodes
-}
-
 func (s *Session) replaceInCluster(ctx context.Context, x *replacement) error {
 	if x.old.Writer != "" {
 		if err := s.reachSink(ctx, &x.Relation.Relation, newWriterName()); err != nil {

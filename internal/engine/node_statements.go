@@ -48,24 +48,6 @@ func (s *Session) executeInCluster(ctx context.Context, statement *Statement, pa
 	}
 }
 
-// usesNoCatalog reports whether a statement means the same whatever other nodes have done, and so needs no word with Kafka.
-func usesNoCatalog(statement ast.Statement) bool {
-	switch statement.(type) {
-	case *ast.Fetch, *ast.Close, *ast.Set, *ast.Reset, *ast.ShowSetting, *ast.Begin, *ast.Commit, *ast.Rollback, *ast.Savepoint, *ast.Release,
-		*ast.Deallocate, *ast.DiscardAll:
-		return true
-	}
-	return false
-}
-
-func rewrites(statement ast.Statement) bool {
-	switch statement.(type) {
-	case *ast.Update, *ast.Delete:
-		return true
-	}
-	return false
-}
-
 func refuseInCluster(c *call) error {
 	switch c.AST.(type) {
 	case *ast.Backup, *ast.DropBackupSchedule:
@@ -76,45 +58,6 @@ func refuseInCluster(c *call) error {
 			WithHint("Have the sink accept the row and RESUME the query, or pass over its input with ALTER QUERY … RESET TO OFFSET.")
 	}
 	return nil
-}
-
-func (e *Engine) anyHasRun(digests [][]byte) (bool, error) {
-	for _, digest := range digests {
-		if ran, err := catalog.HasRun(e.db, digest); ran || err != nil {
-			return ran, err
-		}
-	}
-	return false, nil
-}
-
-// propose is editCatalog in a cluster. It fails with cluster.ErrStale unless the catalog is still the one that the statement began with.
-func (s *Session) propose(change func(*catalog.Edit)) error {
-	e := s.e
-	basis := cmp.Or(s.basis, e.catalog.Load().Snapshot)
-	edit := basis.Edit(e.db.NewBatch())
-	defer edit.Batch.Close()
-	if change(edit); edit.Err != nil {
-		return edit.Err
-	}
-	if err := s.mark(edit.Batch); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), changeTimeout)
-	defer cancel()
-	version, err := e.node.Propose(ctx, basis.Version, edit.Batch)
-	if err == nil && s.basis != nil {
-		edit.Version, s.basis = version, edit.Snapshot
-	}
-	// Those of a query go once its shards have been shut out.
-	if errors.Is(err, cluster.ErrStale) || err == nil && losesTopics(basis, edit.Snapshot) && len(edit.Queries()) == len(basis.Queries()) {
-		_ = e.node.DeleteUnusedTopics(ctx) // The cluster's first node deletes what this does not.
-	}
-	return err
-}
-
-// losesTopics reports whether a change to the catalog leaves topics of the cluster's unused.
-func losesTopics(before, after *catalog.Snapshot) bool {
-	return slices.ContainsFunc(before.Names(), func(name string) bool { return before.Find(name).Topic != nil && after.Find(name) == nil })
 }
 
 // admit refuses a relation that a cluster cannot have, and makes the topic of a new one that is declared and native.

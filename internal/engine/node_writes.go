@@ -4,10 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/chronos-sql/chronos/internal/catalog"
 	"github.com/chronos-sql/chronos/internal/cluster"
-	"github.com/chronos-sql/chronos/planner/plan"
-	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
 
 var errHasRun = errors.New("another node has run the start-up statement")
@@ -19,7 +16,7 @@ func (s *Session) commitToCluster(ctx context.Context, w *writes) error {
 	var write cluster.Write
 	exclusive := len(marks) > 0
 	for _, stream := range w.streams {
-		r, err := e.catalog.Load().present(stream.relation)
+		r, err := e.present(stream.relation)
 		if err != nil {
 			return err
 		}
@@ -66,7 +63,7 @@ func (e *Engine) checkWrites(ctx context.Context, w *writes, marks [][]byte) err
 		if stream.readAt < 0 {
 			continue
 		}
-		r, err := e.catalog.Load().present(stream.relation)
+		r, err := e.present(stream.relation)
 		if err != nil {
 			return err
 		}
@@ -77,27 +74,4 @@ func (e *Engine) checkWrites(ctx context.Context, w *writes, marks [][]byte) err
 		}
 	}
 	return nil
-}
-
-// changesOf returns a number that changes whenever a declared table does.
-func (e *Engine) changesOf(ctx context.Context, r *catalog.Relation) (int64, error) {
-	if e.node != nil {
-		return e.node.Mirror(ctx, r)
-	}
-	changes, err := e.store.Log(r.Feed, r.Types())
-	if err != nil {
-		return 0, err
-	}
-	_, end := changes.Bounds()
-	return end, nil
-}
-
-// errTableChanged is what the error of tableChanged wraps.
-var errTableChanged = errors.New("a table has changed since it was read")
-
-func tableChanged(r *plan.Relation) error {
-	return &hinted{
-		sqlerr.New(sqlerr.SerializationFailure, "table %q has changed since this transaction read it", r.Name).WithHint("Run the transaction again."),
-		errTableChanged,
-	}
 }

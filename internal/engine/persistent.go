@@ -4,18 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/chronos-sql/chronos/connectors"
 	"github.com/chronos-sql/chronos/connectors/outbox"
 	"github.com/chronos-sql/chronos/exec"
 	"github.com/chronos-sql/chronos/internal/catalog"
-	"github.com/chronos-sql/chronos/internal/cluster"
-	"github.com/chronos-sql/chronos/sql"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/state"
 )
@@ -27,9 +23,6 @@ const (
 	finished = "finished"
 	failed   = "failed"
 )
-
-// drainTimeout is how long a query that is being ended waits for its sink.
-const drainTimeout = 5 * time.Second
 
 // persistent is a query that outlives sessions and restarts. Its fields are
 // guarded by Engine.mu; activate and halt are called under Engine.ddl.
@@ -234,9 +227,7 @@ func (p *persistent) launch(definition *catalog.Query) (*exec.Query, error) {
 	if publisher := p.status().publisher; publisher != nil {
 		config.Output.Backlog = publisher.Backlog
 	}
-	if notify := e.config.Notify; notify != nil {
-		config.Notify = func(notice *sqlerr.Error) { notify(definition.Name, notice) }
-	}
+	config.Notify = e.notifier(definition.Name)
 	config.Instruments = p.instruments
 	run := e.runtime.Start(config)
 	p.update(func() { p.run = run })
@@ -268,115 +259,10 @@ func (e *Engine) targetsOf(q *catalog.Query, r *catalog.Relation) (targets []exe
 	return targets, err
 }
 
-func (p *persistent) openPublisher(q *catalog.Query, acceptDuplicates bool) error {
-	if q.Outbox == 0 || p.status().publisher != nil {
+// notifier returns what takes the notices of a query that has no client. If that is nil, its warnings are logged.
+func (e *Engine) notifier(query string) func(*sqlerr.Error) {
+	if e.config.Notify == nil {
 		return nil
 	}
-	r := p.e.catalog.Load().Find(q.Target)
-	log, err := p.e.store.Log(q.Outbox, r.Types())
-	if err != nil {
-		return err
-	}
-	sink, err := p.e.openSink(&r.Relation, q.Writer)
-	if err != nil {
-		return err
-	}
-	publisher := outbox.Start(log, r.Types(), sink, outbox.Options{
-		Skip: q.Skip, AcceptAhead: acceptDuplicates, Log: p.e.config.Log.With("query", q.Name),
-		OnFailure: func(err error) { p.fail(withWayOn(err, q.Name)) },
-	})
-	p.update(func() { p.publisher = publisher })
-	return nil
-}
-
-// hinted is an error with the statement that gets past it.
-type hinted struct {
-	worded *sqlerr.Error
-	cause  error
-}
-
-func (h *hinted) Error() string { return h.worded.Message }
-
-func (h *hinted) Unwrap() []error { return []error{h.worded, h.cause} }
-
-// withWayOn adds to a sink's failure what the user can do about it.
-func withWayOn(err error, query string) error {
-	worded, name := sqlerr.From(err), sql.QuoteIdentifier(query)
-	if _, refused := errors.AsType[*connectors.RowError](err); refused {
-		worded.Hint = strings.TrimSpace(fmt.Sprintf("%s Once the sink accepts the row, run RESUME %s. To leave it out, run ALTER QUERY %s SKIP RECORD.", worded.Hint, name, name))
-	} else if errors.Is(err, outbox.ErrSinkAhead) {
-		worded.Code = sqlerr.ObjectNotInRequiredState
-		worded.Hint = fmt.Sprintf("Going on would send it some rows again. If that is acceptable, run ALTER QUERY %s ACCEPT DUPLICATES.", name)
-	}
-	return &hinted{worded, err}
-}
-
-func (p *persistent) closePublisher() {
-	var publisher *outbox.Publisher
-	p.update(func() { publisher, p.publisher = p.publisher, nil })
-	if publisher != nil {
-		publisher.Close()
-	}
-}
-
-// drain gives the sink a little while to take what is in the outbox.
-func (p *persistent) drain() error {
-	publisher := p.status().publisher
-	if publisher == nil || publisher.Backlog() == 0 {
-		return nil
-	}
-	if outage := publisher.Outage(); outage != nil {
-		return outage
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
-	defer cancel()
-	return publisher.Flush(ctx)
-}
-
-var errPaused = cluster.ErrPaused
-
-// flush waits until the query has committed, and perhaps its sink too, the input that exists now.
-// The caller has flushed the queries upstream.
-func (p *persistent) flush(ctx context.Context, sinkToo bool) error {
-	if node := p.e.node; node != nil {
-		return node.Flush(ctx, p.status().definition, sinkToo)
-	}
-	for processed := false; ; {
-		status := p.status()
-		var err error
-		switch {
-		case status.failure != nil:
-			return status.failure
-		case status.removed:
-			return nil
-		case status.definition.Paused && !status.finished:
-			return errPaused
-		case processed || status.finished:
-			if status.definition.Outbox == 0 || !sinkToo {
-				return nil
-			}
-			if status.publisher != nil {
-				if err = status.publisher.Flush(ctx); err == nil {
-					return nil
-				}
-			}
-		case status.run != nil:
-			err = status.run.Flush(ctx, true)
-			select {
-			case <-status.run.Done():
-			default:
-				if err != nil {
-					return err
-				}
-				processed = true
-				continue
-			}
-		}
-		// The query is finishing, or being stopped, restarted or failed: see how that turns out.
-		select {
-		case <-status.changed:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
+	return func(notice *sqlerr.Error) { e.config.Notify(query, notice) }
 }

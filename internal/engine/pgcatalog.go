@@ -5,6 +5,7 @@ import (
 
 	"github.com/chronos-sql/chronos/internal/catalog"
 	"github.com/chronos-sql/chronos/internal/pgcatalog"
+	"github.com/chronos-sql/chronos/internal/setting"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/ast"
 	"github.com/chronos-sql/chronos/sql/types"
@@ -27,10 +28,10 @@ func (s *Session) pgCatalog(snapshot *catalog.Snapshot, set func(name, value str
 			return rights{snapshot, presentUser(snapshot, u)}.May(r, privilege)
 		},
 	}
-	for i := range settings {
-		known := &settings[i]
+	for i := range setting.All {
+		known := &setting.All[i]
 		seen.Settings = append(seen.Settings, pgcatalog.Setting{
-			Name: known.name, Value: s.valueOf(known), Default: known.initial, Summary: known.summary, ReadOnly: known.accept == nil,
+			Name: known.Name, Value: s.valueOf(known), Default: known.Default, Summary: known.Summary, ReadOnly: known.Fixed(),
 		})
 	}
 	return pgcatalog.New(seen)
@@ -71,7 +72,7 @@ func (f *catalogFunctions) Conversion(from, to types.Type) *plan.Routine {
 
 func (f *catalogFunctions) setLater(name, value string, local bool) (string, error) {
 	change := &ast.Set{Name: ast.Name{Text: name}, Value: value, Local: local}
-	_, kept, err := checkChange(change)
+	_, kept, err := setting.Check(change)
 	if err == nil {
 		f.changes = append(f.changes, change)
 	}

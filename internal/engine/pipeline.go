@@ -69,12 +69,8 @@ func (b *Builder) start(root *plan.Node) (*Pipeline, error) {
 		p.run = e.runtime.Start(exec.Config{
 			ID: b.record.ID, Name: p.name, Root: root, Inputs: b.inputs, Steps: b.steps, From: p.from,
 			Output: exec.Output{Targets: targets, Backlog: p.backlog}, RejectLog: e.rejects,
-			ReadsRejects: func() bool { return e.catalog.Load().derivesFromRejects(p.reads) },
-			Notify: func(notice *sqlerr.Error) {
-				if notify := e.config.Notify; notify != nil {
-					notify(p.name, notice)
-				}
-			},
+			ReadsRejects: func() bool { return e.catalog.Load().DerivesFromRejects(p.reads) },
+			Notify:       e.notifier(p.name),
 		})
 	}
 	e.mu.Lock()

@@ -3,10 +3,8 @@ package engine
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/chronos-sql/chronos/exec"
 	"github.com/chronos-sql/chronos/internal/catalog"
@@ -163,7 +161,7 @@ func (b *Builder) store(edit *catalog.Edit) {
 			edit.PutRelation(out.relation)
 			b.session.e.registerWriter(edit, b.writer(), out.relation, true)
 		case !out.native && out.part.Outbox == 0:
-			out.part.Outbox, out.part.Writer = edit.NewID(), strings.ToLower(rand.Text()[:16])
+			out.part.Outbox, out.part.Writer = edit.NewID(), newWriterName()
 		}
 	}
 	edit.PutPipeline(b.name, b.record)
@@ -174,9 +172,7 @@ func (b *Builder) writer() *catalog.Query { return &catalog.Query{ID: b.record.I
 
 func (b *Builder) dropOutput(edit *catalog.Edit, part *catalog.Part) {
 	e := b.session.e
-	if part.Outbox != 0 {
-		edit.Check(e.store.Drop(edit.Batch, part.Outbox))
-	}
+	e.dropStorage(edit, part.Outbox)
 	for _, name := range edit.Names() {
 		if r := edit.Find(name); part.Stream != 0 && r.ID == part.Stream {
 			e.registerWriter(edit, b.writer(), r, false)

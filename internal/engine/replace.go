@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/chronos-sql/chronos/internal/catalog"
+	"github.com/chronos-sql/chronos/internal/lineage"
 	"github.com/chronos-sql/chronos/planner"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql"
@@ -18,7 +19,7 @@ import (
 )
 
 // CREATE OR REPLACE of a running query is decided here. It then either goes on from the
-// old version's state (keep.go), or builds its own from history (rebuild.go) and switches (switch.go).
+// old version's state (replace_keep.go), or builds its own from history (replace_rebuild.go) and switches (replace_switch.go).
 
 // replacement is a CREATE OR REPLACE … AS SELECT that has been planned. Its relation has the old one's ids.
 type replacement struct {
@@ -142,7 +143,7 @@ func checkReplaceable(was *catalog.Relation, name ast.Name, table, derived bool)
 // decide fits the new relation and plan to the old ones, and chooses the way from one to the other.
 func (s *Session) decide(ctx context.Context, x *replacement) error {
 	snapshot, r, was, q := s.e.catalog.Load(), &x.Relation, x.was, x.planned
-	if snapshot.derivesFrom(q.Root.Relations(), was.Name) {
+	if snapshot.DerivesFrom(q.Root.Relations(), was.Name) {
 		return sqlerr.New(sqlerr.InvalidDefinition, "rows of %q already flow to what this query reads, so it would read its own output", was.Name)
 	}
 	if err := s.e.checkPlace(ctx, was, r); err != nil {
@@ -225,8 +226,8 @@ func placeOf(c plan.Connector) string {
 }
 
 // whyShapeIsFixed says what depends on the columns and key of a replacement's target, or is empty.
-func whyShapeIsFixed(snapshot *lineage, x *replacement) string {
-	readers, views := readerNames(snapshot.readersOf(x.was.Name)), viewsUsing(snapshot.Snapshot, x.was.Name)
+func whyShapeIsFixed(snapshot *lineage.Graph, x *replacement) string {
+	readers, views := readerNames(snapshot.ReadersOf(x.was.Name)), viewsUsing(snapshot.Snapshot, x.was.Name)
 	switch kind := x.was.Connector.Kind; {
 	case x.AppendOnly:
 		return "The rows already written cannot be recalled."
@@ -249,9 +250,9 @@ func readerNames(readers []*catalog.Query) string {
 }
 
 // checkReaders refuses a rebuild that would break what the plans of a relation's readers rely on.
-func checkReaders(snapshot *lineage, x *replacement) error {
+func checkReaders(snapshot *lineage.Graph, x *replacement) error {
 	was, r := x.was, &x.Relation
-	readers := snapshot.followersOf(was.Name)
+	readers := snapshot.FollowersOf(was.Name)
 	if len(readers) == 0 {
 		return nil
 	}
@@ -308,53 +309,6 @@ func (s *Session) trySink(ctx context.Context, x *replacement) error {
 	}
 	p.closePublisher()
 	return s.reachSink(ctx, &x.Relation.Relation, x.old.Writer)
-}
-
-// explainReplace says what a CREATE OR REPLACE would do. A change that could never be made is an error here too.
-func (s *Session) explainReplace(ctx context.Context, c *call, tree *ast.CreateAs) ([]string, error) {
-	if c.snapshot.Find(tree.Name.Text) == nil {
-		return []string{"Create: there is nothing to replace"}, nil
-	}
-	x, err := s.planReplacement(ctx, c, tree)
-	if err != nil {
-		return nil, err
-	}
-	return append(x.describe(s.e.catalog.Load()), x.describeColumns()...), nil
-}
-
-func (x *replacement) describe(snapshot *lineage) []string {
-	const fromNowOn = "Rows already written stay as they are."
-	switch refusal := x.lacksHistory(); {
-	case refusal != nil:
-		return []string{"Replace: refuse, since history is gone: " + strings.Join(x.missing, "; "), refusal.Detail, refusal.Hint}
-	case x.isPending():
-		return []string{"Replace: nothing changes, since this version is already being rebuilt"}
-	case x.Way == planner.Unchanged:
-		return []string{"Replace: keep state, since the plan is the same"}
-	case x.Way == planner.Restate:
-		return []string{"Replace: keep state, since the new columns follow from the stored ones", "Each stored row is changed at once."}
-	case x.Way == planner.Keep:
-		return []string{"Replace: keep state and positions, since nothing that the query remembers has changed", fromNowOn}
-	}
-	lines := []string{"Replace: rebuild from history, since " + x.Why, "The old version serves until the new one has caught up."}
-	readers := readerNames(snapshot.followersOf(x.was.Name))
-	switch {
-	case x.AppendOnly:
-		lines = append(lines, fromNowOn)
-	case x.Reshapes:
-		lines = append(lines, "The new table then takes its place, and push queries on it end.")
-	case readers != "":
-		lines = append(lines, "It fails if the rows gain more than columns, since queries have taken them as final: "+readers+".")
-	default:
-		lines = append(lines, "The table and its sink then get only the difference.")
-	}
-	for _, missing := range x.missing {
-		lines = append(lines, "Ignored: "+missing+".")
-	}
-	for _, doubt := range x.doubts {
-		lines = append(lines, "Warning: "+doubt+".")
-	}
-	return lines
 }
 
 func (s *Session) cancelReplacement(c *call, tree *ast.CancelReplace) error {

@@ -76,11 +76,8 @@ func (s *Session) resetMoves(ctx context.Context, c *call, tree *ast.ResetQuery,
 	for _, n := range scans {
 		r := c.snapshot.Find(n.Scan.Relation)
 		err := s.e.withPartitions(ctx, r, func(source connectors.Source, partitions []connectors.Partition) error {
-			positions, err := resetPositions(ctx, tree, r, source, partitions)
-			for _, p := range positions {
-				p.Scan = n.ID
-				moves = append(moves, move{p, r.Connector.Kind == plan.Kafka})
-			}
+			more, err := resetPositions(ctx, tree, n.ID, r, source, partitions)
+			moves = append(moves, more...)
 			return err
 		})
 		if err != nil {
@@ -143,19 +140,6 @@ func keepsNoHistory(tree *ast.ResetQuery, action string) error {
 		At(tree.Query.Pos).WithHint("DROP it and create it again.")
 }
 
-func keepsState(root *plan.Node) bool {
-	for n := range root.All {
-		if holdsState(n) {
-			return true
-		}
-	}
-	return false
-}
-
-func holdsState(n *plan.Node) bool {
-	return n.Aggregate != nil || n.Join != nil || n.Rank != nil || n.Over != nil
-}
-
 // move is a partition's new position. Identified is true if its identity tells one topic from another of the same name.
 type move struct {
 	state.Partition
@@ -199,7 +183,7 @@ func moved(old state.Checkpoint, moves []move, all bool) (next state.Checkpoint,
 	return next, back
 }
 
-func resetPositions(ctx context.Context, tree *ast.ResetQuery, r *catalog.Relation, source connectors.Source, partitions []connectors.Partition) (moves []state.Partition, err error) {
+func resetPositions(ctx context.Context, tree *ast.ResetQuery, scan int, r *catalog.Relation, source connectors.Source, partitions []connectors.Partition) (moves []move, err error) {
 	seeker, seeks := source.(connectors.Seeker)
 	if !seeks && tree.To != ast.ToEarliest {
 		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "a query over %s %q can only be reset to EARLIEST", r.Connector.Kind, r.Name).At(tree.Query.Pos)
@@ -222,7 +206,7 @@ func resetPositions(ctx context.Context, tree *ast.ResetQuery, r *catalog.Relati
 					tree.Value, p.Name, r.Name, p.Start.Offset, p.End.Offset).WithHint("Add PARTITION to move one partition only.")
 			}
 		}
-		moves = append(moves, state.Partition{Name: p.Name, Position: position, Watermark: batch.NoTime, First: position.Offset})
+		moves = append(moves, move{startingAt(scan, p.Name, position), r.Connector.Kind == plan.Kafka})
 	}
 	if len(moves) == 0 {
 		return nil, sqlerr.New(sqlerr.UndefinedObject, "%q has no partition %s", r.Name, tree.Partition.Text).At(tree.Partition.Pos)

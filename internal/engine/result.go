@@ -74,6 +74,36 @@ func (r *Result) Next(ctx context.Context) (*batch.Batch, error) {
 	return nil, context.Cause(ctx)
 }
 
+// Each passes use each batch, and returns nil after the last. It calls idle, unless that is nil, before it waits for one.
+func (r *Result) Each(ctx context.Context, idle func() error, use func(*batch.Batch) error) error {
+	for ctx.Err() == nil {
+		b, err := r.Poll()
+		if b == nil && err == nil && idle != nil {
+			if err := idle(); err != nil {
+				return err
+			}
+		}
+		if b == nil && err == nil {
+			b, err = r.Next(ctx)
+		}
+		if err == io.EOF { //nolint:errorlint // A failure that wraps io.EOF is no end of rows.
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if err := use(b); err != nil {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// Discard runs the statement to its end, and drops its rows.
+func (r *Result) Discard(ctx context.Context) error {
+	return r.Each(ctx, nil, func(*batch.Batch) error { return nil })
+}
+
 // Tag returns the command tag, given how many rows the client was sent.
 func (r *Result) Tag(rows int64) string {
 	if r.counted {

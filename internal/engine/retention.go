@@ -10,6 +10,7 @@ import (
 	"github.com/chronos-sql/chronos/exec"
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/internal/catalog"
+	"github.com/chronos-sql/chronos/internal/lineage"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/state"
 	"github.com/chronos-sql/chronos/window"
@@ -50,9 +51,9 @@ func (e *Engine) expire() error {
 }
 
 // unread returns the first offset of a relation's log that persistent queries have yet to commit, or math.MaxInt64 if none reads it.
-func (e *Engine) unread(snapshot *lineage, relation string) (int64, error) {
+func (e *Engine) unread(snapshot *lineage.Graph, relation string) (int64, error) {
 	first := int64(math.MaxInt64)
-	for _, q := range snapshot.readersOf(relation) {
+	for _, q := range snapshot.ReadersOf(relation) {
 		for n := range q.Root.All {
 			if n.Scan == nil || n.Scan.Relation != relation {
 				continue
@@ -77,7 +78,7 @@ func (e *Engine) committedOffset(q *catalog.Query, scan *plan.Node) (int64, erro
 	return checkpoint.Partitions[at].Position.Offset, nil
 }
 
-func (e *Engine) expireLog(snapshot *lineage, r *catalog.Relation, id uint64, before int64) error {
+func (e *Engine) expireLog(snapshot *lineage.Graph, r *catalog.Relation, id uint64, before int64) error {
 	log, err := e.store.Log(id, r.Types())
 	if err != nil {
 		return err
@@ -89,30 +90,46 @@ func (e *Engine) expireLog(snapshot *lineage, r *catalog.Relation, id uint64, be
 	if keepFrom, err = log.Unexpired(before, keepFrom); err != nil {
 		return err
 	}
-	// A client's query that is merely behind keeps its rows too, so none may start unseen.
+	keepFrom = min(keepFrom, e.unreadByClients(r))
+	shorten := func() error { return log.TrimTo(keepFrom) }
+	if r.Kind == plan.Table && !r.Derived {
+		// This reads the whole history, so no statement waits for it.
+		if shorten, err = log.Compaction(keepFrom, r.Key); err != nil {
+			return err
+		}
+	}
+	// No client's query may start unseen. If one has, the next turn makes up for this.
 	e.opening.Lock()
 	defer e.opening.Unlock()
+	if e.unreadByClients(r) < keepFrom {
+		return nil
+	}
+	return shorten()
+}
+
+// unreadByClients is unread for the transient queries, since one that is merely behind keeps its rows too.
+func (e *Engine) unreadByClients(r *catalog.Relation) int64 {
+	readsLog := func(n *plan.Node) bool { return n.Scan != nil && n.Scan.Relation == r.Name && readsFeed(r, n.Scan) }
+	first := int64(math.MaxInt64)
 	for _, t := range e.liveTransients() {
-		if !slices.Contains(t.sources, r.Name) || !t.running() {
+		// A query of a table's present rows has offsets of its own.
+		if !slices.Contains(t.sources, r.Name) || !t.running() || r.Kind == plan.Table && !slices.ContainsFunc(slices.Collect(t.planned.Root.All), readsLog) {
 			continue
 		}
 		read := slices.DeleteFunc(t.run.Stats().Partitions, func(p exec.PartitionStats) bool { return p.Source != r.Name })
 		if len(read) == 0 {
-			return nil
+			return 0
 		}
 		for _, p := range read {
-			keepFrom = min(keepFrom, p.Offset)
+			first = min(first, p.Offset)
 		}
 	}
-	if r.Kind == plan.Table && !r.Derived {
-		return log.Compact(keepFrom, r.Key)
-	}
-	return log.TrimTo(keepFrom)
+	return first
 }
 
 // expireTable measures a windowed table's retention back from its query's watermark,
 // so that a backfill or an outage expires nothing that a live run would have kept.
-func (e *Engine) expireTable(snapshot *lineage, r *catalog.Relation) error {
+func (e *Engine) expireTable(snapshot *lineage.Graph, r *catalog.Relation) error {
 	owner := snapshot.Query(r.Name)
 	if owner == nil {
 		return nil
@@ -132,7 +149,7 @@ func (e *Engine) expireTable(snapshot *lineage, r *catalog.Relation) error {
 	return e.expireLog(snapshot, r, r.Feed, watermark-r.Retention-window.TimeBeforeEnd)
 }
 
-func (e *Engine) trimRejects(snapshot *lineage) error {
+func (e *Engine) trimRejects(snapshot *lineage.Graph) error {
 	excess := e.rejects.Bytes() - rejectsBytes
 	if excess <= 0 {
 		return nil

@@ -8,15 +8,13 @@ import (
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/internal/catalog"
 	"github.com/chronos-sql/chronos/planner/plan"
-	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/sql/types"
-	"github.com/chronos-sql/chronos/state"
 )
 
 // The system relations. The rejects' id is stored.
 const (
 	rejectsID      = 1
-	rejectsName    = "chronos.rejects"
+	rejectsName    = catalog.RejectsName
 	queriesName    = "chronos.queries"
 	watermarksName = "chronos.watermarks"
 )
@@ -69,18 +67,6 @@ func (e *Engine) view(name string) (*fixed.Rows, error) {
 	return rows, e.listWatermarks(rows)
 }
 
-// stats returns a run's progress or, without one, that of the query's last commit.
-func (e *Engine) stats(run *exec.Query, q *catalog.Query) (exec.Stats, error) {
-	if run != nil {
-		return run.Stats(), nil
-	}
-	if e.node != nil {
-		return e.node.Stats(q), nil
-	}
-	checkpoint, err := state.LoadCheckpoint(e.db, q.ID)
-	return exec.StatsOf(q.Root, checkpoint), err
-}
-
 func (e *Engine) listQueries(rows *fixed.Rows) error {
 	all, err := e.statuses(func(string) bool { return true })
 	for _, q := range all {
@@ -117,40 +103,4 @@ func addWatermarks(rows *fixed.Rows, query string, partitions []exec.PartitionSt
 		lag.Null = !reading && p.Watermark != batch.EndOfTime
 		rows.Add(text(query), text(p.Source), text(p.Name), watermark, lag, boolean(p.Idle), boolean(p.Blocking), bigint(p.Offset))
 	}
-}
-
-func column(name string, kind types.Kind) types.Column {
-	return types.Column{Name: name, Type: types.Of(kind)}
-}
-
-func textColumn(name string) types.Column { return column(name, types.String) }
-
-func text(s string) types.Value { return types.StringValue(strings.ToValidUTF8(s, "\uFFFD")) }
-
-func optionalText(s string) types.Value {
-	value := text(s)
-	value.Null = s == ""
-	return value
-}
-
-func errorText(err error) types.Value {
-	if err == nil {
-		return optionalText("")
-	}
-	worded := sqlerr.From(err)
-	if worded.Hint != "" {
-		return text(worded.Message + ". " + worded.Hint)
-	}
-	return text(worded.Message)
-}
-
-func bigint(n int64) types.Value { return types.IntValue(types.BigInt, n) }
-
-func timestamp(micros int64) types.Value { return types.IntValue(types.Timestamp, micros) }
-
-func boolean(b bool) types.Value {
-	if b {
-		return types.IntValue(types.Bool, 1)
-	}
-	return types.IntValue(types.Bool, 0)
 }

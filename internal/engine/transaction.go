@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/chronos-sql/chronos/internal/setting"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/ast"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
@@ -115,17 +116,14 @@ func (s *Session) beforeReading(ctx context.Context, sources []*plan.Relation) e
 }
 
 func (s *Session) checkTransaction(statement ast.Statement) error {
-	writes := false
 	switch statement.(type) {
 	case *ast.Commit, *ast.Rollback:
 		return nil
-	case *ast.InsertValues, *ast.CopyFrom, *ast.Update, *ast.Delete:
-		writes = true
 	}
 	if s.Transaction() == Failed {
 		return sqlerr.New(sqlerr.InFailedTransaction, "current transaction is aborted, commands ignored until end of transaction block")
 	}
-	if (writes || changesCatalog(statement)) && s.readOnly() == "on" {
+	if (writesRows(statement) || changesCatalog(statement)) && s.readOnly() == "on" {
 		return sqlerr.New(sqlerr.ReadOnlyTransaction, "cannot write or define anything in a read-only transaction")
 	}
 	return nil
@@ -143,7 +141,7 @@ func (s *Session) begin(tree *ast.Begin) *Result {
 	t.implicit, t.lasting = false, maps.Clone(s.settings)
 	t.savepoints = []savepoint{{settings: maps.Clone(s.settings), lasting: maps.Clone(s.settings)}}
 	if tree.ReadOnly != "" {
-		s.assign(readOnlySetting, tree.ReadOnly, true)
+		s.assign(setting.ReadOnly, tree.ReadOnly, true)
 	}
 	return done("BEGIN")
 }
@@ -239,4 +237,9 @@ func (s *Session) endTransaction() {
 		s.transaction, s.unmarked = nil, nil
 		s.closeCursors(func(c *cursor) bool { return c.ofTransaction })
 	}
+}
+
+// CheckTransaction returns why the session's transaction would refuse a statement, or nil.
+func (s *Session) CheckTransaction(statement *Statement) error {
+	return s.checkTransaction(statement.AST)
 }

@@ -10,12 +10,10 @@ import (
 
 	"github.com/chronos-sql/chronos/exec"
 	"github.com/chronos-sql/chronos/exec/batch"
-	"github.com/chronos-sql/chronos/exec/operator"
 	"github.com/chronos-sql/chronos/internal/catalog"
 	"github.com/chronos-sql/chronos/planner"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
-	"github.com/chronos-sql/chronos/sql/types"
 )
 
 // transient is a query that runs for one client.
@@ -27,6 +25,7 @@ type transient struct {
 	push    bool
 	changes plan.Changes
 	permit  permit
+	// planned is nil for a pipeline, which is listed among the transients as a reader of its streams.
 	planned *planner.Query
 	run     *exec.Query
 	results *exec.Results
@@ -34,14 +33,6 @@ type transient struct {
 	live bool
 	// reported is true once the client has had the total of rejects.
 	reported bool
-}
-
-// outputColumns returns what a client of a query gets.
-func outputColumns(q *planner.Query) []types.Column {
-	if q.Root.Changes >= plan.Deletes {
-		return append(slices.Clip(q.Root.Columns), operator.OpColumn)
-	}
-	return q.Root.Columns
 }
 
 // startTransient starts a query. Without a name, it is numbered.
@@ -67,9 +58,9 @@ func (s *Session) startTransient(ctx context.Context, snapshot *catalog.Snapshot
 	latest := e.catalog.Load()
 	for _, source := range t.sources {
 		planned := &snapshot.Find(source).Relation
-		present, err := latest.present(planned)
-		if err != nil {
-			return nil, err
+		present := latest.Present(planned)
+		if present == nil {
+			return nil, dropped(planned)
 		}
 		if t.push && present.Changes != planned.Changes {
 			return nil, replaced(planned)
@@ -135,7 +126,7 @@ func (t *transient) poll(notify func(*sqlerr.Error)) (*batch.Batch, error) {
 
 // catchUp waits until the query has processed all that this process has put its way.
 func (t *transient) catchUp(ctx context.Context, patient bool) error {
-	for _, q := range t.e.catalog.Load().feeders(t.sources) {
+	for _, q := range t.e.catalog.Load().Feeders(t.sources) {
 		if err := t.e.flushPersistent(ctx, q); err != nil && !errors.Is(err, errPaused) {
 			return err
 		}
@@ -155,40 +146,18 @@ func (t *transient) endWhenCaughtUp(ctx context.Context) {
 	t.run.Cancel(err)
 }
 
-// query runs a SELECT.
-func (s *Session) query(ctx context.Context, snapshot *catalog.Snapshot, q *planner.Query) (*Result, error) {
-	if scan := exec.InlineScan(q.Root); scan != nil && s.e.isLookup(snapshot, scan.Relation, scan.Keys) {
-		return s.lookUp(ctx, snapshot, q, scan.Keys)
-	}
-	t, err := s.startTransient(ctx, snapshot, q, "")
-	if err != nil {
-		return nil, err
-	}
-	r := s.resultOf(t)
-	if t.live && s.options.EndWhenCaughtUp && s.e.closedInput(t.sources) {
-		r.Live = false
-		watch, stop := context.WithCancel(context.Background())
-		done := make(chan struct{})
-		go func() {
-			defer close(done)
-			t.endWhenCaughtUp(watch)
-		}()
-		r.close = func() {
-			t.close()
-			stop()
-			<-done
+// closedInput reports whether only statements in this process, or bounded sources, can add to some relations.
+func (e *Engine) closedInput(names []string) bool {
+	snapshot := e.catalog.Load()
+	open := func(name string) bool {
+		r := snapshot.Find(name)
+		if r == nil || r.Derived {
+			return false
 		}
+		kind := e.connector(&r.Relation)
+		return kind == plan.Kafka || kind == plan.Datagen && r.Connector.Datagen.Rows == 0 ||
+			kind == plan.File && r.Connector.File.Follow && !e.config.Offline
 	}
-	r.Endless = r.Live && !limited(q)
-	return r, nil
+	return !slices.ContainsFunc(names, open) &&
+		!slices.ContainsFunc(snapshot.Feeders(names), func(q *catalog.Query) bool { return slices.ContainsFunc(q.Sources(), open) })
 }
-
-func (s *Session) resultOf(t *transient) *Result {
-	return &Result{
-		Columns: outputColumns(t.planned), Live: t.live, command: "SELECT", counted: true, arrived: t.results.Arrived(), close: t.close,
-		Changes: t.planned.Root.Changes, Key: t.planned.Key,
-		poll: func() (*batch.Batch, error) { return t.poll(s.notify) },
-	}
-}
-
-func limited(q *planner.Query) bool { return q.Root.Limit != nil && q.Root.Limit.Count >= 0 }

@@ -6,9 +6,11 @@ import (
 	"io"
 
 	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/internal/catalog"
 	"github.com/chronos-sql/chronos/planner"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/ast"
+	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
 
 // rewrite runs an UPDATE or a DELETE: it applies op to the table for each row that a pull query gives.
@@ -61,4 +63,27 @@ func asChanges(b *batch.Batch, op batch.Op) *batch.Batch {
 		changes.Time[row], changes.Ops[row] = batch.NoTime, op
 	}
 	return &changes
+}
+
+// changesOf returns a number that changes whenever a declared table does.
+func (e *Engine) changesOf(ctx context.Context, r *catalog.Relation) (int64, error) {
+	if e.node != nil {
+		return e.node.Mirror(ctx, r)
+	}
+	changes, err := e.store.Log(r.Feed, r.Types())
+	if err != nil {
+		return 0, err
+	}
+	_, end := changes.Bounds()
+	return end, nil
+}
+
+// errTableChanged is what the error of tableChanged wraps.
+var errTableChanged = errors.New("a table has changed since it was read")
+
+func tableChanged(r *plan.Relation) error {
+	return &hinted{
+		sqlerr.New(sqlerr.SerializationFailure, "table %q has changed since this transaction read it", r.Name).WithHint("Run the transaction again."),
+		errTableChanged,
+	}
 }

@@ -1,13 +1,8 @@
 package engine
 
 import (
-	"context"
-	"time"
-
-	"github.com/chronos-sql/chronos/connectors"
 	"github.com/chronos-sql/chronos/exec"
-	"github.com/chronos-sql/chronos/exec/batch"
-	"github.com/chronos-sql/chronos/planner/plan"
+	"github.com/chronos-sql/chronos/state"
 )
 
 // Usage is what the engine as a whole takes. Sizes are in bytes.
@@ -29,61 +24,52 @@ func (e *Engine) Usage() Usage {
 	}
 }
 
-// findEndsTimeout bounds the wait for all sources, so that a broker's outage does not silence monitoring.
-const findEndsTimeout = time.Second
+// Progress is how much input has been read.
+type Progress struct {
+	// Rows counts records since Open.
+	Rows int64
+	// Done and Total measure the bounded inputs now being read, in their own offsets.
+	Done, Total int64
+}
 
-// FindEnds asks the sources of the queries that are not reading how far their partitions go, as far as it can.
-func (e *Engine) FindEnds(ctx context.Context, queries []QueryStatus) {
-	ctx, cancel := context.WithTimeout(ctx, findEndsTimeout)
-	defer cancel()
-	// Nil marks a source that cannot say.
-	listings := map[string][]connectors.Partition{}
-	for i := range queries {
-		q := &queries[i]
-		if q.EndsKnown {
-			continue
-		}
-		q.EndsKnown = true
-		for _, source := range q.Sources {
-			if _, asked := listings[source]; !asked {
-				listings[source] = e.listPartitions(ctx, source)
+// Progress returns how much input has been read.
+func (e *Engine) Progress() Progress {
+	counts, runs := e.totals()
+	progress := Progress{Rows: counts.In}
+	for _, run := range runs {
+		if stats := run.Stats(); stats.Bounded {
+			for _, p := range stats.Partitions {
+				progress.Done, progress.Total = progress.Done+p.Offset, progress.Total+p.End
 			}
-			q.EndsKnown = q.EndsKnown && listings[source] != nil
-			q.Stats.Partitions = withEnds(q.Stats.Partitions, source, listings[source])
-		}
-	}
-}
-
-func (e *Engine) listPartitions(ctx context.Context, name string) (listed []connectors.Partition) {
-	e.opening.RLock()
-	defer e.opening.RUnlock()
-	// A query follows another's table through a log of its own.
-	r := e.catalog.Load().Find(name)
-	if r == nil || r.Derived && r.Kind == plan.Table || ctx.Err() != nil {
-		return nil
-	}
-	_ = e.withPartitions(ctx, r, func(_ connectors.Source, partitions []connectors.Partition) error { // Without them, the lag is left out.
-		listed = append([]connectors.Partition{}, partitions...)
-		return nil
-	})
-	return listed
-}
-
-// withEnds adds what a source has listed to a query's progress.
-func withEnds(progress []exec.PartitionStats, source string, listed []connectors.Partition) []exec.PartitionStats {
-	ends, begun := map[string]int64{}, map[string]bool{}
-	for _, p := range listed {
-		ends[p.Name] = p.End.Offset
-	}
-	for i, p := range progress {
-		if p.Source == source {
-			progress[i].End, begun[p.Name] = max(p.End, ends[p.Name]), true
-		}
-	}
-	for _, p := range listed {
-		if !begun[p.Name] {
-			progress = append(progress, exec.PartitionStats{Source: source, Name: p.Name, Watermark: batch.NoTime, Offset: p.Start.Offset, End: p.End.Offset})
 		}
 	}
 	return progress
 }
+
+// SetAside returns how many records all queries have set aside since Open.
+func (e *Engine) SetAside() int64 {
+	counts, _ := e.totals()
+	return counts.Rejected
+}
+
+func (e *Engine) totals() (state.Counts, []*exec.Query) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	counts := e.ended
+	var runs []*exec.Query
+	for t := range e.transients {
+		runs = append(runs, t.run)
+	}
+	for _, p := range e.persistents {
+		if p.run != nil {
+			runs = append(runs, p.run)
+		}
+	}
+	for _, run := range runs {
+		counts = counts.Plus(run.Counted())
+	}
+	return counts, runs
+}
+
+// MemoryLimit returns the bytes that the whole process should stay within.
+func (e *Engine) MemoryLimit() int64 { return e.config.MemoryLimit }

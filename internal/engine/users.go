@@ -2,8 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"crypto/pbkdf2"
-	"crypto/sha256"
 	"slices"
 
 	"github.com/chronos-sql/chronos/connectors/fixed"
@@ -113,19 +111,4 @@ func listUsers(rows *fixed.Rows, r rights) {
 	for _, u := range slices.DeleteFunc(r.snapshot.Users(), func(u *catalog.User) bool { return !r.admin() && u != r.user }) {
 		rows.Add(text(u.Name), boolean(u.Admin), boolean(!u.NoLogin))
 	}
-}
-
-// onceDigest returns what is stored to know a start-up statement by. If that may hold a password, it is as hard to guess from as a verifier.
-func onceDigest(statement ast.Statement, text []byte) ([]byte, error) {
-	var user string
-	switch tree := statement.(type) {
-	case *ast.CreateUser:
-		user = tree.Name.Text
-	case *ast.AlterUser:
-		user = tree.Name.Text
-	default:
-		digest := sha256.Sum256(text)
-		return digest[:], nil
-	}
-	return pbkdf2.Key(sha256.New, string(text), []byte("start-up statement for "+user), auth.Iterations, sha256.Size)
 }

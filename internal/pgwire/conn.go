@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
-	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/jackc/pgx/v5/pgtype"
@@ -276,18 +275,15 @@ func (c *conn) notify(notice *sqlerr.Error) {
 }
 
 func (c *conn) response(severity string, e *sqlerr.Error) *pgproto3.ErrorResponse {
-	r := &pgproto3.ErrorResponse{
+	return &pgproto3.ErrorResponse{
 		Severity:            severity,
 		SeverityUnlocalized: severity,
 		Code:                string(e.Code),
 		Message:             withoutNUL(e.Message),
 		Detail:              withoutNUL(e.Detail),
 		Hint:                withoutNUL(e.Hint),
+		Position:            int32(e.Pos.Character(c.text)),
 	}
-	if offset := int(e.Pos) - 1; c.text != "" && 0 <= offset && offset <= len(c.text) {
-		r.Position = int32(utf8.RuneCountInString(c.text[:offset]) + 1)
-	}
-	return r
 }
 
 // withoutNUL makes text fit for a field that a zero byte ends.

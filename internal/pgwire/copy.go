@@ -2,7 +2,6 @@ package pgwire
 
 import (
 	"context"
-	"errors"
 	"io"
 	"slices"
 	"strconv"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/chronos-sql/chronos/connectors/format"
 	"github.com/chronos-sql/chronos/connectors/format/textform"
+	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/internal/engine"
 	"github.com/chronos-sql/chronos/sql/ast"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
@@ -34,22 +34,8 @@ func (c *conn) copyOut(ctx context.Context, p *portal, o textform.Options) error
 	if header != nil {
 		c.send(&pgproto3.CopyData{Data: header})
 	}
-	for sent := int64(0); ; {
-		b, err := p.result.Poll()
-		if b == nil && err == nil {
-			b, err = c.await(ctx, p.result)
-		}
-		if errors.Is(err, io.EOF) {
-			if o.Binary {
-				c.send(&pgproto3.CopyData{Data: []byte(before + copyTrailer)})
-			}
-			c.send(&pgproto3.CopyDone{})
-			c.finish(p, sent)
-			return nil
-		}
-		if err != nil {
-			return err
-		}
+	var sent int64
+	if err := p.result.Each(ctx, func() error { return c.flush(ctx) }, func(b *batch.Batch) (err error) {
 		for _, row := range b.Sel {
 			out, length := beginMessage(c.out, 'd')
 			if out, err = encoder.Append(append(out, before...), b.Cols[:len(columns)], row); err != nil {
@@ -58,10 +44,16 @@ func (c *conn) copyOut(ctx context.Context, p *portal, o textform.Options) error
 			c.out, before = endMessage(append(out, after...), length), ""
 		}
 		sent += int64(len(b.Sel))
-		if err := c.flushIfFull(ctx); err != nil {
-			return err
-		}
+		return c.flushIfFull(ctx)
+	}); err != nil {
+		return err
 	}
+	if o.Binary {
+		c.send(&pgproto3.CopyData{Data: []byte(before + copyTrailer)})
+	}
+	c.send(&pgproto3.CopyDone{})
+	c.finish(p, sent)
+	return nil
 }
 
 // copyFormats returns the format code of a COPY, and of each of its columns.

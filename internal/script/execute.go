@@ -2,11 +2,8 @@ package script
 
 import (
 	"context"
-	"errors"
-	"io"
 	"strings"
 
-	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/internal/engine"
 	"github.com/chronos-sql/chronos/sql/ast"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
@@ -18,18 +15,15 @@ const (
 	restartDirective = `\restart`
 )
 
-// User is the name of the first user, as whom scripts run.
-const User = engine.FirstUser
-
 func sessionOptions(notify func(query string, notice *sqlerr.Error), endWhenCaughtUp bool) engine.SessionOptions {
 	return engine.SessionOptions{
-		User: User, Database: User, EndWhenCaughtUp: endWhenCaughtUp,
+		Database: engine.FirstUser, EndWhenCaughtUp: endWhenCaughtUp,
 		Notify: func(notice *sqlerr.Error) { notify("", notice) },
 	}
 }
 
 // each parses the statements of scripts and passes them to execute, until one fails.
-func each(ctx context.Context, session *engine.Session, sources []*Source, execute func(*step, *engine.Statement) error) error {
+func each(ctx context.Context, session *engine.Session, sources []*Source, notify func(string, *sqlerr.Error), execute func(*step, *engine.Statement) error) error {
 	for _, source := range sources {
 		for s, err := range source.steps(Load) {
 			if ctx.Err() != nil {
@@ -42,6 +36,9 @@ func each(ctx context.Context, session *engine.Session, sources []*Source, execu
 				return s.fail(err)
 			}
 		}
+	}
+	if session.Transaction() != engine.Idle {
+		notify("", sqlerr.New(sqlerr.Warning, "the script ended inside a transaction, whose rows are not stored").WithHint("End it with COMMIT."))
 	}
 	return nil
 }
@@ -90,27 +87,4 @@ func copyFrom(ctx context.Context, session *engine.Session, s *step, statement *
 		return 0, err
 	}
 	return session.CopyFrom(ctx, statement, strings.NewReader(data))
-}
-
-// read passes each batch of a result to use, and calls idle before it waits for one.
-func read(ctx context.Context, result *engine.Result, use func(*batch.Batch) error, idle func() error) error {
-	for ctx.Err() == nil {
-		b, err := result.Poll()
-		if b == nil && err == nil {
-			if err := idle(); err != nil {
-				return err
-			}
-			b, err = result.Next(ctx)
-		}
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		if err := use(b); err != nil {
-			return err
-		}
-	}
-	return ctx.Err()
 }

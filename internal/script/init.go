@@ -3,7 +3,6 @@ package script
 import (
 	"context"
 
-	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/internal/engine"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
@@ -13,29 +12,20 @@ import (
 func Init(ctx context.Context, e *engine.Engine, sources []*Source, notify func(query string, notice *sqlerr.Error)) error {
 	session := e.NewSession(sessionOptions(notify, false))
 	defer session.Close()
-	seen := map[string]int{}
-	return each(ctx, session, sources, func(s *step, statement *engine.Statement) error {
+	return each(ctx, session, sources, notify, func(_ *step, statement *engine.Statement) error {
 		if isCopyFrom(statement) {
 			return sqlerr.New(sqlerr.FeatureNotSupported, "COPY … FROM STDIN cannot be in a start-up script").
 				WithHint("Use INSERT, which adds its rows only at the first start.")
 		}
-		execute, kind := session.ExecuteOnce, s.Text
-		if name := statement.Replaces(); name != "" {
-			execute, kind = session.ExecuteIfEdited, "replace "+name
-		}
-		result, err := execute(ctx, statement, seen[kind])
+		result, err := session.ExecuteOnce(ctx, statement)
 		if err != nil {
 			return err
 		}
 		defer result.Close()
-		seen[kind]++
-		switch {
-		case result.Live:
+		if result.Live {
 			return sqlerr.New(sqlerr.FeatureNotSupported, "a push query cannot be in a start-up script").
 				WithHint("To keep it running, write CREATE STREAM or CREATE TABLE … AS before it.")
-		case result.Columns == nil:
-			return nil
 		}
-		return read(ctx, result, func(*batch.Batch) error { return nil }, func() error { return nil })
+		return result.Discard(ctx)
 	})
 }

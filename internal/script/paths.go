@@ -28,6 +28,8 @@ func (r *relativizer) noteStatement(statement ast.Statement) {
 	switch s := statement.(type) {
 	case *ast.CreateStream:
 		properties = s.With
+	case *ast.CreateTable:
+		properties = s.With
 	case *ast.CreateAs:
 		properties = s.With
 	}

@@ -17,7 +17,7 @@ func Run(ctx context.Context, e *engine.Engine, sources []*Source, format Format
 	defer console.showProgress(e.Progress)()
 	r := runner{session: e.NewSession(sessionOptions(console.Notify, true)), format: format, console: console}
 	defer r.session.Close()
-	err := each(ctx, r.session, sources, func(s *step, statement *engine.Statement) error {
+	err := each(ctx, r.session, sources, console.Notify, func(s *step, statement *engine.Statement) error {
 		tag, err := r.execute(ctx, s, statement)
 		if err == nil {
 			fmt.Fprintln(console, tag)
@@ -69,13 +69,13 @@ func (r *runner) execute(ctx context.Context, s *step, statement *engine.Stateme
 
 func (r *runner) print(ctx context.Context, result *engine.Result, p printer) (rows int64, err error) {
 	r.pending = p.begin(r.pending)
-	err = read(ctx, result, func(b *batch.Batch) (err error) {
+	err = result.Each(ctx, r.flush, func(b *batch.Batch) (err error) {
 		rows += int64(len(b.Sel))
 		if r.pending, err = p.add(r.pending, b); err != nil || len(r.pending) < outputBytes {
 			return err
 		}
 		return r.flush()
-	}, r.flush)
+	})
 	r.pending = p.end(r.pending, err == nil)
 	if flushErr := r.flush(); err == nil {
 		err = flushErr

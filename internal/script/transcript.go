@@ -193,7 +193,7 @@ func (t *transcript) print(ctx context.Context, result *engine.Result, p printer
 		return err
 	}
 	if !result.Live {
-		return read(ctx, result, use, func() error { return nil })
+		return result.Each(ctx, nil, use)
 	}
 	// A flush skips a query whose rows have piled up, so only one that brings no more rows is the last.
 	for ctx.Err() == nil {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net/http"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
@@ -26,11 +25,7 @@ func problemOf(err error, text string) *problem {
 		return nil
 	}
 	e := sqlerr.From(err)
-	p := &problem{Code: e.Code, Message: e.Message, Detail: e.Detail, Hint: e.Hint}
-	if offset := int(e.Pos) - 1; text != "" && 0 <= offset && offset <= len(text) {
-		p.Position = utf8.RuneCountInString(text[:offset]) + 1
-	}
-	return p
+	return &problem{Code: e.Code, Message: e.Message, Detail: e.Detail, Hint: e.Hint, Position: e.Pos.Character(text)}
 }
 
 // statusError is an error whose SQLSTATE alone would give another status.

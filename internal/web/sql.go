@@ -11,7 +11,9 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/internal/engine"
 	"github.com/chronos-sql/chronos/sql"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
@@ -129,32 +131,22 @@ func execute(ctx context.Context, session *engine.Session, statement *engine.Sta
 		return err
 	}
 	defer result.Close()
+	// Unless the result is live, an error before its first row can still set the status.
+	describe := sync.OnceFunc(func() { out.columns(result) })
 	if result.Live {
-		out.columns(result)
+		describe()
 	}
-	for rows, described := int64(0), result.Live || result.Columns == nil; ; described = true {
-		b, err := result.Poll()
-		if b == nil && err == nil {
-			if err = out.flush(); err == nil {
-				b, err = result.Next(ctx)
-			}
-		}
-		if err != nil && !errors.Is(err, io.EOF) {
+	var rows int64
+	if result.Columns != nil {
+		if err := result.Each(ctx, out.flush, func(b *batch.Batch) error {
+			describe()
+			rows += int64(len(b.Sel))
+			return out.rows(b.Cols[:len(result.Columns)], b.Sel)
+		}); err != nil {
 			return err
 		}
-		if !described {
-			out.columns(result)
-		}
-		if err != nil {
-			out.add(line{Tag: result.Tag(rows)})
-			return nil
-		}
-		rows += int64(len(b.Sel))
-		if err := out.rows(b.Cols[:len(result.Columns)], b.Sel); err != nil {
-			return err
-		}
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
+		describe()
 	}
+	out.add(line{Tag: result.Tag(rows)})
+	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"unicode/utf8"
 )
 
 // Error is a failure worded for the user. It never holds a secret.
@@ -22,6 +23,14 @@ type Error struct {
 
 // Pos is a 1-based byte offset into SQL text. Zero means no place.
 type Pos int
+
+// Character returns the place in text as clients count it, in characters from 1, or 0 if it is not there.
+func (p Pos) Character(text string) int {
+	if text == "" || p < 1 || int(p)-1 > len(text) {
+		return 0
+	}
+	return utf8.RuneCountInString(text[:p-1]) + 1
+}
 
 // New returns an error with a formatted message.
 func New(code Code, format string, args ...any) *Error {

@@ -13,3 +13,11 @@ CREATE TABLE after AS SELECT count(*) AS items, sum(price) AS total FROM prices;
 FLUSH;
 SELECT * FROM before UNION ALL SELECT * FROM after;
 SELECT name, rows_in FROM chronos.queries;
+
+-- A client that follows the table's present rows reads no history, and so holds none back.
+CREATE TABLE stock (item VARCHAR PRIMARY KEY, n INT) WITH (RETENTION='1 minute');
+INSERT INTO stock VALUES ('tea', 1), ('tea', 2), ('tea', 3), ('tea', 4);
+DECLARE watching CURSOR FOR SELECT * FROM stock EMIT CHANGES;
+\clock +2m
+CREATE TABLE copied AS SELECT * FROM stock;
+SELECT rows_in FROM chronos.queries WHERE name = 'copied';

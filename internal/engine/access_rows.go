@@ -9,6 +9,7 @@ import (
 	"github.com/chronos-sql/chronos/connectors/fixed"
 	"github.com/chronos-sql/chronos/exec"
 	"github.com/chronos-sql/chronos/exec/batch"
+	"github.com/chronos-sql/chronos/internal/lineage"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/ast"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
@@ -155,7 +156,7 @@ func hideFailure(seen bool, err error) error {
 }
 
 // hideValue rewords an error that may quote what a plan has read, for a user who reads some of that only through a view.
-func (p permit) hideValue(latest *lineage, root *plan.Node, err error) error {
+func (p permit) hideValue(latest *lineage.Graph, root *plan.Node, err error) error {
 	const dataException = "22"
 	failure, worded := errors.AsType[*sqlerr.Error](err)
 	if !worded || !strings.HasPrefix(string(failure.Code), dataException) || failure.Code == sqlerr.DivisionByZero ||

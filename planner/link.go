@@ -1,4 +1,4 @@
-package engine
+package planner
 
 import (
 	"cmp"
@@ -11,34 +11,34 @@ import (
 	"github.com/chronos-sql/chronos/sql/types"
 )
 
-// link gives a stored plan the functions that a Go program had registered when it was made.
+// Link gives a stored plan the functions that a Go program had registered when it was made.
 // It reflects on the plan, so that no kind of node can be overlooked.
-func (e *Engine) link(root *plan.Node) error {
+func (r Registered) Link(root *plan.Node) error {
 	for n := range root.All {
 		own := *n
 		own.Input, own.Right = nil, nil
-		if err := e.linkIn(reflect.ValueOf(own)); err != nil {
+		if err := r.linkIn(reflect.ValueOf(own)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (e *Engine) linkIn(v reflect.Value) (err error) {
+func (r Registered) linkIn(v reflect.Value) (err error) {
 	switch v.Kind() {
 	case reflect.Pointer:
-		return e.linkIn(v.Elem())
+		return r.linkIn(v.Elem())
 	case reflect.Slice:
 		for i := 0; err == nil && i < v.Len(); i++ {
-			err = e.linkIn(v.Index(i))
+			err = r.linkIn(v.Index(i))
 		}
 	case reflect.Struct:
 		if v.CanAddr() {
-			err = e.linkCall(v.Addr().Interface())
+			err = r.linkCall(v.Addr().Interface())
 		}
 		for field, value := range v.Fields() {
 			if field.IsExported() && field.Tag.Get("json") != "-" {
-				err = cmp.Or(err, e.linkIn(value))
+				err = cmp.Or(err, r.linkIn(value))
 			}
 		}
 	default:
@@ -47,20 +47,20 @@ func (e *Engine) linkIn(v reflect.Value) (err error) {
 }
 
 // linkCall links a part of a plan, if it is a call that has yet to be.
-func (e *Engine) linkCall(part any) error {
+func (r Registered) linkCall(part any) error {
 	switch call := part.(type) {
 	case *plan.Expr:
 		if name, registered := strings.CutPrefix(call.Func, plan.ProgramPrefix); registered && call.Routine == nil {
-			routine := e.config.Registered.Scalars[name]
-			if routine == nil || routine.Result != call.Type || !takes(routine.Params, call.Args) {
+			routine := r.Scalars[name]
+			if routine == nil || routine.Result != call.Type || !takesExactly(routine.Params, call.Args) {
 				return unregistered(name, routine != nil)
 			}
 			call.Routine = routine
 		}
 	case *plan.AggregateCall:
 		if name, registered := strings.CutPrefix(call.Func, plan.ProgramPrefix); registered && call.Fold == nil {
-			fold := e.config.Registered.Aggregates[name]
-			if fold == nil || fold.Result != call.Type || fold.State != call.State || !takes(fold.Params, call.Args) {
+			fold := r.Aggregates[name]
+			if fold == nil || fold.Result != call.Type || fold.State != call.State || !takesExactly(fold.Params, call.Args) {
 				return unregistered(name, fold != nil)
 			}
 			call.Fold = fold
@@ -69,7 +69,7 @@ func (e *Engine) linkCall(part any) error {
 	return nil
 }
 
-func takes(params []types.Type, args []*plan.Expr) bool {
+func takesExactly(params []types.Type, args []*plan.Expr) bool {
 	return slices.EqualFunc(params, args, func(param types.Type, arg *plan.Expr) bool { return param == arg.Type })
 }
 

@@ -2,9 +2,7 @@ package engine
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
-	"strings"
 
 	"github.com/chronos-sql/chronos/connectors"
 	"github.com/chronos-sql/chronos/connectors/native"
@@ -16,13 +14,6 @@ import (
 	"github.com/chronos-sql/chronos/sql/ast"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
-
-func kindWord(table bool) string {
-	if table {
-		return "TABLE"
-	}
-	return "STREAM"
-}
 
 // nameTaken reports whether a CREATE has nothing to do, or must fail, because its name is in use.
 func (s *Session) nameTaken(c *call, name ast.Name, ifNotExists bool) (bool, error) {
@@ -148,7 +139,7 @@ func (s *Session) insertQuery(ctx context.Context, c *call, tree *ast.InsertQuer
 	if err != nil {
 		return nil, err
 	}
-	if s.e.catalog.Load().derivesFrom(q.Root.Relations(), target.Name) {
+	if s.e.catalog.Load().DerivesFrom(q.Root.Relations(), target.Name) {
 		return nil, sqlerr.New(sqlerr.InvalidDefinition, "rows of %q already flow to what this query reads, so it would read its own output", target.Name).
 			At(tree.Target.Pos)
 	}
@@ -166,37 +157,6 @@ func (s *Session) insertQuery(ctx context.Context, c *call, tree *ast.InsertQuer
 	}
 	s.notify(sqlerr.New(sqlerr.Success, "started query %s", sql.QuoteIdentifier(definition.Name)))
 	return done("INSERT 0 0"), nil
-}
-
-// keepsEventTime reports whether the rows that a plan inserts have, for the
-// target's readers, the event time that they had for the plan.
-func keepsEventTime(n *plan.Node, target *plan.Relation) bool {
-	if target.TimeColumn == "" {
-		return true
-	}
-	column := 0
-	for target.Columns[column].Name != target.TimeColumn {
-		column++
-	}
-	for ; n.Project != nil || n.Filter != nil; n = n.Input {
-		if n.Filter != nil {
-			continue
-		}
-		e := n.Project.Exprs[column]
-		if e.Kind != plan.ColumnRef {
-			return e.Kind == plan.RowTime
-		}
-		column = e.Column
-	}
-	if n.Scan == nil || n.Scan.EventTime == nil {
-		return false
-	}
-	// Event time is one column, perhaps converted.
-	source := n.Scan.EventTime
-	for len(source.Args) == 1 {
-		source = source.Args[0]
-	}
-	return source.Kind == plan.ColumnRef && source.Column == column
 }
 
 // startPersistent stores a query, and its target if it owns that, and starts it.
@@ -220,11 +180,8 @@ func (s *Session) startPersistent(ctx context.Context, c *call, definition *cata
 		}
 	}
 	defer e.haltFeeders(definition)()
-	seeds := &writes{}
-	defer seeds.discard()
-	var deliveries []native.Delivery
-	err = s.editCatalogWith(func(edit *catalog.Edit) {
-		deliveries = e.seedFeeds(edit, definition, seeds)
+	err = s.editCatalogWithRows(func(edit *catalog.Edit) []native.Delivery {
+		deliveries := e.seedFeeds(edit, definition)
 		if definition.Owns {
 			e.putTarget(edit, target)
 		}
@@ -234,7 +191,8 @@ func (s *Session) startPersistent(ctx context.Context, c *call, definition *cata
 		edit.PutQuery(definition)
 		edit.Check(from.Save(edit.Batch, definition.ID))
 		e.registerWriter(edit, definition, target, true)
-	}, &deliveries)
+		return deliveries
+	})
 	if err != nil {
 		return err
 	}
@@ -246,41 +204,10 @@ func (s *Session) startPersistent(ctx context.Context, c *call, definition *cata
 	return nil
 }
 
-// reachSink has a sink check a relation, and make what it lacks. An outage is only warned of.
-func (s *Session) reachSink(ctx context.Context, r *plan.Relation, writer string) error {
-	sink, err := s.e.openSink(r, writer)
-	if err != nil {
-		return err
-	}
-	_, err = sink.Recover(ctx)
-	if sink.Close(); !connectors.IsOutage(err) {
-		return err
-	}
-	s.notify(sqlerr.New(sqlerr.Warning, "the sink cannot be reached for now, and will be retried: %v", err))
-	return nil
-}
-
-// newWriterName returns a name for a sink to know a query by. A restored directory reuses ids, so it is random.
-func newWriterName() string { return strings.ToLower(rand.Text()[:16]) }
-
 // putTarget adds the relation that a new query makes.
 func (e *Engine) putTarget(edit *catalog.Edit, target *catalog.Relation) {
 	if target.ID = edit.NewID(); e.isStoredTable(&target.Relation) && target.Changes == plan.Appends {
 		target.Feed = edit.NewID()
 	}
 	edit.PutRelation(target)
-}
-
-// registerWriter makes a query one of those whose watermark its target's logs carry, or no longer.
-func (e *Engine) registerWriter(edit *catalog.Edit, q *catalog.Query, target *catalog.Relation, writes bool) {
-	targets, err := e.targetsOf(q, target)
-	edit.Check(err)
-	for _, t := range targets {
-		switch {
-		case t.Writes && writes:
-			edit.Check(t.Log.AddWriter(edit.Batch, q.ID))
-		case t.Writes:
-			edit.Check(t.Log.RemoveWriter(edit.Batch, q.ID))
-		}
-	}
 }

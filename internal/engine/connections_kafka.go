@@ -2,16 +2,20 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"sync"
 
 	"github.com/chronos-sql/chronos/connectors/connection"
 	"github.com/chronos-sql/chronos/connectors/kafka"
 	"github.com/chronos-sql/chronos/connectors/registry"
+	"github.com/chronos-sql/chronos/connectors/serde"
 	"github.com/chronos-sql/chronos/internal/catalog"
+	"github.com/chronos-sql/chronos/planner"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/ast"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
+	"github.com/chronos-sql/chronos/sql/types"
 )
 
 // link names the connections through which a relation is reached. No name is the default.
@@ -86,8 +90,12 @@ func (e *Engine) clusterOf(c plan.Connector) (_ *kafka.Cluster, err error) {
 	defer e.links.mu.Unlock()
 	snapshot := e.catalog.Load().Snapshot
 	l := linkOf(snapshot, c)
-	if l.connection == "" && (l.registry == "" || e.kafka == nil) {
-		return e.cluster()
+	switch {
+	case l.connection == "" && e.kafka == nil:
+		return nil, sqlerr.New(sqlerr.ObjectNotInRequiredState, "no Kafka cluster is configured").
+			WithHint("Start chronos-sqld with --kafka HOST:PORT, or name one made by CREATE CONNECTION.")
+	case l == link{}:
+		return e.kafka, nil
 	}
 	if known := e.links.clusters[l]; known != nil {
 		return known, nil
@@ -131,17 +139,16 @@ func checkNoEcho(target *plan.Relation, sources []*plan.Relation) error {
 	return nil
 }
 
-// topicAliases maps the route of each topic that is known through several connections to one of them.
-func topicAliases(snapshot *catalog.Snapshot) map[route]route {
-	aliases, byID := map[route]route{}, map[string]route{}
-	for _, name := range snapshot.Names() {
-		c := snapshot.Find(name).Connector
-		if c.Kafka == nil || c.Kafka.TopicID == "" {
-			continue
+// schemaTypes returns a planner's way to the Schema Registry. Offline, it finds nothing.
+func (e *Engine) schemaTypes(ctx context.Context) planner.SchemaTypes {
+	return func(r *plan.Relation, encoding plan.Encoding) (types.Type, error) {
+		if e.config.Offline {
+			return types.Type{}, nil
 		}
-		own := route{connection: c.Connection, topic: c.Kafka.Topic}
-		byID[c.Kafka.TopicID] = cmp.Or(byID[c.Kafka.TopicID], aliases[own], own)
-		aliases[own] = byID[c.Kafka.TopicID]
+		cluster, err := e.clusterOf(r.Connector)
+		if err != nil {
+			return types.Type{}, err
+		}
+		return serde.Type(ctx, cluster.Registry, encoding)
 	}
-	return aliases
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/internal/catalog"
+	"github.com/chronos-sql/chronos/internal/lineage"
 	"github.com/chronos-sql/chronos/planner"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
@@ -138,23 +139,11 @@ func (h *handover) diff(columns int, emit func(*batch.Batch) error) error {
 	return old.Diff(rebuilt, columns, expired, emit)
 }
 
-// follows reports whether a node reads a relation as rows that only append.
-func follows(n *plan.Node, relation string) bool {
-	return n.Scan != nil && n.Scan.Relation == relation && !n.Scan.Changelog
-}
-
-// followersOf returns the queries that rely on a relation only to append.
-func (l *lineage) followersOf(name string) []*catalog.Query {
-	return slices.DeleteFunc(slices.Clone(l.readersOf(name)), func(q *catalog.Query) bool {
-		return !slices.ContainsFunc(slices.Collect(q.Root.All), func(n *plan.Node) bool { return follows(n, name) })
-	})
-}
-
 // moveFollowers halts the queries that read the feed of a table which only appends, once they are at its end, and
 // returns their checkpoints as at the end of the rebuilt feed. That is right only if the rows have just gained columns.
 func (h *handover) moveFollowers(ctx context.Context) (map[uint64]state.Checkpoint, error) {
 	e, snapshot := h.e, h.e.catalog.Load()
-	followers := snapshot.followersOf(h.was.Name)
+	followers := snapshot.FollowersOf(h.was.Name)
 	if h.was.Feed == 0 || len(followers) == 0 {
 		return nil, nil
 	}
@@ -190,7 +179,7 @@ func (h *handover) moveFollowers(ctx context.Context) (map[uint64]state.Checkpoi
 			return nil, err
 		}
 		for n := range q.Root.All {
-			if !follows(n, h.was.Name) {
+			if !lineage.Follows(n, h.was.Name) {
 				continue
 			}
 			at := slices.IndexFunc(checkpoint.Partitions, func(p state.Partition) bool { return p.Scan == n.ID })

@@ -33,12 +33,9 @@ const (
 func (s *Session) beginRebuild(x *replacement) error {
 	e, next, changed := s.e, x.Replacement, *x.old
 	defer e.haltFeeders(append(x.old.Versions(), &next.Query)...)()
-	seeds := &writes{}
-	defer seeds.discard()
-	var deliveries []native.Delivery
-	err := s.editCatalogWith(func(edit *catalog.Edit) {
+	err := s.editCatalogWithRows(func(edit *catalog.Edit) []native.Delivery {
 		e.dropNext(edit, x.old)
-		deliveries = e.seedFeeds(edit, &next.Query, seeds)
+		deliveries := e.seedFeeds(edit, &next.Query)
 		r := &next.Relation
 		if next.Query.ID, r.ID, r.Feed = edit.NewID(), edit.NewID(), 0; !next.AppendOnly {
 			if e.isStoredTable(&r.Relation) && r.Changes == plan.Appends {
@@ -49,7 +46,8 @@ func (s *Session) beginRebuild(x *replacement) error {
 		edit.Check(x.from.Save(edit.Batch, next.Query.ID))
 		changed.Next, changed.Abandoned = &next, nil
 		edit.PutQuery(&changed)
-	}, &deliveries)
+		return deliveries
+	})
 	if p := e.persistent(x.old); err == nil {
 		p.update(func() { p.abandoned = nil })
 	}

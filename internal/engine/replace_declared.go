@@ -39,7 +39,7 @@ func (s *Session) replaceDeclared(ctx context.Context, was *catalog.Relation, na
 	timing := func(r *catalog.Relation) plan.Relation {
 		return plan.Relation{TimeColumn: r.TimeColumn, TimeFormat: r.TimeFormat, ProcessingTime: r.ProcessingTime, HasWatermark: r.HasWatermark, Delay: r.Delay}
 	}
-	if readers := readerNames(e.catalog.Load().readersOf(r.Name)); readers != "" && !sameJSON(timing(was), timing(&r)) {
+	if readers := readerNames(e.catalog.Load().ReadersOf(r.Name)); readers != "" && !sameJSON(timing(was), timing(&r)) {
 		s.notify(sqlerr.New(sqlerr.Success, "these queries keep the old event time and watermark of %q until they are replaced: %s", r.Name, readers))
 	}
 	return nil

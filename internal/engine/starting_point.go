@@ -2,13 +2,11 @@ package engine
 
 import (
 	"context"
-	"regexp"
-	"strings"
-	"time"
 
 	"github.com/chronos-sql/chronos/connectors"
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/internal/catalog"
+	"github.com/chronos-sql/chronos/internal/setting"
 	"github.com/chronos-sql/chronos/planner"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/ast"
@@ -16,50 +14,11 @@ import (
 	"github.com/chronos-sql/chronos/state"
 )
 
-var offsetReset = setting{
-	name: offsetResetSetting, initial: "earliest", summary: "Where new push and persistent queries start in a stream.",
-	allowed: "earliest, latest, a timestamp, or a time ago such as by_duration:PT1H",
-	accept: func(value string) (string, bool) {
-		start, ok := parseStart(value, time.Time{})
-		if start.To != ast.ToTimestamp {
-			value = strings.ToLower(value)
-		}
-		return value, ok
-	},
-}
-
-// isoDuration is what Java's Duration reads, less its signs.
-var isoDuration = regexp.MustCompile(`(?i)^P(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?)?$`)
-
-// parseStart reads a value of auto.offset.reset as the move that it asks for.
-func parseStart(value string, now time.Time) (_ ast.ResetQuery, ok bool) {
-	switch lower := strings.ToLower(value); {
-	case lower == "earliest":
-		return ast.ResetQuery{To: ast.ToEarliest}, true
-	case lower == "latest":
-		return ast.ResetQuery{To: ast.ToLatest}, true
-	case strings.HasPrefix(lower, "by_duration:"):
-		_, length, _ := strings.Cut(lower, ":")
-		if parts := isoDuration.FindStringSubmatch(length); parts != nil {
-			length = ""
-			for i, unit := range []string{" days ", " hours ", " minutes ", " seconds"} {
-				if parts[i+1] != "" {
-					length += parts[i+1] + unit
-				}
-			}
-		}
-		ago, err := planner.ParseDuration(length)
-		return ast.ResetQuery{To: ast.ToTimestamp, Value: now.UnixMicro() - ago}, err == nil
-	}
-	micros, err := planner.ParseInstant(value)
-	return ast.ResetQuery{To: ast.ToTimestamp, Value: micros}, err == nil
-}
-
 // startingPoint returns where a new query begins in its streams. Its tables are read whole.
 func (s *Session) startingPoint(ctx context.Context, snapshot *catalog.Snapshot, q *planner.Query) (from state.Checkpoint, err error) {
 	var chosen ast.ResetQuery
 	if q.Push {
-		chosen, _ = parseStart(s.Setting(offsetResetSetting), s.e.config.Now())
+		chosen, _ = setting.ParseStart(s.Setting(setting.OffsetReset), s.e.config.Now())
 	}
 	for n := range q.Root.All {
 		if n.Scan == nil || n.Scan.Relation == "" {
@@ -86,7 +45,7 @@ func (s *Session) startingPoint(ctx context.Context, snapshot *catalog.Snapshot,
 						return err
 					}
 				}
-				from.Partitions = append(from.Partitions, state.Partition{Scan: n.ID, Name: p.Name, Position: p.End, Watermark: batch.NoTime, First: p.End.Offset})
+				from.Partitions = append(from.Partitions, startingAt(n.ID, p.Name, p.End))
 			}
 			return nil
 		})
@@ -104,4 +63,9 @@ func startOf(r *plan.Relation, chosen ast.ResetQuery) ast.ResetQuery {
 		return chosen
 	}
 	return ast.ResetQuery{To: ast.ToTimestamp, Value: *o.Start}
+}
+
+// startingAt returns the progress of a scan's partition that has yet to be read from a position.
+func startingAt(scan int, partition string, from connectors.Position) state.Partition {
+	return state.Partition{Scan: scan, Name: partition, Position: from, Watermark: batch.NoTime, First: from.Offset}
 }

@@ -95,7 +95,7 @@ func (s *Session) handOver(h *handover, also func(*catalog.Edit)) error {
 	withdraws := h.deletes || h.now.Changes >= plan.Deletes && h.was.Changes < plan.Deletes
 	var withdrawing []*catalog.Query
 	if withdraws {
-		withdrawing = snapshot.onlyUpserting(h.was.Name)
+		withdrawing = snapshot.OnlyUpserting(h.was.Name)
 	}
 	outdated := func(t *transient) bool {
 		reads := slices.Contains(t.sources, h.was.Name)
@@ -119,12 +119,9 @@ func (s *Session) handOver(h *handover, also func(*catalog.Edit)) error {
 		}
 	}
 
-	seeds := &writes{}
-	defer seeds.discard()
-	var deliveries []native.Delivery
 	var freed []pebble.KeyRange
-	err := s.editCatalogWith(func(edit *catalog.Edit) {
-		deliveries = append(h.deliveries(), e.seedFeeds(edit, h.next, seeds)...)
+	err := s.editCatalogWithRows(func(edit *catalog.Edit) []native.Delivery {
+		deliveries := append(h.deliveries(), e.seedFeeds(edit, h.next)...)
 		h.record(edit)
 		for _, q := range withdrawing {
 			letWithdraw(edit, edit.Query(q.Name))
@@ -133,7 +130,8 @@ func (s *Session) handOver(h *handover, also func(*catalog.Edit)) error {
 		var err error
 		freed, err = storage.DeletedRanges(edit.Batch)
 		edit.Check(err)
-	}, &deliveries)
+		return deliveries
+	})
 	if err != nil {
 		return err
 	}
@@ -172,18 +170,6 @@ func (h *handover) record(edit *catalog.Edit) {
 func replaced(r *plan.Relation) error {
 	return sqlerr.New(sqlerr.ObjectNotInRequiredState, "%s %q was replaced in a way that this query cannot follow", r.Kind, r.Name).
 		WithHint("Run the query again, to start from the new rows.")
-}
-
-// onlyUpserting returns the queries, downstream of a table, with a version that was planned never to delete a row.
-func (l *lineage) onlyUpserting(table string) (queries []*catalog.Query) {
-	for tables := []string{table}; len(tables) > 0; tables = tables[1:] {
-		for _, version := range l.readersOf(tables[0]) {
-			if q := l.Query(version.Name); version.Root.Changes == plan.Upserts && !slices.Contains(queries, q) {
-				queries, tables = append(queries, q), append(tables, q.Target)
-			}
-		}
-	}
-	return queries
 }
 
 // letWithdraw has a query that only upserted pass on the deletes that now come its way.

@@ -130,7 +130,7 @@ func (e *Engine) retrace(ctx context.Context, x *replacement, r *catalog.Relatio
 				gaps = append(gaps, fmt.Sprintf("offsets %d to %d of %s are gone", p.First, start.Offset-1, where))
 			case start.Offset <= p.First:
 				start.Offset = p.First
-				x.from.Partitions = append(x.from.Partitions, state.Partition{Scan: n.ID, Name: p.Name, Position: start, Watermark: batch.NoTime, First: p.First})
+				x.from.Partitions = append(x.from.Partitions, startingAt(n.ID, p.Name, start))
 			}
 		}
 		if gaps = slices.Compact(gaps); len(gaps) > maxNamedGaps {

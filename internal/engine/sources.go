@@ -8,7 +8,6 @@ import (
 	"github.com/chronos-sql/chronos/connectors/datagen"
 	"github.com/chronos-sql/chronos/connectors/file"
 	"github.com/chronos-sql/chronos/connectors/fixed"
-	"github.com/chronos-sql/chronos/connectors/kafka"
 	"github.com/chronos-sql/chronos/connectors/postgres"
 	"github.com/chronos-sql/chronos/exec"
 	"github.com/chronos-sql/chronos/exec/batch"
@@ -19,38 +18,6 @@ import (
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/sql/types"
 )
-
-// connector returns what serves a relation, which offline may not be what it names.
-func (e *Engine) connector(r *plan.Relation) plan.ConnectorKind {
-	if e.config.Offline && r.Connector.Kind == plan.Kafka {
-		return plan.Native
-	}
-	return r.Connector.Kind
-}
-
-// isLog reports whether a relation is a stream kept in the data directory.
-func (e *Engine) isLog(r *plan.Relation) bool {
-	return r.Kind == plan.Stream && e.connector(r) == plan.Native
-}
-
-// isStoredTable reports whether a relation is a table whose rows are kept in the data directory.
-func (e *Engine) isStoredTable(r *plan.Relation) bool {
-	return r.Kind == plan.Table && (r.Derived && r.Connector.Kind != plan.Blackhole || e.connector(r) == plan.Native)
-}
-
-// hasSink reports whether what queries write to a relation leaves the data directory.
-func (e *Engine) hasSink(r *plan.Relation) bool {
-	kind := e.connector(r)
-	return kind != plan.Native && kind != plan.Blackhole && !e.config.PlanOnly
-}
-
-func (e *Engine) cluster() (*kafka.Cluster, error) {
-	if e.kafka == nil {
-		return nil, sqlerr.New(sqlerr.ObjectNotInRequiredState, "no Kafka cluster is configured").
-			WithHint("Start chronos-sqld with --kafka HOST:PORT, or name one made by CREATE CONNECTION.")
-	}
-	return e.kafka, nil
-}
 
 // openSource returns the rows of a scan. r is nil if there is no FROM, and feed is 0 unless the scan has one of its own.
 func (e *Engine) openSource(r *catalog.Relation, scan *plan.Scan, feed uint64) (connectors.Source, error) {
@@ -104,12 +71,15 @@ func (e *Engine) logSource(id uint64, r *catalog.Relation) (connectors.Source, e
 	return log.Source(), nil
 }
 
+// wholeHistory is the scan by which a relation's partitions are listed.
+var wholeHistory = &plan.Scan{Follow: true, Changelog: true}
+
 // withPartitions lists a relation's partitions, and passes them to use while its source is open.
 func (e *Engine) withPartitions(ctx context.Context, r *catalog.Relation, use func(connectors.Source, []connectors.Partition) error) error {
 	if e.config.PlanOnly && r.Connector.Kind == plan.File {
 		return nil
 	}
-	source, err := e.openSource(r, &plan.Scan{Follow: true, Changelog: true}, 0)
+	source, err := e.openSource(r, wholeHistory, 0)
 	if err != nil {
 		return err
 	}
@@ -154,12 +124,12 @@ func (e *Engine) reading(snapshot *catalog.Snapshot, q *catalog.Query, client *S
 		config.Warn = func(warning *sqlerr.Error) {
 			e.config.Log.Warn("doubtful input", "query", name, "warning", warning.Message, "hint", warning.Hint)
 		}
-		if err := e.link(q.Root); err != nil {
+		if err := e.config.Registered.Link(q.Root); err != nil {
 			return config, err
 		}
 	}
 	sources := q.Root.Relations()
-	config.ReadsRejects = func() bool { return e.catalog.Load().derivesFromRejects(sources) }
+	config.ReadsRejects = func() bool { return e.catalog.Load().DerivesFromRejects(sources) }
 	if e.node != nil {
 		config.DivertRejects = e.node.SetAside
 	}
@@ -212,29 +182,47 @@ func (e *Engine) input(snapshot *catalog.Snapshot, q *catalog.Query, n *plan.Nod
 	return input, nil
 }
 
-// publishedWatermark returns the least watermark that the queries writing a topic
-// have published, and whether any query still writes it.
-func (e *Engine) publishedWatermark(stream string) (watermark int64, written bool) {
-	if e.node != nil {
-		return e.committedWatermark(stream)
+// readWhole passes visit all that a log or table of that many columns has now, and closes it.
+func (e *Engine) readWhole(ctx context.Context, source connectors.Source, columns int, visit func(*batch.Batch) error) error {
+	defer source.Close()
+	partitions, err := source.Partitions(ctx)
+	if err != nil {
+		return err
 	}
-	watermark = batch.EndOfTime
-	for _, q := range e.catalog.Load().writers[route{relation: stream}] {
-		if !q.Carries {
-			continue
-		}
-		// One that is being created or terminated has no publisher.
-		var p persistent
-		if listed := e.persistent(q); listed != nil {
-			p = listed.status()
-		}
-		if p.finished && !q.Owns && p.publisher != nil && p.publisher.Backlog() == 0 {
-			continue
-		}
-		if written = true; p.publisher == nil {
-			return batch.NoTime, true
-		}
-		watermark = min(watermark, p.publisher.Watermark())
+	options := connectors.ReadOptions{MaxRows: batch.DefaultRows, Wake: func() {}, Now: e.config.Now}
+	for position := range columns {
+		options.Columns = append(options.Columns, position)
 	}
-	return watermark, written
+	reader, err := source.NewReader(options)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	only := partitions[0]
+	err = reader.Assign(only.Name, only.Start)
+	for chunk := (connectors.Chunk{Next: only.Start}); err == nil && chunk.Next.Offset < only.End.Offset; {
+		if chunk, err = reader.Read(only.Name); err == nil && chunk.Batch != nil {
+			err = cmp.Or(visit(chunk.Batch), context.Cause(ctx))
+		}
+	}
+	return err
+}
+
+// openIfPresent opens a relation, which may be nil, unless it has been dropped since the scan was planned.
+func (e *Engine) openIfPresent(r *catalog.Relation, scan *plan.Scan) (connectors.Source, error) {
+	if r == nil {
+		return e.openSource(nil, scan, 0)
+	}
+	return whilePresent(e, &r.Relation, func(*catalog.Relation) (connectors.Source, error) { return e.openSource(r, scan, 0) })
+}
+
+// whilePresent passes open a relation as it now is, or fails if it has been dropped. Storage that was opened during its drop would come back to life.
+func whilePresent[T any](e *Engine, r *plan.Relation, open func(*catalog.Relation) (T, error)) (opened T, _ error) {
+	e.opening.RLock()
+	defer e.opening.RUnlock()
+	present, err := e.present(r)
+	if err != nil {
+		return opened, err
+	}
+	return open(present)
 }

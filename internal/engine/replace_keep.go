@@ -46,14 +46,6 @@ func (s *Session) keepState(ctx context.Context, x *replacement) error {
 	})
 }
 
-func nodesOf(root *plan.Node) map[int]bool {
-	ids := map[int]bool{}
-	for n := range root.All {
-		ids[n.ID] = true
-	}
-	return ids
-}
-
 // carryPositions returns the old version's checkpoint for the scans of the new. A stream
 // that only the new one reads counts from now on, and a table that it reads afresh is read whole.
 func (s *Session) carryPositions(ctx context.Context, x *replacement) (state.Checkpoint, error) {
@@ -78,7 +70,7 @@ func (s *Session) carryPositions(ctx context.Context, x *replacement) (state.Che
 					return nil
 				}
 				for _, p := range partitions {
-					next.Partitions = append(next.Partitions, state.Partition{Scan: n.ID, Name: p.Name, Position: p.End, Watermark: batch.NoTime, First: p.End.Offset})
+					next.Partitions = append(next.Partitions, startingAt(n.ID, p.Name, p.End))
 				}
 				s.notify(sqlerr.New(sqlerr.Success, "%q is new to the query, and is read from its present end", n.Scan.Relation))
 				return nil

@@ -1,18 +1,18 @@
 package engine
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/chronos-sql/chronos/internal/catalog"
+	"github.com/chronos-sql/chronos/internal/lineage"
 	"github.com/chronos-sql/chronos/planner"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
 
 // conform is planner.Conform for a replacement, which may also rename or drop the columns that nothing uses.
-func (e *Engine) conform(snapshot *lineage, x *replacement) (*plan.Relation, []int, error) {
+func (e *Engine) conform(snapshot *lineage.Graph, x *replacement) (*plan.Relation, []int, error) {
 	was := &x.was.Relation
 	// Shards would have rows with the old columns on their way.
 	if e.node == nil {
@@ -22,13 +22,13 @@ func (e *Engine) conform(snapshot *lineage, x *replacement) (*plan.Relation, []i
 	if err != nil {
 		return nil, nil, err
 	}
-	return conformed, from, snapshot.checkUnused(x.was, conformed)
+	return conformed, from, checkUnused(snapshot, x.was, conformed)
 }
 
 // checkUnused refuses a conformed version of a relation that renames or drops a column which is in use.
-func (l *lineage) checkUnused(was *catalog.Relation, now *plan.Relation) error {
+func checkUnused(snapshot *lineage.Graph, was *catalog.Relation, now *plan.Relation) error {
 	for _, position := range retiredIn(was, now) {
-		if users := l.usersOf(was, position); len(users) > 0 {
+		if users := usersOfColumn(snapshot, was, position); len(users) > 0 {
 			return sqlerr.New(sqlerr.DependentObjectsExist, "cannot remove, rename or retype column %q of %s %q because others depend on it: %s",
 				was.Columns[position].Name, was.Kind, was.Name, strings.Join(users, ", ")).WithHint("Replace or DROP those first.")
 		}
@@ -36,8 +36,8 @@ func (l *lineage) checkUnused(was *catalog.Relation, now *plan.Relation) error {
 	return nil
 }
 
-// usersOf names the queries that read or write a column of a derived relation, other than its own, and the views that might.
-func (l *lineage) usersOf(r *catalog.Relation, position int) (names []string) {
+// usersOfColumn names the queries that read or write a column of a derived relation, other than its own, and the views that might.
+func usersOfColumn(snapshot *lineage.Graph, r *catalog.Relation, position int) (names []string) {
 	reads := func(n *plan.Node) bool {
 		if n.Scan == nil {
 			return false
@@ -46,12 +46,12 @@ func (l *lineage) usersOf(r *catalog.Relation, position int) (names []string) {
 			return slices.Contains(n.Scan.Read, position)
 		}
 		// Another declaration over the same topic finds the field by its name.
-		other := l.Find(n.Scan.Relation)
-		return other != nil && r.Connector.Kafka != nil && l.routeTo(other.Name) == l.topicRoute(r.Connector) &&
+		other := snapshot.Find(n.Scan.Relation)
+		return other != nil && snapshot.ReadsTopic(other.Name, r.Connector) &&
 			slices.ContainsFunc(n.Scan.Read, func(at int) bool { return strings.EqualFold(other.Columns[at].Name, r.Columns[position].Name) })
 	}
 	var users []*catalog.Query
-	for _, q := range l.Queries() {
+	for _, q := range snapshot.Queries() {
 		for _, version := range q.Versions() {
 			if q.Target == r.Name && !q.Owns || slices.ContainsFunc(slices.Collect(version.Root.All), reads) {
 				users = append(users, q)
@@ -61,7 +61,7 @@ func (l *lineage) usersOf(r *catalog.Relation, position int) (names []string) {
 	if len(users) > 0 {
 		names = append(names, readerNames(users))
 	}
-	return append(names, viewsUsing(l.Snapshot, r.Name)...)
+	return append(names, viewsUsing(snapshot.Snapshot, r.Name)...)
 }
 
 // retiredIn returns the positions of a relation's columns that a conformed version of it has renamed or dropped.
@@ -74,21 +74,6 @@ func retiredIn(was *catalog.Relation, now *plan.Relation) (positions []int) {
 	return positions
 }
 
-// describeColumns says which columns a replacement renames or drops.
-func (x *replacement) describeColumns() (lines []string) {
-	if x.Reshapes {
-		return nil
-	}
-	for _, i := range retiredIn(x.was, &x.Relation.Relation) {
-		line := fmt.Sprintf("Column %q is renamed to %q.", x.was.Columns[i].Name, x.Relation.Columns[i].Name)
-		if x.Relation.Columns[i].Dropped {
-			line = fmt.Sprintf("Column %q is dropped, and push queries on the %s end.", x.was.Columns[i].Name, x.was.Kind)
-		}
-		lines = append(lines, line)
-	}
-	return lines
-}
-
 // readyToRetire checks that nothing has come to use the columns that a rebuilt version lacks, and that no row with them waits for the sink.
 func (p *persistent) readyToRetire(q *catalog.Query) error {
 	snapshot := p.e.catalog.Load()
@@ -99,5 +84,5 @@ func (p *persistent) readyToRetire(q *catalog.Query) error {
 	if p.drain() != nil {
 		return errNotYet
 	}
-	return snapshot.checkUnused(was, now)
+	return checkUnused(snapshot, was, now)
 }

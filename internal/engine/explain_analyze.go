@@ -2,9 +2,7 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"time"
 
@@ -23,7 +21,7 @@ func (s *Session) analyze(ctx context.Context, c *call, tree *ast.Explain) (*Res
 	}
 	if c.snapshot.Query(tree.Query.Text) == nil {
 		for _, t := range s.e.liveTransients() {
-			if t.push && t.name == tree.Query.Text {
+			if t.push && t.planned != nil && t.name == tree.Query.Text {
 				return analysis(t.planned, t.run.Instruments(), "Rows: "+describeCounts(t.run.Stats())), nil
 			}
 		}
@@ -73,10 +71,7 @@ func (s *Session) analyzeSelect(ctx context.Context, c *call, tree *ast.Select) 
 		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "EXPLAIN ANALYZE would wait for ever for this query to end").
 			WithHint("Add a LIMIT, leave out EMIT, or give the name of a query that is running.")
 	}
-	for err == nil {
-		_, err = r.Next(ctx)
-	}
-	if !errors.Is(err, io.EOF) {
+	if err := r.Discard(ctx); err != nil {
 		return nil, err
 	}
 	return analysis(q, t.run.Instruments(), "Rows: "+describeCounts(t.run.Stats()), "Execution time: "+describeTime(time.Since(began))), nil
