@@ -15,6 +15,8 @@ type reading struct {
 	lenient bool
 	values  [fieldCount]int
 	seen    [fieldCount]bool
+	// conflict is true once a field has been given two values.
+	conflict bool
 	// zone is nil if the text gave an offset instead.
 	zone   *time.Location
 	offset int
@@ -29,6 +31,8 @@ func (l *Layout) Parse(text string, zone *time.Location) (instant, wall int64, e
 	}
 	wall, ok := r.wallClock(l.defaultYear)
 	switch {
+	case r.conflict:
+		return 0, 0, l.conflictIn(text)
 	case !ok:
 		return 0, 0, sqlerr.New(sqlerr.DatetimeOverflow, "date/time field value out of range: %.60q", text)
 	case r.zone == nil:
@@ -36,6 +40,14 @@ func (l *Layout) Parse(text string, zone *time.Location) (instant, wall int64, e
 	default:
 		return Instant(wall, r.zone), wall, nil
 	}
+}
+
+func (l *Layout) conflictIn(text string) error {
+	err := sqlerr.New(sqlerr.InvalidDatetimeFormat, "%.60q has conflicting values for a field that the pattern %.60q names twice", text, l.pattern)
+	if l.lenient {
+		return err.WithHint("In PostgreSQL's templates, mm is the month and MI the minutes. For a Java pattern, use parse_timestamp.")
+	}
+	return err.WithHint("MM is the month, and mm the minutes.")
 }
 
 func (r *reading) readAll(elements []element) bool {
@@ -86,6 +98,7 @@ func (r *reading) read(e *element, signFollows bool) (ok bool) {
 func isSeparator(c byte) bool { return c < utf8.RuneSelf && !isLetter(c) && !isDigit(c) }
 
 func (r *reading) take(f field, value, length int) {
+	r.conflict = r.conflict || r.seen[f] && r.values[f] != value
 	r.values[f], r.seen[f], r.rest = value, true, r.rest[length:]
 }
 

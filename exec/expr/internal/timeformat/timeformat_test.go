@@ -76,6 +76,9 @@ func TestParse(t *testing.T) {
 		{Postgres, "YY SS.MS TZH:TZM", "70 12.3 -01:30", "1970-01-01T01:30:12.3Z"},
 		{Postgres, "IYYY-IW-ID OF", "2026-01-1 +00", "2025-12-29T00:00:00Z"},
 		{Postgres, "YYYY-MM", "2026-13", "22008"},
+		{Postgres, "yyyy-MM-dd HH:mm:ss", "2026-01-01 10:03:00", "22007"},
+		{Java, "yyyy-MM-dd HH:MM", "2026-01-01 10:03", "22007"},
+		{Postgres, "YYYY-MM Mon", "2026-02 Feb", "2026-01-31T23:00:00Z"},
 	} {
 		layout, err := c.compile(c.pattern)
 		if err != nil {
