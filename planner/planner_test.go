@@ -434,7 +434,7 @@ func TestUnits(t *testing.T) {
 		"500ms": 500_000, "10 SECONDS": 10_000_000, "0": 0, "7": refused, "-1s": refused, "1 month": refused, "": refused,
 	})
 	check(ParseSize, map[string]int64{
-		"256MiB": 256 << 20, "1.5 gb": 1_500_000_000, "12": 12, "MiB": refused, "-1": refused, "1x": refused, "9999999TiB": refused,
+		"256MiB": 256 << 20, "1.5 gb": 1_500_000_000, "12": 12, "2G": 2e9, "512Mi": 512 << 20, "MiB": refused, "-1": refused, "1x": refused, "9999999TiB": refused,
 	})
 }
 

@@ -33,8 +33,9 @@ var (
 	// plausibleKey keeps a stray line, which may be part of a secret, out of errors.
 	plausibleKey = regexp.MustCompile(`^[a-z][a-z0-9_-]*(\.[a-zA-Z0-9_-]+)+$|^(retries|listeners|debug)$`)
 
-	// inertKeys name the classes that a Java client needs for what is built in here.
+	// inertKeys name the classes that a Java client needs for what is built in here, and the timeout of a group that no query joins.
 	inertKeys = map[string]*regexp.Regexp{
+		"SESSION_TIMEOUT_MS":                regexp.MustCompile(`^\d+$`),
 		"CONFIG_PROVIDERS":                  regexp.MustCompile(`^env$`),
 		"CONFIG_PROVIDERS_ENV_CLASS":        regexp.MustCompile(`\.EnvVarConfigProvider$`),
 		"SASL_LOGIN_CALLBACK_HANDLER_CLASS": regexp.MustCompile(`^org\.apache\.kafka\..*\.OAuthBearerLoginCallbackHandler$`),

@@ -10,6 +10,7 @@ package connection
 import (
 	"fmt"
 	"net"
+	"regexp"
 	"strings"
 
 	"github.com/chronos-sql/chronos/planner/plan"
@@ -81,9 +82,13 @@ func (s Settings) errUnusable(property, problem string, args ...any) *sqlerr.Err
 	return sqlerr.New(sqlerr.InvalidParameterValue, "%s %s", s.describe(property), fmt.Sprintf(problem, args...))
 }
 
+// listenerName is as in PLAINTEXT://host:9092. Kafka's own clients ignore it too.
+var listenerName = regexp.MustCompile(`\w+://`)
+
 // Brokers returns the addresses of a Kafka cluster's first brokers.
 func (s Settings) Brokers() []string {
-	return strings.FieldsFunc(s.Value(BootstrapServers), func(r rune) bool { return r == ',' || r == ' ' })
+	addresses := listenerName.ReplaceAllString(s.Value(BootstrapServers), "")
+	return strings.FieldsFunc(addresses, func(r rune) bool { return r == ',' || r == ' ' })
 }
 
 // UsesTLS reports whether a Kafka cluster is reached over TLS.

@@ -111,6 +111,7 @@ security.protocol = SASL_SSL
 sasl.mechanism: SCRAM-SHA-256
 ssl.endpoint.identification.algorithm=
 acks=all
+session.timeout.ms=45000
 sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required \
   username='app' password="a \\"b\\";${env:TAIL}";
 ksql.schema.registry.url=https://registry.invalid
@@ -139,6 +140,13 @@ func TestClientFile(t *testing.T) {
 	} {
 		_, err := ParseClientFile([]byte(text), []string{"a.invalid:9092"}, "")
 		refused(t, err, refusal)
+	}
+}
+
+func TestBrokersMayHaveAListenersName(t *testing.T) {
+	got := Unsecured([]string{"PLAINTEXT://a.invalid:9092", "SASL_SSL://[::1]:9093", "c.invalid"}).Brokers()
+	if want := "a.invalid:9092 [::1]:9093 c.invalid"; strings.Join(got, " ") != want {
+		t.Errorf("got %q, want %s", got, want)
 	}
 }
 

@@ -110,15 +110,11 @@ func (p property) accept(s plan.Setting) (plan.Setting, error) {
 		s.Text = p.choices[at]
 	case s.Text == "":
 		return s, invalid("%s cannot be empty", p.name)
-	case p.name == BootstrapServers:
-		s.Text = listenerName.ReplaceAllString(s.Text, "")
 	}
 	return s, nil
 }
 
 var (
-	// listenerName may come before a broker's address, where Kafka's clients pass over it too.
-	listenerName  = regexp.MustCompile(`\w+://`)
 	brokerAddress = regexp.MustCompile(`^([\w.-]+|\[[\w:.%]+\])(:\d{1,5})?$`)
 	extensionList = regexp.MustCompile(`^[A-Za-z]+=[ -+\--~]+(,\s*[A-Za-z]+=[ -+\--~]+)*$`)
 )
