@@ -245,6 +245,9 @@ func suggestFunction(err *sqlerr.Error, name string) *sqlerr.Error {
 		}
 		names = append(names, f.Name)
 	}
+	if instead, known := flinkFunctions[name]; known {
+		return err.WithHint("Write %s.", instead)
+	}
 	return suggesting(err, name, names)
 }
 

@@ -151,7 +151,7 @@ func (w *properties) finish(r *plan.Relation) error {
 	p := w.unread[0]
 	name := strings.ToUpper(p.Name.Text)
 	err := sqlerr.New(sqlerr.InvalidParameterValue, "property %.80s does not apply to this %s %s", name, r.Connector.Kind, r.Kind).At(p.Name.Pos)
-	if hint, known := propertyHints[name]; known {
+	if hint := cmp.Or(propertyHints[name], flinkProperties[name]); hint != "" {
 		return err.WithHint("%s", hint)
 	}
 	candidates := w.asked
@@ -166,7 +166,6 @@ func (w *properties) finish(r *plan.Relation) error {
 
 // propertyHints says where a property that was not asked for does belong.
 var propertyHints = map[string]string{
-	"TOPIC":        "A Kafka topic is named by KAFKA_TOPIC.",
 	"VALUE_FORMAT": "It is for Kafka, and goes with KAFKA_TOPIC. Files take FORMAT.",
 	"PATH":         "It goes with CONNECTOR='file'.",
 	"URL":          "It goes with CONNECTOR='postgres', in CREATE … AS SELECT.",

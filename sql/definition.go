@@ -149,7 +149,7 @@ func (e *elements) primaryKey(again bool) bool {
 
 var refusedColumnOptions = []refusal{
 	{"default", "DEFAULT"},
-	{"metadata", "a METADATA column"},
+	{"metadata", "a METADATA column (select ROWTIME, ROWPARTITION or ROWOFFSET)"},
 }
 
 func (e *elements) column() ast.ColumnDef {
@@ -158,7 +158,8 @@ func (e *elements) column() ast.ColumnDef {
 		return column
 	}
 	if e.sees("as") {
-		e.unsupported("a computed column other than PROCTIME()")
+		e.fail(notSupported("a computed column other than PROCTIME()", e.here()).
+			WithHint("Compute it in a view. A TIMESTAMP column reads epoch numbers as it is, in milliseconds or by EPOCH_UNIT."))
 	}
 	column.Type = e.typeName()
 	e.acceptNotNull(column.Name)

@@ -18,3 +18,10 @@ SELECT noww();
 SELECT DISTINCT ON (given) * FROM people EMIT CHANGES;
 CREATE MATERIALIZED VIEW n AS SELECT count(*) FROM people;
 DESCRIBE FUNCTION lower;
+
+-- Flink's names get a hint, and its pattern is not taken for March.
+SELECT listagg(given) FROM people;
+SELECT hour(now());
+SELECT to_timestamp('2026-01-01 10:03:00', 'yyyy-MM-dd HH:mm:ss');
+CREATE STREAM f (n INT) WITH (KAFKA_TOPIC='f', 'scan.startup.mode'='latest-offset');
+CREATE STREAM f (n BIGINT, ts AS to_timestamp_ltz(n, 3));
