@@ -34,7 +34,10 @@ func figure(x float64) string { return fmt.Sprintf("%.2f", x) }
 
 // report returns the method, and a table for each suite.
 func (r fileRace) report(results []fileResult) string {
-	check := fmt.Sprintf("The engines gave the same rows for %d events.", r.checked)
+	if len(results) == 0 {
+		return ""
+	}
+	check := fmt.Sprintf("For each workload that is timed, the engines gave the same rows on %d events.", r.checked)
 	if len(r.engines) == 1 {
 		check = "With no peer, the answers were not checked."
 	}
