@@ -19,14 +19,20 @@ type textual interface {
 	encoding.TextUnmarshaler
 }
 
-// isTextual reports whether a type has a text form of its own. A struct that embeds a time has only that time's.
+// isTextual reports whether a type has a text form of its own. A struct
+// may just have that of a field that it embeds, which would lose its other fields.
 func isTextual(t reflect.Type) bool {
+	hasText := func(t reflect.Type) bool {
+		return t.Implements(reflect.TypeFor[textual]()) || reflect.PointerTo(t).Implements(reflect.TypeFor[textual]())
+	}
 	if t.Kind() == reflect.Struct {
-		if field, found := t.FieldByName("Time"); t == timeType || found && field.Anonymous {
-			return false
+		for field := range t.Fields() {
+			if field.Anonymous && hasText(field.Type) && (t.NumField() > 1 || field.Type == timeType) {
+				return false
+			}
 		}
 	}
-	return reflect.PointerTo(t).Implements(reflect.TypeFor[textual]())
+	return t != timeType && t.Kind() != reflect.Pointer && t.Kind() != reflect.Interface && hasText(t)
 }
 
 // isRecord reports whether a type's fields are columns.
