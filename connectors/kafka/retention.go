@@ -70,28 +70,42 @@ type keeper struct {
 const keeperMemory = 10 * time.Second
 
 // keep sees to it that the topic will hold a record of some time for at least half its usual retention.
-func (k *keeper) keep(ctx context.Context, millis int64) (err error) {
+func (k *keeper) keep(ctx context.Context, millis int64) error {
 	usual, now := k.options.UsualRetention, time.Now()
 	if usual == 0 {
 		return nil
 	}
 	age := max(now.UnixMilli(), millis) - millis
-	enough := func() bool { return k.retention == 0 || k.retention >= age+usual/2 }
-	if age <= usual/2 || now.Sub(k.checked) < keeperMemory && enough() {
+	if age <= usual/2 || now.Sub(k.checked) < keeperMemory && k.holds(age) {
 		return nil
 	}
-	if k.retention, err = k.cluster.retentionOf(ctx, k.options.Topic); err == nil && !enough() {
-		k.retention = age + usual
-		err = k.cluster.ConfigureOwnTopic(ctx, k.options.Topic, map[string]string{retentionMillis: strconv.FormatInt(k.retention, 10)})
-	}
-	if k.checked = now; err == nil {
-		return nil
-	}
-	if k.checked = (time.Time{}); connectors.IsOutage(err) {
+	err := k.lengthen(ctx, age)
+	if err == nil || connectors.IsOutage(err) {
 		return err
 	}
 	return sqlerr.From(err).WithDetail("Its retention would soon delete rows that are %d hours old.", age/time.Hour.Milliseconds()).
 		WithHint("Raise the topic's %s to %d, and RESUME the query.", retentionMillis, age+usual)
+}
+
+// holds reports whether the topic, as last seen, keeps a record of an age for long enough.
+func (k *keeper) holds(age int64) bool {
+	return k.retention == 0 || k.retention >= age+k.options.UsualRetention/2
+}
+
+// lengthen looks at the topic's retention, and raises it if it is too short for a record of an age.
+func (k *keeper) lengthen(ctx context.Context, age int64) (err error) {
+	k.checked = time.Time{}
+	if k.retention, err = k.cluster.retentionOf(ctx, k.options.Topic); err != nil {
+		return err
+	}
+	if !k.holds(age) {
+		k.retention = age + k.options.UsualRetention
+		err = k.cluster.ConfigureOwnTopic(ctx, k.options.Topic, map[string]string{retentionMillis: strconv.FormatInt(k.retention, 10)})
+	}
+	if err == nil {
+		k.checked = time.Now()
+	}
+	return err
 }
 
 // Cleanup reports how a topic loses records: by compaction, by deleting the oldest, or both.

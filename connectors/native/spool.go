@@ -35,8 +35,7 @@ type Spool struct {
 
 	rows, bytes int64
 
-	kept    []int32
-	ops     []batch.Op
+	settler batch.Settler
 	encoded []byte
 }
 
@@ -60,7 +59,11 @@ func (s *Spool) Add(b *batch.Batch) error {
 			return err
 		}
 	}
-	resolved := s.resolveReplaced(b)
+	resolved := *b
+	if slices.Contains(b.Ops, batch.Replaced) {
+		resolved = s.settler.Settle(b, true, false)
+	}
+	resolved.Watermarks = nil
 	rows := resolved.Sel
 	size := sizeOf(b, rows)
 	if size > maxRowBytes {
@@ -87,27 +90,6 @@ func (s *Spool) Add(b *batch.Batch) error {
 	s.pending.Append(&resolved, rows)
 	s.pendingBytes += size
 	return nil
-}
-
-// resolveReplaced returns a view of b with only Puts and Deletes.
-func (s *Spool) resolveReplaced(b *batch.Batch) batch.Batch {
-	view := *b
-	view.Watermarks = nil
-	if !slices.Contains(b.Ops, batch.Replaced) {
-		return view
-	}
-	s.kept, s.ops = s.kept[:0], append(s.ops[:0], b.Ops...)
-	for i, row := range b.Sel {
-		if b.Ops[row] == batch.Replaced {
-			if i+1 < len(b.Sel) && b.Sel[i+1] == row+1 {
-				continue
-			}
-			s.ops[row] = batch.Delete
-		}
-		s.kept = append(s.kept, row)
-	}
-	view.Sel, view.Ops = s.kept, s.ops
-	return view
 }
 
 // sizeOf returns about how many bytes some rows take.

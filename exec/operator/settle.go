@@ -10,8 +10,7 @@ import (
 type settle struct {
 	Operator
 	changes plan.Changes
-	rows    []int32
-	ops     []batch.Op
+	settler batch.Settler
 	out     batch.Batch
 }
 
@@ -25,22 +24,10 @@ func (s *settle) Push(b *batch.Batch) error {
 	if len(b.Ops) == 0 {
 		return s.Operator.Push(b)
 	}
-	s.rows, s.ops = s.rows[:0], append(s.ops[:0], b.Ops...)
-	for i, row := range b.Sel {
-		if op := b.Ops[row]; op != batch.Put {
-			replaced := op == batch.Replaced && i+1 < len(b.Sel) && b.Sel[i+1] == row+1
-			if s.changes < plan.Deletes || replaced && s.changes < plan.Retracts {
-				continue
-			}
-			s.ops[row] = batch.Delete
-		}
-		s.rows = append(s.rows, row)
-	}
-	if len(s.rows) == 0 {
+	s.out = s.settler.Settle(b, s.changes >= plan.Deletes, s.changes >= plan.Retracts)
+	if len(s.out.Sel) == 0 {
 		return nil
 	}
-	s.out = *b
-	s.out.Sel, s.out.Ops = s.rows, s.ops
 	return s.Operator.Push(&s.out)
 }
 

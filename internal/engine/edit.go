@@ -13,7 +13,7 @@ import (
 	"github.com/chronos-sql/chronos/internal/cluster"
 )
 
-// editCatalog commits a change to the catalog, and whatever else change adds to its batch. The caller holds Engine.ddl.
+// editCatalog commits a change to the catalog, and whatever else change adds to its batch. The caller holds Engine.ddl or Engine.granting.
 func (s *Session) editCatalog(change func(*catalog.Edit)) error {
 	return s.editCatalogWithRows(func(edit *catalog.Edit) []native.Delivery {
 		change(edit)
@@ -57,6 +57,8 @@ func (s *Session) pruneCatalog(change func(*catalog.Edit)) error {
 }
 
 func (s *Session) applyEdit(change func(*catalog.Edit), commit func(*pebble.Batch) error) error {
+	s.e.editing.Lock()
+	defer s.e.editing.Unlock()
 	edit := s.e.catalog.Load().Edit(s.e.db.NewBatch())
 	defer edit.Batch.Close()
 	change(edit)

@@ -1,11 +1,10 @@
 // Package engine runs statements: it owns the catalog, sessions and the life of queries.
 //
 // An Engine is safe for concurrent use. A Session, with its Results, belongs to
-// one goroutine. Statements that change the catalog take turns, and each is one
-// atomic, durable write; all others read a snapshot of it, and wait at most
-// for one write that deletes.
+// one goroutine. Statements that change definitions take turns, as do those that change users and grants,
+// and each is one atomic, durable write. All others read a snapshot of the catalog, and wait at most for one write that deletes.
 //
-// Locks are taken in the order ddl, tableWrites, opening, mu. The first two may be held
+// Locks are taken in the order ddl or granting, tableWrites, opening, editing, mu. Only ddl and tableWrites are held
 // while Kafka or a sink is waited for, and a statement that waits for them can be cancelled.
 //
 // The files, by what they are for:
@@ -118,9 +117,11 @@ type Engine struct {
 	// node is nil unless the engine is part of a cluster.
 	node *cluster.Node
 
-	// ddl is held while the catalog, or whether a persistent query runs, changes.
-	ddl     lock
-	catalog atomic.Pointer[lineage.Graph]
+	// ddl is held while definitions, or whether a persistent query runs, change, and granting while users or
+	// grants do. So shutting someone out never waits for a broker. Editing is held while either commits its change.
+	ddl, granting lock
+	editing       sync.Mutex
+	catalog       atomic.Pointer[lineage.Graph]
 	// opening is read-locked from when a statement loads the catalog to open storage until its run,
 	// if it has one, is listed. Whoever then write-locks it finds every run that an older catalog led to.
 	opening sync.RWMutex
@@ -160,7 +161,7 @@ func Open(config Config) (*Engine, error) {
 		config.Secrets.Files = config.Secrets.Files.Excluding(config.DataDir)
 	}
 	e := &Engine{
-		config: config, db: db, ddl: newLock(), tableWrites: newLock(), logins: logins{lives: map[uint64]life{}},
+		config: config, db: db, ddl: newLock(), granting: newLock(), tableWrites: newLock(), logins: logins{lives: map[uint64]life{}},
 		persistents: map[string]*persistent{}, transients: map[*transient]struct{}{},
 	}
 	if err := e.load(); err != nil {

@@ -74,10 +74,14 @@ func (s *Session) Execute(ctx context.Context, statement *Statement, params []ty
 		return nil, err
 	}
 	if changesCatalog(statement.AST) {
-		if err := s.e.ddl.acquire(ctx); err != nil {
+		turn := s.e.ddl
+		if changesAccess(statement.AST) {
+			turn = s.e.granting
+		}
+		if err := turn.acquire(ctx); err != nil {
 			return nil, err
 		}
-		defer s.e.ddl.release()
+		defer turn.release()
 		if s.transaction != nil {
 			s.transaction.definitions++
 		}

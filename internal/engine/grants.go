@@ -32,7 +32,13 @@ func (s *Session) grant(c *call, tree *ast.Grant) (*Result, error) {
 		return nil, err
 	}
 	return result, commit(func(edit *catalog.Edit) {
-		for _, relation := range relations {
+		for _, name := range relations {
+			// It may have been dropped or replaced since the statement began.
+			present := edit.Find(name)
+			if present == nil {
+				continue
+			}
+			relation := present.ID
 			for _, user := range users {
 				edit.PutGrant(catalog.Grant{Relation: relation, User: user, Privileges: slices.DeleteFunc(ast.Privileges(), func(privilege ast.Privilege) bool {
 					if slices.Contains(tree.Privileges, privilege) {
@@ -60,12 +66,12 @@ func grantees(snapshot *catalog.Snapshot, names []ast.Name) (ids []uint64, err e
 	return slices.Compact(ids), nil
 }
 
-// grantedRelations returns the ids of the relations that a statement is about, each once.
-func (s *Session) grantedRelations(c *call, tree *ast.Grant) (ids []uint64, err error) {
+// grantedRelations returns the names of the relations that a statement is about, each once.
+func (s *Session) grantedRelations(c *call, tree *ast.Grant) (names []string, err error) {
 	if len(tree.Relations) == 0 {
 		for _, name := range c.snapshot.Names() {
-			if id := c.snapshot.Find(name).ID; id >= catalog.FirstID {
-				ids = append(ids, id)
+			if c.snapshot.Find(name).ID >= catalog.FirstID {
+				names = append(names, name)
 			}
 		}
 	}
@@ -75,15 +81,15 @@ func (s *Session) grantedRelations(c *call, tree *ast.Grant) (ids []uint64, err 
 		case err != nil:
 			return nil, err
 		case r.ID >= catalog.FirstID:
-			ids = append(ids, r.ID)
+			names = append(names, r.Name)
 		case openToAll(r.Name) && !tree.Revoke && slices.Contains(tree.Privileges, ast.SelectPrivilege):
 			s.notify(sqlerr.New(sqlerr.Success, "%s needs no grant: it shows each user what they may read", r.Name))
 		default:
 			return nil, sqlerr.New(sqlerr.WrongObjectType, "the privileges on system relation %s cannot be changed", r.Name).At(name.Pos)
 		}
 	}
-	slices.Sort(ids)
-	return slices.Compact(ids), nil
+	slices.Sort(names)
+	return slices.Compact(names), nil
 }
 
 // listGrants lists all grants for an administrator, and for other users those that they benefit from.

@@ -44,10 +44,10 @@ func (e *Engine) SetFirstPassword(ctx context.Context, password string, override
 	if !override || !e.FirstPasswordAltered() {
 		return nil
 	}
-	if err := e.ddl.acquire(ctx); err != nil {
+	if err := e.granting.acquire(ctx); err != nil {
 		return err
 	}
-	defer e.ddl.release()
+	defer e.granting.release()
 	return e.NewSession(SessionOptions{}).pruneCatalog(func(edit *catalog.Edit) {
 		u := *edit.User(FirstUser)
 		u.Verifier = ""

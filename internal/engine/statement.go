@@ -60,9 +60,16 @@ func changesCatalog(statement ast.Statement) bool {
 	case *ast.CreateStream, *ast.CreateAs, *ast.InsertQuery, *ast.Drop, *ast.ControlQuery, *ast.ResetQuery,
 		*ast.SkipRecord, *ast.AcceptDuplicates, *ast.AdvanceWatermark, *ast.DropBackupSchedule,
 		*ast.AddColumns, *ast.CancelReplace,
-		*ast.CreateUser, *ast.AlterUser, *ast.DropUser, *ast.Grant,
 		*ast.CreateTable, *ast.CreateView, *ast.DropView, *ast.CreateType, *ast.DropType,
 		*ast.CreateConnection, *ast.AlterConnection, *ast.DropConnection:
+		return true
+	}
+	return changesAccess(statement)
+}
+
+func changesAccess(statement ast.Statement) bool {
+	switch statement.(type) {
+	case *ast.CreateUser, *ast.AlterUser, *ast.DropUser, *ast.Grant:
 		return true
 	}
 	return false
