@@ -28,7 +28,7 @@ func (s *Session) nameTaken(c *call, name ast.Name, ifNotExists bool) (bool, err
 		return true, nil
 	default:
 		return true, sqlerr.New(sqlerr.DuplicateTable, "%s %q already exists", r.Kind, r.Name).At(name.Pos).
-			WithHint("DROP it first, or use IF NOT EXISTS.")
+			WithHint("CREATE OR REPLACE changes a stream or table, and IF NOT EXISTS leaves it as it is.")
 	}
 }
 

@@ -46,7 +46,8 @@ func readScript(w http.ResponseWriter, r *http.Request) (s script, err error) {
 	if err != nil {
 		return s, sqlerr.New(sqlerr.ProtocolViolation, "cannot read the request: %v", err)
 	}
-	if media, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); media != "application/json" {
+	// No SQL starts with a brace, and curl does not say that it sends JSON.
+	if media, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); media != "application/json" && !bytes.HasPrefix(body, []byte("{")) {
 		return script{SQL: string(body)}, nil
 	}
 	decoder := json.NewDecoder(bytes.NewReader(body))
@@ -90,7 +91,8 @@ func (s *script) run(ctx context.Context, session *engine.Session, out *reply) e
 		return err
 	}
 	if len(statements) == 0 {
-		return sqlerr.New(sqlerr.SyntaxError, "the request holds no statement")
+		return sqlerr.New(sqlerr.SyntaxError, "the request holds no statement").
+			WithHint("If a file starts with a comment, send it with curl's --data-binary, since -d joins its lines.")
 	}
 	params := make([]types.Value, len(s.Params))
 	for i, param := range s.Params {

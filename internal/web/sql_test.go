@@ -32,6 +32,7 @@ func TestParametersAndSettings(t *testing.T) {
 	}
 	f.contains(post(http.StatusOK, `{"sql": "SELECT $1 + 1 AS n, $2, NOT $3, $4::INT, $5::ARRAY<INT>", "params": [41, "'; --", true, null, [1, 2]], "settings": {"identifier_case": "upper"}}`),
 		`"name":"N"`, `{"row":[42,"'; --",false,null,[1,2]]}`)
+	f.contains(f.sql(`{"sql": "SELECT $1::INT", "params": [7]}`), `{"row":[7]}`)
 	f.sql("CREATE STREAM s (n INT)")
 	f.contains(post(http.StatusOK, `{"sql": "SELECT * FROM s EMIT CHANGES", "settings": {"statement_timeout": 10}}`), "statement timeout")
 	for body, want := range map[string]string{
