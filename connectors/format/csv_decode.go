@@ -23,13 +23,14 @@ type cellDecoder struct {
 	targets []target
 	absent  []int
 	buffer  []byte
+	grid    cellGrid
 }
 
 // target is where a cell goes.
 type target struct {
 	// vector is a position among the vectors, or skipField.
 	vector int
-	// inline is the column's kind if its commonest values can be read without a call.
+	// inline is the kind as which the column's commonest values are read.
 	inline                  types.Kind
 	forceNull, forceNotNull bool
 	name                    string
@@ -44,13 +45,26 @@ func (s *Shape) newCellDecoder(read []int) *cellDecoder {
 			continue
 		}
 		c := s.columns[column]
-		t := target{vector, c.Type.Kind, listed(o.ForceNull, c.Name), listed(o.ForceNotNull, c.Name), c.Name}
-		if t.inline == types.Double && o.DecimalSeparator == ',' {
-			t.inline = types.Unknown
-		}
-		d.targets[s.sources[column]] = t
+		d.targets[s.sources[column]] = target{vector, d.spelling.commonKind(c.Type.Kind), listed(o.ForceNull, c.Name), listed(o.ForceNotNull, c.Name), c.Name}
+	}
+	d.grid = cellGrid{dialect: s.dialect, null: o.Null, set: d.set}
+	for _, t := range d.targets {
+		d.grid.vectors, d.grid.kinds = append(d.grid.vectors, t.vector), append(d.grid.kinds, t.inline)
 	}
 	return d
+}
+
+func (d *cellDecoder) decodeGroup(g *group, records [][]byte, into []*batch.Vector, first int32) int {
+	if d.dialect.padded || d.options.Trim {
+		return g.declineAll(len(records))
+	}
+	rows := d.grid.decodeGroup(g, records, into, first)
+	for _, vector := range d.absent {
+		for row := range int32(rows) {
+			into[vector].Nulls.Add(first + row)
+		}
+	}
+	return rows
 }
 
 func listed(names []string, name string) bool {
@@ -129,7 +143,7 @@ func (d *cellDecoder) Decode(record []byte, into []*batch.Vector, row int32) err
 				}
 			}
 		}
-		if err := d.set(t, v, row, cell); err != nil {
+		if err := d.set(at, v, row, cell); err != nil {
 			return d.cellError(record, cell, t, v.Type, err)
 		}
 	}
@@ -154,7 +168,8 @@ func (d *cellDecoder) pad(record []byte, delimiters uint64) padded {
 }
 
 // set stores any cell. In CSV, one with nothing in it is NULL in a column that is not text, even if it is quoted.
-func (d *cellDecoder) set(t *target, v *batch.Vector, row int32, cell []byte) error {
+func (d *cellDecoder) set(at int, v *batch.Vector, row int32, cell []byte) error {
+	t := &d.targets[at]
 	if d.options.Trim {
 		cell = bytes.TrimSpace(cell)
 	}

@@ -2,6 +2,7 @@ package format
 
 import (
 	"encoding/csv"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -62,6 +63,40 @@ func FuzzCSV(f *testing.F) {
 		}
 		if failure != nil || int64(end+1) != reference.InputOffset() || into[0].Get(0).Str != want[0] || into[1].Get(0).Str != want[1] {
 			t.Fatalf("got %q up to %d, %v; want %q up to %d", show(into, 0), end+1, failure, want, reference.InputOffset())
+		}
+	})
+}
+
+// FuzzCellGroups holds records that are decoded together to the same ones alone, in each dialect.
+func FuzzCellGroups(f *testing.F) {
+	const whole = `-12,"a b",3.5,x,2026-01-02 03:04:05.6,é`
+	for at := range len(whole) {
+		for _, c := range []string{"", `"`, `""`, ",", `\`, "\x00", "\n", " ", "-", ".", "9", "\xff"} {
+			f.Add([]byte(whole[:at]+c+whole[at:]), []byte(whole[:at]+c+whole[at+1:]))
+		}
+	}
+	f.Add([]byte(`,,,,,`), []byte(`"","","","","",""`))
+	f.Add([]byte(`\N,\N,"3,5",\N,1767225600693,-12`), []byte(`"1","-12",1,"a,b","1767225600",`+strings.Repeat("long", 30)))
+	columns := []types.Column{
+		column("n", types.Int), column("s", types.String), column("f", types.Double),
+		column("skipped", types.String), column("ts", types.Timestamp), column("last", types.String),
+	}
+	read, wanted := []int{0, 1, 2, 4, 5}, slices.Delete(slices.Clone(columns), 3, 4)
+	decoders := []Decoder{NewDelimitedDecoder(',', columns, 1, read), NewDelimitedDecoder('-', columns, 5, read)}
+	for i, o := range []textform.Options{
+		{CSV: true}, {CSV: true, ForceNull: []string{"s"}, ForceNotNull: []string{"last"}}, {CSV: true, Escape: '\\', Null: "-12"},
+		{CSV: true, Trim: true}, {CSV: true, DecimalSeparator: ',', EpochUnit: textform.Seconds}, {Null: `\N`},
+	} {
+		o.Delimiter, o.Header = ',', textform.NoHeader
+		shape, err := Examine([]byte(whole), true, columns, o, Reading{Read: read, Copy: i%2 == 1})
+		if err != nil {
+			f.Fatal(err)
+		}
+		decoders = append(decoders, shape.NewDecoder())
+	}
+	f.Fuzz(func(t *testing.T, one, other []byte) {
+		for _, d := range decoders {
+			checkTogether(t, d, d.Decode, wanted, one, other, []byte(whole), one)
 		}
 	})
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-faster/jx"
 
+	"github.com/chronos-sql/chronos/connectors/format/internal/bind"
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/planner/plan"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
@@ -288,7 +289,7 @@ func (r *connectRow) setTime(v *batch.Vector, row int32, text, schemaName string
 		n = types.FloorDiv(n, 1000)
 	}
 	if n < types.MinTimestamp || n > types.MaxTimestamp || v.Type.Kind == types.Time && (n < 0 || n > types.Day) {
-		return errOutOfRange
+		return bind.ErrOutOfRange
 	}
 	v.Ints[row] = n
 	return nil
@@ -296,10 +297,7 @@ func (r *connectRow) setTime(v *batch.Vector, row int32, text, schemaName string
 
 // setDecimal stores a string that holds a number. With no schema, even "1234" could be base64.
 func (r *connectRow) setDecimal(v *batch.Vector, row int32, raw []byte, field *connectSchema) error {
-	text, err := r.object.values.unquote(raw)
-	if err != nil {
-		return err
-	}
+	text := r.object.values.unquote(raw)
 	unscaled, err := base64.StdEncoding.AppendDecode(v.Arena.Alloc(len(text))[:0], text)
 	switch {
 	case field == nil && (err != nil || r.options.Decimals == plan.StringDecimals):
@@ -326,7 +324,7 @@ func SetUnscaled(v *batch.Vector, row int32, unscaled []byte, scale int) error {
 		return errNotNumber
 	}
 	if len(unscaled) > mostDigits/2 || scale < -mostDigits || scale > mostDigits {
-		return errOutOfRange
+		return bind.ErrOutOfRange
 	}
 	n := new(big.Int).SetBytes(unscaled)
 	if int8(unscaled[0]) < 0 {

@@ -1,10 +1,11 @@
 package format
 
 import (
-	"bytes"
 	"encoding/base64"
+	"slices"
 	"strings"
 
+	"github.com/chronos-sql/chronos/connectors/format/internal/bind"
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/sql/types"
@@ -18,16 +19,40 @@ type delimitedDecoder struct {
 	read    []int
 	least   int
 	cells   [][]byte
+	grid    cellGrid
+	// lines holds a group's records without their line breaks.
+	lines [][]byte
 }
 
 // NewDelimitedDecoder returns a decoder of records that have all the columns, or all but
 // some of the last optional ones. It delivers those at the positions in read.
 func NewDelimitedDecoder(delimiter byte, all []types.Column, optional int, read []int) Decoder {
-	return &delimitedDecoder{dialect: csvDialect(delimiter), all: all, read: read, least: len(all) - optional}
+	d := &delimitedDecoder{dialect: csvDialect(delimiter), all: all, read: read, least: len(all) - optional}
+	d.grid = cellGrid{dialect: d.dialect, vectors: slices.Repeat([]int{skipField}, len(all)), kinds: make([]types.Kind, len(all)), set: d.set}
+	for vector, at := range read {
+		d.grid.vectors[at], d.grid.kinds[at] = vector, all[at].Type.Kind
+	}
+	return d
+}
+
+func withoutBreak(record []byte) []byte {
+	for len(record) > 0 && (record[len(record)-1] == '\n' || record[len(record)-1] == '\r') {
+		record = record[:len(record)-1]
+	}
+	return record
+}
+
+func (d *delimitedDecoder) decodeGroup(g *group, records [][]byte, into []*batch.Vector, first int32) int {
+	d.lines = d.lines[:0]
+	for size := 0; size < groupBytes && len(d.lines) < len(records); size += len(d.lines[len(d.lines)-1]) {
+		d.lines = append(d.lines, withoutBreak(records[len(d.lines)]))
+	}
+	defer clear(d.lines)
+	return d.grid.decodeGroup(g, d.lines, into, first)
 }
 
 func (d *delimitedDecoder) Decode(record []byte, into []*batch.Vector, row int32) (err error) {
-	if d.cells, err = d.dialect.split(d.cells[:0], bytes.TrimRight(record, "\r\n")); err != nil {
+	if d.cells, err = d.dialect.split(d.cells[:0], withoutBreak(record)); err != nil {
 		return err
 	}
 	for len(d.cells) >= d.least && len(d.cells) < len(d.all) {
@@ -38,21 +63,24 @@ func (d *delimitedDecoder) Decode(record []byte, into []*batch.Vector, row int32
 			WithHint("Declare a column for each field, and set VALUE_DELIMITER or KEY_DELIMITER if it is not a comma.")
 	}
 	for i, v := range into {
-		cell := d.cells[d.read[i]]
-		text := d.dialect.cellText(cell, &v.Arena)
-		switch kind := v.Type.Kind; {
-		case len(cell) == 0 || text == "" && v.Type.Layout() != types.Strings:
-			v.Nulls.Add(row)
-		case kind == types.Decimal || (kind == types.Date || kind == types.Time || kind == types.Timestamp) && isNumeral(text):
-			err = setNumber(v, row, text)
-		default:
-			err = setText(v, row, text)
-		}
-		if err != nil {
-			return fieldError(d.all[d.read[i]].Name, cell, v.Type, err)
+		at := d.read[i]
+		if err := d.set(at, v, row, d.cells[at]); err != nil {
+			return fieldError(d.all[at].Name, d.cells[at], v.Type, err)
 		}
 	}
 	return nil
+}
+
+func (d *delimitedDecoder) set(_ int, v *batch.Vector, row int32, cell []byte) error {
+	text := d.dialect.cellText(cell, &v.Arena)
+	switch {
+	case len(cell) == 0 || text == "" && v.Type.Layout() != types.Strings:
+		v.Nulls.Add(row)
+		return nil
+	case v.Type.Kind == types.Decimal || bind.IsTemporal(v.Type) && isNumeral(text):
+		return setNumber(v, row, text)
+	}
+	return setText(v, row, text)
 }
 
 // isNumeral reports whether text is digits with perhaps a sign and a fraction.
@@ -63,53 +91,49 @@ func isNumeral(text string) bool {
 }
 
 type delimitedEncoder struct {
-	delimiter byte
-	text      []byte
+	dialect
+	marked byteSet
+	// inNumbers is true if the delimiter can be part of a number or a boolean.
+	inNumbers bool
 }
 
 // NewDelimitedEncoder returns an encoder of what NewDelimitedDecoder reads.
-func NewDelimitedEncoder(delimiter byte) Encoder { return &delimitedEncoder{delimiter: delimiter} }
+func NewDelimitedEncoder(delimiter byte) Encoder {
+	return &delimitedEncoder{
+		dialect: csvDialect(delimiter), marked: setOf("\"\r\n", delimiter),
+		inNumbers: isAlphanumeric(delimiter) || delimiter == '.' || delimiter == '-',
+	}
+}
 
 func (e *delimitedEncoder) Append(dst []byte, from []*batch.Vector, row int32) ([]byte, error) {
 	for i, v := range from {
 		if i > 0 {
 			dst = append(dst, e.delimiter)
 		}
-		if !v.Nulls.Has(row) {
-			dst = e.appendCell(dst, e.textOf(v, row), i == 0)
+		if v.Nulls.Has(row) {
+			continue
+		}
+		start, isText := len(dst), true
+		switch v.Type.Kind {
+		case types.String:
+			dst = append(dst, v.Strings[row]...)
+		case types.Bytes:
+			dst = base64.StdEncoding.AppendEncode(dst, batch.BytesOf(v.Strings[row]))
+		case types.Interval:
+			dst = types.AppendText(dst, v.Get(row))
+		case types.Double:
+			dst, isText = types.AppendJavaDouble(dst, v.Floats[row]), false
+		default:
+			dst, isText = AppendJSONValue(dst, v, row, types.EpochTimes), v.Type.Nested()
+		}
+		if (isText || e.inNumbers || i == 0) && e.needsQuotes(batch.View(dst[start:]), i == 0) {
+			dst = e.enquote(dst, start)
 		}
 	}
 	return dst, nil
 }
 
-func (e *delimitedEncoder) textOf(v *batch.Vector, row int32) string {
-	switch v.Type.Kind {
-	case types.String:
-		return v.Strings[row]
-	case types.Bytes:
-		e.text = base64.StdEncoding.AppendEncode(e.text[:0], batch.BytesOf(v.Strings[row]))
-	case types.Double:
-		e.text = types.AppendJavaDouble(e.text[:0], v.Floats[row])
-	case types.Interval:
-		e.text = types.AppendText(e.text[:0], v.Get(row))
-	default:
-		e.text = appendValue(e.text[:0], v, row, types.EpochTimes)
-	}
-	return batch.View(e.text)
-}
-
-func (e *delimitedEncoder) appendCell(dst []byte, text string, first bool) []byte {
-	if !e.needsQuotes(text, first) {
-		return append(dst, text...)
-	}
-	dst = append(dst, '"')
-	for i := range len(text) {
-		if dst = append(dst, text[i]); text[i] == '"' {
-			dst = append(dst, '"')
-		}
-	}
-	return append(dst, '"')
-}
+func isAlphanumeric(c byte) bool { return isDigit(c) || (c|0x20)-'a' < 26 }
 
 // needsQuotes follows ksqlDB, whose consumers may compare bytes: a record starts with a
 // quote unless with a letter or digit, and an empty string after it is written as NULL is.
@@ -117,7 +141,5 @@ func (e *delimitedEncoder) needsQuotes(text string, first bool) bool {
 	if text == "" {
 		return first
 	}
-	alphanumeric := isDigit(text[0]) || (text[0]|0x20)-'a' < 26
-	return first && !alphanumeric || text[0] <= '#' || text[len(text)-1] <= ' ' ||
-		strings.IndexByte(text, e.delimiter) >= 0 || strings.ContainsAny(text, "\"\r\n")
+	return first && !isAlphanumeric(text[0]) || text[0] <= '#' || text[len(text)-1] <= ' ' || e.marked.occursIn(text)
 }

@@ -1,7 +1,6 @@
 package format
 
 import (
-	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -95,24 +94,10 @@ func BenchmarkDelimited(b *testing.B) {
 		record, _ := e.Append(nil, source.Cols, row)
 		records = append(records, record)
 	}
-	for name, d := range map[string]Decoder{"decode/some": NewDelimitedDecoder(',', all.columns, 0, []int{0, 1, 2}), "decode/all": wholeDelimited(',', all.columns)} {
-		b.Run(name, func(b *testing.B) {
-			rows := batch.New(batch.TypesOf(all.columns))
-			if strings.HasSuffix(name, "some") {
-				rows.Cols = rows.Cols[:3]
-			}
-			b.ReportAllocs()
-			for i := uint(0); b.Loop(); i++ {
-				row := i % batch.DefaultRows
-				if row == 0 {
-					rows.Reset(batch.DefaultRows)
-				}
-				if err := d.Decode(records[row], rows.Cols, int32(row)); err != nil {
-					b.Fatal(err)
-				}
-			}
-		})
-	}
+	b.Run("decode/some", func(b *testing.B) {
+		benchmarkDecoder(b, NewDelimitedDecoder(',', all.columns, 0, []int{0, 1, 2}), all.columns[:3], records)
+	})
+	b.Run("decode/all", func(b *testing.B) { benchmarkDecoder(b, wholeDelimited(',', all.columns), all.columns, records) })
 	b.Run("encode", func(b *testing.B) {
 		b.ReportAllocs()
 		var dst []byte

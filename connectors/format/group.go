@@ -120,6 +120,8 @@ type rowSet [groupRows / 64]uint64
 
 func (s *rowSet) add(row int) { s[uint8(row)/64] |= 1 << (uint(row) % 64) }
 
+func (s *rowSet) has(row int) bool { return s[uint8(row)/64]>>(uint(row)%64)&1 != 0 }
+
 func (s *rowSet) all(yield func(row int) bool) {
 	for i, word := range s {
 		for ; word != 0; word &= word - 1 {

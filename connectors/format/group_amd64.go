@@ -10,3 +10,8 @@ var canStep = cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasBMI2
 //
 //go:noescape
 func stepOverField(in *group, step *stencilStep, rows int, values *[groupRows]span)
+
+// stepOverCell is like stepOverField, for a cell and the byte after it. The span leaves out any quotes.
+//
+//go:noescape
+func stepOverCell(in *group, step *cellStep, rows int, values *[groupRows]span)

@@ -137,3 +137,69 @@ brace:
 	JGE       brace
 	VZEROUPPER
 	RET
+
+// SKIP moves AX to the first byte that is zero or is that of one of two vectors.
+#define SKIP(again, one, other) \
+again: \
+	VMOVDQU   (DI)(AX*1), Y0; \
+	VPCMPEQB  Y0, one, Y7; \
+	VPCMPEQB  Y0, other, Y8; \
+	VPCMPEQB  Y0, Y5, Y0; \
+	VPOR      Y7, Y8, Y8; \
+	VPOR      Y8, Y0, Y0; \
+	VPMOVMSKB Y0, BX; \
+	ADDL      $32, AX; \
+	TZCNTL    BX, BX; \
+	JCS       again; \
+	LEAL      -32(AX)(BX*1), AX
+
+// func stepOverCell(in *group, step *cellStep, rows int, values *[groupRows]span)
+TEXT ·stepOverCell(SB), NOSPLIT, $0-32
+	MOVQ         in+0(FP), DI
+	LEAQ         group_cursors(DI), SI
+	ADDQ         $group_text, DI
+	MOVQ         step+8(FP), R8
+	VPBROADCASTB cellStep_delimiter(R8), Y1
+	VPBROADCASTB cellStep_special(R8), Y2
+	VPBROADCASTB cellStep_escape(R8), Y3
+	VPXOR        Y5, Y5, Y5
+	MOVL         cellStep_quote(R8), R9
+	MOVBLZX      cellStep_after(R8), R10
+	MOVQ         rows+16(FP), CX
+	DECQ         CX
+	MOVQ         values+24(FP), R11
+
+cell:
+	MOVWLZX (SI)(CX*2), AX
+	MOVBLZX (DI)(AX*1), DX
+	CMPL    DX, R9
+	JEQ     quoted
+	MOVW    AX, span_start(R11)(CX*4)
+	SKIP(plain, Y1, Y2)
+	MOVW    AX, span_end(R11)(CX*4)
+
+after:
+	CMPB R10, (DI)(AX*1)
+	JNE  misfit
+	INCL AX
+
+next:
+	MOVW AX, (SI)(CX*2)
+	DECQ CX
+	JGE  cell
+	VZEROUPPER
+	RET
+
+quoted:
+	INCL AX
+	MOVW AX, span_start(R11)(CX*4)
+	SKIP(within, Y2, Y3)
+	MOVW AX, span_end(R11)(CX*4)
+	INCL AX
+	CMPB R9, -1(DI)(AX*1)
+	JEQ  after
+
+misfit:
+	MOVL $0, (R11)(CX*4)
+	MOVL $const_deadEnd, AX
+	JMP  next

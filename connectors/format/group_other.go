@@ -9,6 +9,8 @@ const noVectors = "there are no vector instructions"
 
 func stepOverField(*group, *stencilStep, int, *[groupRows]span) { panic(noVectors) }
 
+func stepOverCell(*group, *cellStep, int, *[groupRows]span) { panic(noVectors) }
+
 func squeeze(*group, [][]byte) (rows, tokens int) { panic(noVectors) }
 
 func classify(*jsonIndex, int) { panic(noVectors) }

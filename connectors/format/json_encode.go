@@ -1,8 +1,6 @@
 package format
 
 import (
-	"strconv"
-
 	"github.com/go-faster/jx"
 
 	"github.com/chronos-sql/chronos/exec/batch"
@@ -32,7 +30,7 @@ func newObjectEncoder(columns []types.Column, style types.TimeStyle) *objectEnco
 func (e *objectEncoder) Append(dst []byte, from []*batch.Vector, row int32) ([]byte, error) {
 	dst = append(dst, '{')
 	for i, key := range e.keys {
-		dst = appendValue(append(dst, key...), from[i], row, e.style)
+		dst = AppendJSONValue(append(dst, key...), from[i], row, e.style)
 	}
 	return append(dst, '}'), nil
 }
@@ -44,18 +42,23 @@ func (bareEncoder) Append(dst []byte, from []*batch.Vector, row int32) ([]byte, 
 	if from[0].Nulls.Has(row) {
 		return dst, nil
 	}
-	return appendValue(dst, from[0], row, types.EpochTimes), nil
+	return AppendJSONValue(dst, from[0], row, types.EpochTimes), nil
 }
 
-// appendValue writes one value. The commonest kinds skip the making of a types.Value.
-func appendValue(dst []byte, v *batch.Vector, row int32, style types.TimeStyle) []byte {
-	if !v.Nulls.Has(row) {
-		switch v.Type.Kind {
-		case types.Int, types.BigInt:
-			return strconv.AppendInt(dst, v.Ints[row], 10)
-		case types.String:
-			return types.AppendJSONString(dst, v.Strings[row])
-		}
+// AppendJSONValue is types.AppendJSON for a row of a vector. The commonest kinds skip the making of a types.Value.
+func AppendJSONValue(dst []byte, v *batch.Vector, row int32, style types.TimeStyle) []byte {
+	if v.Nulls.Has(row) {
+		return append(dst, "null"...)
+	}
+	switch v.Type.Kind {
+	case types.Int, types.BigInt:
+		return types.AppendWhole(dst, v.Ints[row])
+	case types.Double:
+		return types.AppendJSONDouble(dst, v.Floats[row])
+	case types.String:
+		return types.AppendJSONString(dst, v.Strings[row])
+	case types.Timestamp:
+		return types.AppendJSONTimestamp(dst, v.Ints[row], style)
 	}
 	return types.AppendJSON(dst, v.Get(row), style)
 }

@@ -52,7 +52,7 @@ func (d *objectDecoder) matchFields(g *group, count int) {
 
 // laneOf returns where in chosen the lane for a quoted name starts.
 func (d *objectDecoder) laneOf(quoted []byte) int {
-	name, _ := d.values.unquote(quoted) // Its escapes have been checked.
+	name := d.values.unquote(quoted)
 	columns := d.names.lookup(name)
 	if len(columns) == 0 {
 		return 0

@@ -126,9 +126,8 @@ func (l *layout) learn(first bool, prefix, name []byte) *step {
 	}
 	learned := step{next: &unknownStep, column: endRecord, first: first}
 	if name != nil {
-		text, err := l.values.unquote(name)
-		columns := l.names.lookup(text)
-		if err != nil || len(columns) > 1 {
+		columns := l.names.lookup(l.values.unquote(name))
+		if len(columns) > 1 {
 			return nil
 		}
 		learned.column = skipField

@@ -5,6 +5,7 @@ import (
 
 	"github.com/go-faster/jx"
 
+	"github.com/chronos-sql/chronos/connectors/format/internal/bind"
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/sql/types"
@@ -17,20 +18,18 @@ const maxScannedDepth = 3
 // nestedReader converts JSON values to one array, map or struct type. It reads
 // each member as a column of one row, so members follow the rules of columns.
 type nestedReader struct {
-	kind    types.Kind
-	members []*batch.Vector
+	*bind.Builder
+	kind types.Kind
 	// decodeFields serves a struct, or an entry of a map.
 	decodeFields func(record []byte, into []*batch.Vector, row int32) error
 
-	parser  jx.Decoder
-	values  valueReader
-	sorter  types.MapSorter
-	encoded []byte
+	parser jx.Decoder
+	values valueReader
 }
 
 func newNestedReader(t types.Type) *nestedReader {
 	fields := t.Fields()
-	r := &nestedReader{kind: t.Kind, members: batch.New(batch.TypesOf(fields)).Cols}
+	r := &nestedReader{Builder: bind.NewBuilder(t), kind: t.Kind}
 	if t.Kind == types.Map {
 		fields[0].Name, fields[1].Name = "key", "value"
 	}
@@ -56,13 +55,13 @@ func (r *valueReader) setNested(v *batch.Vector, row int32, raw []byte) error {
 	if err := reader.read(raw); err != nil {
 		return err
 	}
-	v.Strings[row] = v.Arena.Copy(batch.View(reader.encoded))
+	reader.Finish(v, row)
 	return nil
 }
 
-// read leaves the encoding of raw, which is valid JSON, in r.encoded.
+// read adds the members of raw, which is valid JSON.
 func (r *nestedReader) read(raw []byte) error {
-	r.encoded = r.encoded[:0]
+	r.Start()
 	r.parser.ResetBytes(raw)
 	switch {
 	case r.kind == types.Array && raw[0] == '[':
@@ -72,7 +71,10 @@ func (r *nestedReader) read(raw []byte) error {
 	case r.kind == types.Map && raw[0] == '[':
 		return r.readEntries()
 	case r.kind == types.Struct && raw[0] == '{':
-		return r.readStruct(raw)
+		if err := r.decodeFields(raw, r.Members, 0); err != nil {
+			return err
+		}
+		return r.Add()
 	}
 	return errWrongType
 }
@@ -80,7 +82,7 @@ func (r *nestedReader) read(raw []byte) error {
 func (r *nestedReader) readArray() error {
 	items, err := r.parser.ArrIter()
 	for n := 1; err == nil && items.Next(); n++ {
-		if err = r.readMember(r.members[0]); err != nil {
+		if err = r.readMember(r.Members[0]); err != nil {
 			err = within("element "+strconv.Itoa(n), err)
 		}
 	}
@@ -89,18 +91,15 @@ func (r *nestedReader) readArray() error {
 
 func (r *nestedReader) readMap() error {
 	entries, err := r.parser.ObjIter()
-	for key := r.members[0]; err == nil && entries.Next(); {
+	for key := r.Members[0]; err == nil && entries.Next(); {
 		name := batch.View(entries.Key())
-		key.Reset(1)
 		if err = setText(key, 0, name); err == nil {
-			r.encoded = batch.AppendElement(r.encoded, key, 0)
-			err = r.readMember(r.members[1])
+			err = r.readMember(r.Members[1])
 		}
 		if err != nil {
 			return within("key \""+clip(name)+"\"", err)
 		}
 	}
-	r.encoded = r.sorter.Sort(r.encoded, 0)
 	return err
 }
 
@@ -115,47 +114,27 @@ func (r *nestedReader) readEntries() error {
 		if raw[0] != '{' {
 			return errWrongType
 		}
-		if err = r.readStruct(raw); err == nil && r.members[0].Nulls.Has(0) {
+		if err = r.decodeFields(raw, r.Members, 0); err != nil {
+			return err
+		}
+		if r.Members[0].Nulls.Has(0) {
 			return errWrongType
 		}
-	}
-	if err == nil {
-		r.encoded = r.sorter.Sort(r.encoded, 0)
+		err = r.Add()
 	}
 	return err
 }
 
-func (r *nestedReader) readStruct(raw []byte) error {
-	for _, field := range r.members {
-		field.Reset(1)
-	}
-	if err := r.decodeFields(raw, r.members, 0); err != nil {
-		return err
-	}
-	for _, field := range r.members {
-		r.encoded = batch.AppendElement(r.encoded, field, 0)
-	}
-	return r.checkSize()
-}
-
+// readMember reads the last of the Members, and adds them.
 func (r *nestedReader) readMember(v *batch.Vector) error {
 	raw, err := nextValue(&r.parser)
 	if err != nil {
 		return syntaxError(err)
 	}
-	v.Reset(1)
 	if err := r.values.set(v, 0, raw); err != nil {
 		return valueError(raw, v.Type, err)
 	}
-	r.encoded = batch.AppendElement(r.encoded, v, 0)
-	return r.checkSize()
-}
-
-func (r *nestedReader) checkSize() error {
-	if len(r.encoded) > types.MaxNestedBytes {
-		return types.ErrNestedTooLarge()
-	}
-	return nil
+	return r.Add()
 }
 
 // within says in which member of a value an error lies.

@@ -87,6 +87,7 @@ var valueCases = []struct {
 	{types.Decimal, `1e9`, "error: DECIMAL(10,2)"},
 	{types.String, `""`, ""},
 	{types.String, `"say \"hi\"\\\u00e9\ud83d\ude00"`, `say "hi"\é😀`},
+	{types.String, `"\ud83d\ud83d\uDE00\ude00\u0041\ud83d\n\/\b\f\r\t\ud83d"`, "\ufffd😀\ufffdA\ufffd\n/\b\f\r\t\ufffd"},
 	{types.String, `"Grüße aus 東京"`, "Grüße aus 東京"},
 	{types.String, "\"\xff\"", "error: not valid UTF-8"},
 	{types.String, "[\"\xff\"]", "error: not valid UTF-8"},

@@ -4,17 +4,17 @@ import (
 	"bytes"
 	"encoding/base64"
 	"math"
+	"unicode/utf16"
 	"unicode/utf8"
 
-	"github.com/go-faster/jx"
-
+	"github.com/chronos-sql/chronos/connectors/format/internal/bind"
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/sql/types"
 )
 
 var (
-	errNotUTF8   = sqlerr.New(sqlerr.InvalidCharacter, "it is not valid UTF-8").WithHint(encodingHint)
+	errNotUTF8   = bind.ErrNotUTF8.WithHint(encodingHint)
 	errNotBase64 = sqlerr.New(sqlerr.InvalidText, "it is not base64")
 	errWrongType = sqlerr.New(sqlerr.DatatypeMismatch, "it has another JSON type").
 			WithHint("A VARCHAR column takes any JSON value, as text.")
@@ -22,7 +22,6 @@ var (
 
 // valueReader converts single JSON values to a column's type.
 type valueReader struct {
-	parser    jx.Decoder
 	unescaped []byte
 	nested    map[types.Type]*nestedReader
 	// spelling is set for files and COPY, which people write.
@@ -39,10 +38,7 @@ func (r *valueReader) set(v *batch.Vector, row int32, raw []byte) error {
 	case v.Type.Nested():
 		return r.setNested(v, row, raw)
 	case first == '"':
-		text, err := r.unquote(raw)
-		if err != nil {
-			return err
-		}
+		text := r.unquote(raw)
 		if kind == types.String && len(text) != len(raw)-2 {
 			return setText(v, row, v.Arena.Copy(batch.View(text)))
 		}
@@ -71,15 +67,44 @@ func (r *valueReader) setText(v *batch.Vector, row int32, text string) (err erro
 	return r.spelling.set(v, row, text)
 }
 
-// unquote returns a string's contents. If it has escapes they are shorter than
+// unquote returns a valid string's contents. If it has escapes they are shorter than
 // what stood between the quotes, and last only until the next call.
-func (r *valueReader) unquote(raw []byte) (text []byte, err error) {
-	if bytes.IndexByte(raw, '\\') < 0 {
-		return raw[1 : len(raw)-1], nil
+func (r *valueReader) unquote(raw []byte) []byte {
+	text := raw[1 : len(raw)-1]
+	plain := bytes.IndexByte(text, '\\')
+	if plain < 0 {
+		return text
 	}
-	r.parser.ResetBytes(raw)
-	r.unescaped, err = r.parser.StrAppend(r.unescaped[:0])
-	return r.unescaped, err
+	r.unescaped = batch.Resize(r.unescaped, len(text))
+	out, size := r.unescaped, copy(r.unescaped, text[:plain])
+	for i := plain; i < len(text); {
+		switch c := text[i]; {
+		case c != '\\':
+			out[size], size, i = c, size+1, i+1
+		case text[i+1] != 'u':
+			out[size], size, i = jsonEscapes[text[i+1]], size+1, i+2
+		default:
+			code := codeUnit(text[i:])
+			if i += len(`\u0000`); utf16.IsSurrogate(code) && bytes.HasPrefix(text[i:], []byte(`\u`)) {
+				// Half a pair is written as the replacement character.
+				if code = utf16.DecodeRune(code, codeUnit(text[i:])); code != utf8.RuneError {
+					i += len(`\u0000`)
+				}
+			}
+			size += utf8.EncodeRune(out[size:], code)
+		}
+	}
+	return out[:size]
+}
+
+var jsonEscapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
+
+// codeUnit reads the \u and four hexadecimal digits that start text. Letters have bit 6 set.
+func codeUnit(text []byte) (code rune) {
+	for _, c := range text[2:6] {
+		code = code<<4 | rune(c&0xf+c>>6*9)
+	}
+	return code
 }
 
 // setText stores a value that was written as text. A VARCHAR keeps pointing into it.

@@ -5,13 +5,13 @@ import (
 	"math"
 	"strconv"
 
+	"github.com/chronos-sql/chronos/connectors/format/internal/bind"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 )
 
 var (
-	errNotNumber  = sqlerr.New(sqlerr.InvalidText, "it is not a number")
-	errOutOfRange = sqlerr.New(sqlerr.NumericOutOfRange, "it is out of range")
-	errFraction   = sqlerr.New(sqlerr.InvalidText, "it is not a whole number").
+	errNotNumber = sqlerr.New(sqlerr.InvalidText, "it is not a number")
+	errFraction  = sqlerr.New(sqlerr.InvalidText, "it is not a whole number").
 			WithHint("Declare the column as DOUBLE or DECIMAL.")
 )
 
@@ -64,7 +64,7 @@ func parseScaled(text string, scale int, least, most int64) (n int64, exact bool
 			case wanted <= 0:
 				exact = exact && digits[i] == '0'
 			case size >= tooLarge:
-				return 0, false, errOutOfRange
+				return 0, false, bind.ErrOutOfRange
 			default:
 				size = size*10 + uint64(digits[i]-'0')
 				wanted--
@@ -73,7 +73,7 @@ func parseScaled(text string, scale int, least, most int64) (n int64, exact bool
 	}
 	for ; wanted > 0 && size != 0; wanted-- {
 		if size >= tooLarge {
-			return 0, false, errOutOfRange
+			return 0, false, bind.ErrOutOfRange
 		}
 		size *= 10
 	}
@@ -81,7 +81,7 @@ func parseScaled(text string, scale int, least, most int64) (n int64, exact bool
 		n = -n
 	}
 	if size != 0 && n < 0 != negative || n < least || n > most {
-		return 0, false, errOutOfRange
+		return 0, false, bind.ErrOutOfRange
 	}
 	return n, exact, nil
 }

@@ -110,14 +110,9 @@ func BenchmarkFormats(b *testing.B) {
 			decode := func(read []types.Column) func(*testing.B) {
 				return func(b *testing.B) {
 					d, into := c.decoder(read), batch.New(batch.TypesOf(read))
-					for i := uint(0); b.Loop(); i++ {
-						row := i % batch.DefaultRows
-						if row == 0 {
-							into.Reset(batch.DefaultRows)
-						}
-						if err := d.Decode(records[row], into.Cols, int32(row)); err != nil {
-							b.Fatal(err)
-						}
+					for done := 0; done < b.N; done += into.Len {
+						into.Reset(min(len(records), b.N-done))
+						format.DecodeAll(d, records[:into.Len], into.Cols, 0, func(_ int32, err error) { b.Fatal(err) })
 					}
 				}
 			}

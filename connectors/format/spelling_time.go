@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chronos-sql/chronos/connectors/format/internal/bind"
 	"github.com/chronos-sql/chronos/connectors/format/textform"
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
@@ -71,7 +72,7 @@ func (s *spelling) epoch(text string) (micros int64, err error) {
 		const daysTo1970 = 25569
 		var days float64
 		if days, err = strconv.ParseFloat(text, 64); days < float64(types.MinDate+daysTo1970) || days > float64(types.MaxDate+daysTo1970) {
-			err = errOutOfRange
+			err = bind.ErrOutOfRange
 		}
 		micros = int64(math.Round((days-daysTo1970)*float64(types.Day/types.Millisecond))) * types.Millisecond
 	default:

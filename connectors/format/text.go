@@ -68,7 +68,7 @@ type textEncoder struct {
 	dialect
 	null string
 	// marked holds the bytes that need quotes or an escape, and forced the columns that always have quotes.
-	marked [256]bool
+	marked byteSet
 	forced []bool
 	cell   []byte
 }
@@ -79,9 +79,7 @@ func newTextEncoder(o *textform.Options, columns []types.Column) *textEncoder {
 	if o.CSV {
 		marked = "\r\n"
 	}
-	for _, c := range append([]byte(marked), e.delimiter, e.special()) {
-		e.marked[c] = true
-	}
+	e.marked = setOf(marked, e.delimiter, e.special())
 	for _, c := range columns {
 		e.forced = append(e.forced, listed(o.ForceQuote, c.Name))
 	}
@@ -93,7 +91,7 @@ func (e *textEncoder) header(columns []types.Column) (line []byte) {
 		if i > 0 {
 			line = append(line, e.delimiter)
 		}
-		line = e.appendCell(line, c.Name, false)
+		line = e.protect(append(line, c.Name...), len(line), false)
 	}
 	return append(line, '\n')
 }
@@ -107,46 +105,73 @@ func (e *textEncoder) Append(dst []byte, from []*batch.Vector, row int32) ([]byt
 			dst = append(dst, e.null...)
 			continue
 		}
-		e.cell = types.AppendText(e.cell[:0], v.Get(row))
-		dst = e.appendCell(dst, batch.View(e.cell), e.forced[i])
+		start := len(dst)
+		switch v.Type.Kind {
+		case types.String:
+			dst = append(dst, v.Strings[row]...)
+		case types.Int, types.BigInt:
+			dst = types.AppendWhole(dst, v.Ints[row])
+		default:
+			dst = types.AppendText(dst, v.Get(row))
+		}
+		dst = e.protect(dst, start, e.forced[i])
 	}
 	return dst, nil
 }
 
-func (e *textEncoder) appendCell(dst []byte, cell string, forced bool) []byte {
-	plain := 0
-	for plain < len(cell) && !e.marked[cell[plain]] {
-		plain++
+// protect adds any quotes or escapes that the cell at the end of a line needs.
+func (e *textEncoder) protect(line []byte, start int, forced bool) []byte {
+	cell := batch.View(line[start:])
+	switch marked := e.marked.occursIn(cell); {
+	case e.quote != 0 && (forced || marked || cell == e.null || cell == endOfData):
+		return e.enquote(line, start)
+	case !marked:
+		return line
 	}
-	switch {
-	case e.quote == 0:
-		return e.appendEscaped(append(dst, cell[:plain]...), cell[plain:])
-	case forced || plain < len(cell) || cell == e.null || cell == endOfData:
-		return e.appendQuoted(dst, cell)
-	}
-	return append(dst, cell...)
-}
-
-func (e *textEncoder) appendEscaped(dst []byte, cell string) []byte {
-	for _, c := range batch.BytesOf(cell) {
-		if e.marked[c] {
-			dst = append(dst, '\\')
+	e.cell = append(e.cell[:0], cell...)
+	line = line[:start]
+	for _, c := range e.cell {
+		if e.marked[c] != 0 {
+			line = append(line, '\\')
 			if control := strings.IndexByte(controls, c); control >= 0 {
 				c = controlLetters[control]
 			}
 		}
-		dst = append(dst, c)
+		line = append(line, c)
 	}
-	return dst
+	return line
 }
 
-func (e *textEncoder) appendQuoted(dst []byte, cell string) []byte {
-	dst = append(dst, e.quote)
-	for _, c := range batch.BytesOf(cell) {
-		if c == e.quote || c == e.escape {
-			dst = append(dst, e.escape)
+// enquote puts the cell at the end of a line in quotes. It builds them after the cell, and moves them back.
+func (d dialect) enquote(line []byte, start int) []byte {
+	end := len(line)
+	line = append(line, d.quote)
+	for _, c := range line[start:end] {
+		if c == d.quote || c == d.escape {
+			line = append(line, d.escape)
 		}
-		dst = append(dst, c)
+		line = append(line, c)
 	}
-	return append(dst, e.quote)
+	return append(append(line[:start], line[end:]...), d.quote)
+}
+
+// byteSet is 1 for each of its members.
+type byteSet [256]byte
+
+func setOf(members string, more ...byte) (set byteSet) {
+	for _, c := range append(more, members...) {
+		set[c] = 1
+	}
+	return set
+}
+
+func (s *byteSet) occursIn(text string) bool {
+	var found byte
+	for ; len(text) >= 4; text = text[4:] {
+		found |= s[text[0]] | s[text[1]] | s[text[2]] | s[text[3]]
+	}
+	for i := range len(text) {
+		found |= s[text[i]]
+	}
+	return found != 0
 }

@@ -31,16 +31,19 @@ func (s *Shape) Cut(r *Records, text []byte, last bool, most int) (used int) {
 	if s.spread {
 		return cutObjects(r, text, last, most)
 	}
-	plain := s.options.JSON || bytes.IndexByte(text, s.dialect.special()) < 0
+	// Up to plain, every newline ends a record.
+	plain := len(text)
+	if !s.options.JSON {
+		plain = s.dialect.plainSize(text)
+	}
 	for used < len(text) && len(r.Text) < most {
 		var record []byte
 		var size int
 		rest, lines := text[used:], 1
-		if plain {
-			record, size = cutLine(rest, bytes.IndexByte(rest, '\n'), last)
-		} else {
+		if record, size = cutLine(rest, bytes.IndexByte(rest, '\n'), last); used+size > plain {
 			record, size = s.dialect.cutRecord(rest, last)
 			lines += bytes.Count(record, newline)
+			plain = used + size + s.dialect.plainSize(rest[size:])
 		}
 		if size == 0 {
 			break
@@ -54,6 +57,12 @@ func (s *Shape) Cut(r *Records, text []byte, last bool, most int) (used int) {
 		used, r.Line = used+size, r.Line+int64(lines)
 	}
 	return used
+}
+
+// plainSize returns how much text precedes the first special byte.
+func (d dialect) plainSize(text []byte) int {
+	before, _, _ := bytes.Cut(text, []byte{d.special()})
+	return len(before)
 }
 
 // skips reports whether a record is no row. With one column a blank line is one, and

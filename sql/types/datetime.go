@@ -1,8 +1,6 @@
 package types
 
 import (
-	"bytes"
-	"encoding/binary"
 	"math"
 	"regexp"
 	"strconv"
@@ -130,17 +128,6 @@ func (c *CommonTimestamps) setDate(text string, month uint64, day uint32) bool {
 		*c = CommonTimestamps{month, day, days * Day}
 	}
 	return ok
-}
-
-// wordOf returns the first eight bytes of text, the first of them lowest.
-func wordOf(text string) uint64 { return binary.LittleEndian.Uint64([]byte(text[:8])) }
-
-// EightDigits returns the number that has one digit, from 0 to 9, in each byte of w, the first of them lowest.
-// It adds up neighbouring digits, then pairs, then fours.
-func EightDigits(w uint64) uint64 {
-	w = w * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
-	w = w * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
-	return w * (10000<<32 + 1) >> 32
 }
 
 // ParseDate reads a year-first date. As in PostgreSQL, a time after it is checked and dropped.
@@ -316,22 +303,26 @@ func fieldOutOfRange(text string) error {
 }
 
 func appendDate(dst []byte, days int64) []byte {
-	return time.Unix(days*(Day/Second), 0).UTC().AppendFormat(dst, time.DateOnly)
+	year, month, day := time.Unix(days*(Day/Second), 0).UTC().Date()
+	if year < 0 {
+		dst, year = append(dst, '-'), -year
+	}
+	dst = appendPadded(dst, uint64(year), 4)
+	return append(dst, '-', '0'+byte(month/10), '0'+byte(month%10), '-', '0'+byte(day/10), '0'+byte(day%10))
 }
 
-func appendTimestamp(dst []byte, micros int64) []byte {
-	return time.UnixMicro(micros).UTC().AppendFormat(dst, "2006-01-02 15:04:05.999999-07")
+// appendMoment appends a timestamp's date and time in UTC.
+func appendMoment(dst []byte, micros int64, separator byte) []byte {
+	days := FloorDiv(micros, Day)
+	return appendClock(append(appendDate(dst, days), separator), micros-days*Day)
 }
 
 // appendClock appends hh:mm:ss and any fraction.
 func appendClock(dst []byte, micros int64) []byte {
-	dst = append(appendPadded(dst, uint64(micros/Hour), 2), ':')
-	dst = append(appendPadded(dst, uint64(micros%Hour/Minute), 2), ':')
-	dst = appendPadded(dst, uint64(micros%Minute/Second), 2)
-	if micros%Second == 0 {
-		return dst
-	}
-	return bytes.TrimRight(appendPadded(append(dst, '.'), uint64(micros%Second), 6), "0")
+	minute, second := byte(micros%Hour/Minute), byte(micros%Minute/Second)
+	dst = appendPadded(dst, uint64(micros/Hour), 2)
+	dst = append(dst, ':', '0'+minute/10, '0'+minute%10, ':', '0'+second/10, '0'+second%10)
+	return appendMillionths(dst, uint64(micros%Second))
 }
 
 // FloorDiv returns how many whole units, which are positive, lie at or before n. It rounds down, also before 1970.

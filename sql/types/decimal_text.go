@@ -121,16 +121,6 @@ func AppendDecimal(dst []byte, d Int128, scale int) []byte {
 	return slices.Insert(dst, len(dst)-scale, '.')
 }
 
-// appendPadded appends n with leading zeros up to width.
-func appendPadded(dst []byte, n uint64, width int) []byte {
-	var room [20]byte
-	digits := strconv.AppendUint(room[:0], n, 10)
-	for range width - len(digits) {
-		dst = append(dst, '0')
-	}
-	return append(dst, digits...)
-}
-
 func outOfRange(t Type, text string) *sqlerr.Error {
 	return sqlerr.New(sqlerr.NumericOutOfRange, "value %s is out of range for type %s", quote(text), t)
 }

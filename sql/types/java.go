@@ -12,17 +12,13 @@ func AppendJavaDouble(dst []byte, f float64) []byte {
 	if math.IsNaN(f) || math.IsInf(f, 0) {
 		return appendDouble(dst, f)
 	}
-	format := byte('E')
 	if size := math.Abs(f); size == 0 || 1e-3 <= size && size < 1e7 {
-		format = 'f'
+		return appendWithPoint(dst, f)
 	}
 	var room [32]byte
-	digits, exponent, scientific := bytes.Cut(strconv.AppendFloat(room[:0], f, format, -1, 64), []byte("E"))
+	digits, exponent, _ := bytes.Cut(strconv.AppendFloat(room[:0], f, 'E', -1, 64), []byte("E"))
 	if dst = append(dst, digits...); !slices.Contains(digits, '.') {
 		dst = append(dst, ".0"...)
-	}
-	if !scientific {
-		return dst
 	}
 	if dst = append(dst, 'E'); exponent[0] == '-' {
 		dst = append(dst, '-')

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/go-faster/jx"
 
@@ -30,15 +29,13 @@ func AppendJSON(dst []byte, v Value, style TimeStyle) []byte {
 	if v.Null {
 		return append(dst, "null"...)
 	}
-	switch kind := v.Type.Kind; kind {
+	switch v.Type.Kind {
 	case Bool:
 		return strconv.AppendBool(dst, v.Int != 0)
 	case Int, BigInt:
-		return strconv.AppendInt(dst, v.Int, 10)
+		return AppendWhole(dst, v.Int)
 	case Double:
-		if !math.IsNaN(v.Float) && !math.IsInf(v.Float, 0) {
-			return appendJSONFloat(dst, v.Float)
-		}
+		return AppendJSONDouble(dst, v.Float)
 	case Decimal:
 		return AppendDecimal(dst, v.Decimal, int(v.Type.Scale))
 	case String, Unknown:
@@ -47,15 +44,14 @@ func AppendJSON(dst []byte, v Value, style TimeStyle) []byte {
 		return append(base64.StdEncoding.AppendEncode(append(dst, '"'), bytesOf(v.Str)), '"')
 	case Date:
 		if style == EpochTimes {
-			return strconv.AppendInt(dst, v.Int, 10)
+			return AppendWhole(dst, v.Int)
 		}
-	case Time, Timestamp:
+	case Time:
 		if style == EpochTimes {
 			return appendMillis(dst, v.Int)
 		}
-		if kind == Timestamp {
-			return append(time.UnixMicro(v.Int).UTC().AppendFormat(append(dst, '"'), time.RFC3339Nano), '"')
-		}
+	case Timestamp:
+		return AppendJSONTimestamp(dst, v.Int, style)
 	case Array, Map, Struct:
 		return appendNestedJSON(dst, v, style)
 	}
@@ -66,6 +62,9 @@ func AppendJSON(dst []byte, v Value, style TimeStyle) []byte {
 func AppendJSONString(dst []byte, text string) []byte {
 	const short, letters, hexDigits = "\"\\\n\r\t", `"\nrt`, "0123456789abcdef"
 	dst = append(dst, '"')
+	if isPlainJSON(text) {
+		return append(append(dst, text...), '"')
+	}
 	plain := 0
 	for i, c := range bytesOf(text) {
 		if c >= ' ' && c != '"' && c != '\\' {
@@ -81,21 +80,43 @@ func AppendJSONString(dst []byte, text string) []byte {
 	return append(append(dst, text[plain:]...), '"')
 }
 
-// appendJSONFloat always writes a point or an exponent, so that readers that infer types see a double.
-func appendJSONFloat(dst []byte, f float64) []byte {
-	if size := math.Abs(f); size != 0 && (size < 1e-6 || size >= 1e21) {
+// isPlainJSON reports whether text has at least eight bytes, none of which needs an escape.
+func isPlainJSON(text string) bool {
+	if len(text) < 8 {
+		return false
+	}
+	// Flipping bit 1 puts the quote right after the control characters. A subtraction that borrows sets a byte's top bit.
+	const each = 0x0101010101010101
+	marks := func(w uint64) uint64 { return ((w ^ 2*each - 0x21*each) | (w ^ '\\'*each - each)) &^ w }
+	found := marks(wordOf(text[len(text)-8:]))
+	for ; len(text) > 8; text = text[8:] {
+		found |= marks(wordOf(text))
+	}
+	return found&(0x80*each) == 0
+}
+
+// AppendJSONDouble always writes a point or an exponent, so that readers that infer types see a double, or else a string.
+func AppendJSONDouble(dst []byte, f float64) []byte {
+	switch size := math.Abs(f); {
+	case math.IsNaN(f) || math.IsInf(f, 0):
+		return append(appendDouble(append(dst, '"'), f), '"')
+	case size != 0 && (size < 1e-6 || size >= 1e21):
 		return strconv.AppendFloat(dst, f, 'e', -1, 64)
 	}
-	dst = strconv.AppendFloat(dst, f, 'f', -1, 64)
-	if f == math.Trunc(f) {
-		dst = append(dst, ".0"...)
+	return appendWithPoint(dst, f)
+}
+
+// AppendJSONTimestamp appends a timestamp as JSON.
+func AppendJSONTimestamp(dst []byte, micros int64, style TimeStyle) []byte {
+	if style == EpochTimes {
+		return appendMillis(dst, micros)
 	}
-	return dst
+	return append(appendMoment(append(dst, '"'), micros, 'T'), `Z"`...)
 }
 
 func appendMillis(dst []byte, micros int64) []byte {
 	if micros%1000 == 0 {
-		return strconv.AppendInt(dst, micros/1000, 10)
+		return AppendWhole(dst, micros/1000)
 	}
 	return bytes.TrimRight(AppendDecimal(dst, Int128From(micros), 3), "0")
 }

@@ -79,7 +79,7 @@ func AppendText(dst []byte, v Value) []byte {
 	case Bool:
 		return append(dst, "ft"[v.Int&1])
 	case Int, BigInt:
-		return strconv.AppendInt(dst, v.Int, 10)
+		return AppendWhole(dst, v.Int)
 	case Double:
 		return appendDouble(dst, v.Float)
 	case Decimal:
@@ -91,7 +91,7 @@ func AppendText(dst []byte, v Value) []byte {
 	case Time:
 		return appendClock(dst, v.Int)
 	case Timestamp:
-		return appendTimestamp(dst, v.Int)
+		return append(appendMoment(dst, v.Int, ' '), "+00"...)
 	case Interval:
 		return appendInterval(dst, v.Int)
 	case Array, Map, Struct:
@@ -108,7 +108,7 @@ func appendDouble(dst []byte, f float64) []byte {
 	case math.IsInf(f, -1):
 		return append(dst, "-Infinity"...)
 	case size == 0 || 1e-4 <= size && size < 1e15:
-		return strconv.AppendFloat(dst, f, 'f', -1, 64)
+		return appendPositional(dst, f)
 	default:
 		return strconv.AppendFloat(dst, f, 'e', -1, 64)
 	}

@@ -129,8 +129,17 @@ func newOutput(p property, column int, columns []types.Column) (o output, err er
 
 func styled(style types.TimeStyle) bind.Writer {
 	return func(dst []byte, v *batch.Vector, row int32) ([]byte, error) {
-		return types.AppendJSON(dst, v.Get(row), style), nil
+		return format.AppendJSONValue(dst, v, row, style), nil
 	}
+}
+
+// writeCount writes a date in days, or a time or timestamp in milliseconds with no fraction.
+func writeCount(dst []byte, v *batch.Vector, row int32) ([]byte, error) {
+	n := v.Ints[row]
+	if v.Type.Kind != types.Date {
+		n = types.FloorDiv(n, types.Millisecond)
+	}
+	return types.AppendWhole(dst, n), nil
 }
 
 func writerOf(s *shape, t types.Type) (bind.Writer, error) {
@@ -143,8 +152,7 @@ func writerOf(s *shape, t types.Type) (bind.Writer, error) {
 		write = styled(types.ISOTimes)
 	case s.scalar.Kind == types.Double && bind.IsNumber(t):
 	case bind.IsTemporal(s.scalar):
-		// By way of BIGINT, a fraction of a millisecond is dropped.
-		write = bind.WriteAs(t, s.scalar, bind.WriteAs(s.scalar, types.Of(types.BigInt), write))
+		write = bind.WriteAs(t, s.scalar, writeCount)
 	default:
 		write = bind.WriteAs(t, s.scalar, write)
 	}
