@@ -144,5 +144,7 @@ func TestARunningPipelineHasNoPlanToAnalyze(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	stop()
-	<-ended
+	if err := <-ended; err != nil && !errors.Is(err, context.Canceled) {
+		t.Error(err)
+	}
 }

@@ -14,8 +14,7 @@ import (
 
 func TestATransactionReadsItsOwnWrites(t *testing.T) {
 	c, random := newFormatCase(t), rand.New(rand.NewPCG(1, 2))
-	other := *c.kafkaCase
-	other.session = c.engine.NewSession(engine.SessionOptions{})
+	other := &kafkaCase{T: t, ctx: c.ctx, session: c.engine.NewSession(engine.SessionOptions{})}
 	defer other.session.Close()
 	c.run(`CREATE TABLE stock (id INT PRIMARY KEY, n INT)`)
 	c.run(`CREATE STREAM moves (n INT)`)
@@ -61,9 +60,9 @@ func TestATransactionReadsItsOwnWrites(t *testing.T) {
 			moves += 2
 			check(c.kafkaCase, stock, moves)
 		}
-		check(&other, committed, committedMoves)
+		check(other, committed, committedMoves)
 		c.run(`COMMIT`)
-		check(&other, stock, moves)
+		check(other, stock, moves)
 	}
 
 	// A second UPDATE does not excuse the first from a write that came between them.
