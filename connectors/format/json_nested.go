@@ -27,7 +27,7 @@ type nestedReader struct {
 	values valueReader
 }
 
-func newNestedReader(t types.Type) *nestedReader {
+func newNestedReader(t types.Type, spelling *spelling) *nestedReader {
 	fields := t.Fields()
 	r := &nestedReader{Builder: bind.NewBuilder(t), kind: t.Kind}
 	if t.Kind == types.Map {
@@ -35,6 +35,7 @@ func newNestedReader(t types.Type) *nestedReader {
 	}
 	if t.Kind != types.Array {
 		object := newObjectDecoder(fields)
+		object.values.spelling = spelling
 		if r.decodeFields = object.Decode; t.Depth() > maxScannedDepth {
 			r.decodeFields = object.parse
 		}
@@ -49,7 +50,7 @@ func (r *valueReader) setNested(v *batch.Vector, row int32, raw []byte) error {
 		if r.nested == nil {
 			r.nested = map[types.Type]*nestedReader{}
 		}
-		reader = newNestedReader(v.Type)
+		reader = newNestedReader(v.Type, r.spelling)
 		r.nested[v.Type] = reader
 	}
 	if err := reader.read(raw); err != nil {

@@ -34,3 +34,10 @@ COPY s FROM STDIN (FORMAT json);
 \.
 COPY s TO STDOUT (FORMAT csv, FORCE_QUOTE (id, note));
 COPY (SELECT id FROM s WHERE id > 3) TO STDOUT (FORMAT json);
+
+-- Options reach inside nested values, so both times are in 2026.
+CREATE STREAM trips (origin STRUCT<at TIMESTAMP>, stops ARRAY<TIMESTAMP>);
+COPY trips FROM STDIN (FORMAT json, EPOCH_UNIT 'seconds');
+{"origin": {"at": 1767225600}, "stops": [1767225660]}
+\.
+SELECT origin->at, stops[1] FROM trips;
