@@ -186,11 +186,13 @@ func (d *rowDecoder) decodeRow(r *record, row int32) error {
 // decodeValues decodes each run of rows that have a value and have not been dropped.
 func (d *rowDecoder) decodeValues() {
 	values := d.batch.Origin.Records[:d.rows]
-	for from, to := 0, 0; from < len(values); from = to + 1 {
-		for to = from; to < len(values) && values[to] != nil && !d.dropped.Has(int32(to)); {
+	for from := 0; from < len(values); {
+		to := from
+		for to < len(values) && values[to] != nil && !d.dropped.Has(int32(to)) {
 			to++
 		}
 		format.DecodeAll(d.value, values[from:to], d.valueInto, int32(from), d.reject)
+		from = to + 1
 	}
 }
 

@@ -92,7 +92,8 @@ func (b *outBatch) append(key, value []byte, millis int64) {
 	data = binary.AppendVarint(binary.AppendVarint(data, delay), index)
 	data = append(binary.AppendVarint(data, keySize), key...)
 	data = append(binary.AppendVarint(data, valueSize), value...)
-	b.data, b.records, b.maxMillis = append(data, headers), b.records+1, max(b.maxMillis, millis)
+	data = append(data, headers)
+	b.data, b.records, b.maxMillis = data, b.records+1, max(b.maxMillis, millis)
 }
 
 func sizeOf(field []byte) int64 {

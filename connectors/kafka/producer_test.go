@@ -170,7 +170,7 @@ func TestFranzGoReadsOurBatches(t *testing.T) {
 		var g gathering
 		var want, got []string
 		describe := func(key, value []byte, millis int64) string {
-			return fmt.Sprint(key == nil, key, value == nil, value, millis)
+			return fmt.Sprintf("%#v %#v %d", key, value, millis)
 		}
 		for range rapid.IntRange(1, 100).Draw(t, "records") {
 			key, value, millis := nullable.Draw(t, "key"), nullable.Draw(t, "value"), rapid.Int64Range(0, math.MaxInt64/int64(time.Second)).Draw(t, "millis")

@@ -137,12 +137,11 @@ func (tx *Transaction) destination(name string, partition int) *destination {
 
 // AddRows writes rows to the topic of one of the transactor's relations.
 func (tx *Transaction) AddRows(r *plan.Relation, b *batch.Batch) error {
-	if tx.err != nil {
-		return nil
+	if tx.err == nil {
+		if err := tx.t.outputs[r.Name].write(tx.ctx, &tx.t.producer.gathering, b); err != nil {
+			return err
+		}
+		tx.err = tx.t.producer.sendIfFull(tx.ctx)
 	}
-	if err := tx.t.outputs[r.Name].write(tx.ctx, &tx.t.producer.gathering, b); err != nil {
-		return err
-	}
-	tx.err = tx.t.producer.sendIfFull(tx.ctx)
 	return nil
 }
