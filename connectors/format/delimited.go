@@ -44,7 +44,7 @@ func withoutBreak(record []byte) []byte {
 
 func (d *delimitedDecoder) decodeGroup(g *group, records [][]byte, into []*batch.Vector, first int32) int {
 	d.lines = d.lines[:0]
-	for size := 0; size < groupBytes && len(d.lines) < len(records); size += len(d.lines[len(d.lines)-1]) {
+	for size := 0; (size < groupBytes || len(d.lines) < stepRows) && len(d.lines) < len(records); size += len(d.lines[len(d.lines)-1]) {
 		d.lines = append(d.lines, withoutBreak(records[len(d.lines)]))
 	}
 	defer clear(d.lines)

@@ -1,6 +1,8 @@
 // Package format turns records into rows of a batch, and rows into records:
 // JSON, CSV, the forms of Kafka's own serializers, Debezium's JSON, and those of PostgreSQL's COPY.
 //
+// Decoding is quickest through DecodeAll, which uses vector instructions where the processor has them.
+//
 // A Decoder or Encoder keeps scratch space and what it has learned from earlier
 // records, so each belongs to one goroutine. None allocates for each row.
 package format

@@ -11,6 +11,8 @@ const (
 	// A group has at most groupRows records, and takes no more once it has groupBytes, so that its work stays in the nearest cache.
 	groupRows  = 256
 	groupBytes = 12 << 10
+	// stepRows is how many records it takes to repay the start of a step over one field of each, however long they are.
+	stepRows = 32
 	// groupRoom is the most text that a group can hold, since a place in it has 16 bits.
 	groupRoom = 1<<16 - blockBytes
 	// blockBytes is how much text one word of marks covers.
@@ -45,7 +47,7 @@ const deadEnd = groupRoom
 func (g *group) load(records [][]byte) int {
 	at := 0
 	for row, record := range records {
-		if at >= groupBytes || at+len(record) >= groupRoom {
+		if at >= groupBytes && row >= stepRows || at+len(record) >= groupRoom {
 			return row
 		}
 		g.origins[row], g.cursors[row] = uint16(at), uint16(at)

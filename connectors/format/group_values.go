@@ -128,9 +128,12 @@ func (g *group) readLongDouble(s span, into *float64) bool {
 	return ok
 }
 
-// nearestQuotient returns the double that is nearest to n/divisor. It works out at least
-// 62 bits, and sets the last if more would follow, so that rounding them once is right.
+// nearestQuotient returns the double that is nearest to n divided by a power of ten. If a double cannot hold n,
+// it works out at least 62 bits and sets the last if more would follow, so that rounding them once is right.
 func nearestQuotient(n, divisor uint64) float64 {
+	if n <= 1<<53 {
+		return float64(int64(n)) / float64(divisor)
+	}
 	up, down := bits.LeadingZeros64(n), bits.LeadingZeros64(divisor)
 	quotient, remainder := bits.Div64(n<<up>>2, n<<up<<62, divisor<<down)
 	const bias = 1023

@@ -1,5 +1,7 @@
 package format
 
+import "github.com/chronos-sql/chronos/sql/types"
+
 const (
 	slotBits = 13
 	// A fieldTable knows at most maxNames before it starts again.
@@ -18,13 +20,22 @@ type fieldTable struct {
 	chosen []uint16
 	// loose is true of the columns whose second lane has ever been used.
 	loose []bool
+	// nested holds the type of each column that has members, for walk.
+	nested []*walkedType
+	walk   walk
 }
 
-func newFieldTable(columns int) *fieldTable {
-	return &fieldTable{
-		names: make([][blockBytes]byte, 1), lanes: make([]uint32, 1),
-		chosen: make([]uint16, (1+2*columns)*groupRows), loose: make([]bool, columns),
+func newFieldTable(columns []types.Column) *fieldTable {
+	t := &fieldTable{
+		names: make([][blockBytes]byte, 1), lanes: make([]uint32, 1), chosen: make([]uint16, (1+2*len(columns))*groupRows),
+		loose: make([]bool, len(columns)), nested: make([]*walkedType, len(columns)),
 	}
+	for i, c := range columns {
+		if c.Type.Nested() {
+			t.nested[i] = newWalkedType(c.Type)
+		}
+	}
+	return t
 }
 
 // matchFields puts each of a group's fields in its lane, and learns the names that are new.

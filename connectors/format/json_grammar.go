@@ -60,10 +60,13 @@ func (x *jsonIndex) checkGrammar(last int) bool {
 		b := &x.blocks[at/blockBytes]
 		inObject, onTop := -(c.stack & 1), -isOutermost(c.stack)
 		if b.open|b.close != 0 {
-			inObject, onTop, wrong = x.followBrackets(b, at, &c.stack)
+			var paired bool
+			if inObject, onTop, paired = x.followBrackets(b.open|b.close, at, &c.stack); !paired {
+				return false
+			}
 		}
 		x.separators[at/blockBytes] = b.comma & onTop
-		wrong |= b.record &^ onTop
+		wrong = b.record &^ onTop
 
 		// No string follows another, so the first quote of a run opens one, and the second closes it.
 		opening := b.quote &^ next(b.quote, &c.quote)
@@ -96,23 +99,30 @@ func (x *jsonIndex) checkGrammar(last int) bool {
 	return wrong<<(blockBytes-1-last%blockBytes) == 0
 }
 
-// followBrackets marks the tokens of a block that are directly within an object, those that
-// are directly within a record, and the brackets that do not pair or are nested too deep.
-func (x *jsonIndex) followBrackets(b *classes, at int, carry *uint64) (inObject, onTop, wrong uint64) {
+// followBrackets marks the tokens of a block that are directly within an object, and those that are
+// directly within a record. It also reports whether the brackets pair up, and are not nested too deep.
+func (x *jsonIndex) followBrackets(brackets uint64, at int, carry *uint64) (inObject, onTop uint64, paired bool) {
 	stack, tokens := *carry, (*[blockBytes]byte)(x.tokens[at:])
-	inObject, onTop = -(stack & 1), -isOutermost(stack)
-	for brackets := b.open | b.close; brackets != 0; brackets &= brackets - 1 {
-		bit, before := brackets&-brackets, stack
+	// First the brackets that lead into such a stretch are marked. Any fault sets the top bit of wrong.
+	var wrong uint64
+	for rest := brackets; rest != 0; rest &= rest - 1 {
 		// Opening brackets have bit 1 set, and braces bit 5.
-		token := uint64(tokens[bits.TrailingZeros64(brackets)%blockBytes])
-		opens, brace := -(token >> 1 & 1), token>>5&1
-		stack = (stack<<1|brace)&opens | stack>>1&^opens
-		wrong |= bit & -((before^brace)&^opens&1 | (stack-outermost)>>63)
-		inObject ^= -bit << 1 & -((before ^ stack) & 1)
-		onTop ^= -bit << 1 & -(isOutermost(before) | isOutermost(stack))
+		token, bit := uint64(tokens[bits.TrailingZeros64(rest)%blockBytes]), rest&-rest
+		brace := token >> 5 & 1
+		pushed, mismatch := stack<<1|brace, (stack^brace)<<63
+		if stack >>= 1; token&2 != 0 {
+			stack, mismatch = pushed, 0
+		}
+		wrong |= mismatch | (stack - outermost)
+		inObject |= bit & -(stack & 1)
+		onTop |= bit & -isOutermost(stack)
 	}
+	// An addition runs each mark up to the next bracket.
+	between := ^brackets
+	inObject = (inObject<<1 | *carry&1 + between) ^ between
+	onTop = (onTop<<1 | isOutermost(*carry) + between) ^ between
 	*carry = stack
-	return inObject, onTop, wrong
+	return inObject, onTop, wrong>>63 == 0
 }
 
 func isOutermost(stack uint64) uint64 {

@@ -149,7 +149,7 @@ func TestStencilKeepsToALayoutThatMostRecordsHave(t *testing.T) {
 	s := shapes(500)[2]
 	d := newObjectDecoder(s.columns)
 	checkTogether(t, d, d.parse, s.columns, s.records...)
-	if canStep && (d.stencil.idle > 0 || d.fields != nil) {
+	if canStep && d.stencil.idle > 0 {
 		t.Error("it gave up")
 	}
 }

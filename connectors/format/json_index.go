@@ -54,15 +54,21 @@ func (d *objectDecoder) indexGroup(g *group, records [][]byte, into []*batch.Vec
 		return g.declineAll(rows)
 	}
 	if d.fields == nil {
-		d.fields = newFieldTable(len(d.columns))
+		d.fields = newFieldTable(d.columns)
 	}
 	d.matchFields(g, listFields(x, blocks)-1)
 	d.scanner.serial++
 	for column, v := range into {
-		if x.findValues(d.fields.choose(column, rows), g.spans[:rows]) {
+		var found bool
+		if fields := d.fields.choose(column, rows); v.Type.Nested() {
+			found = d.fields.walk.readColumn(g, d.fields.nested[column], fields, v, first)
+		} else {
+			found = x.findValues(fields, g.spans[:rows])
+			d.readColumn(g, g.spans[:rows], records, v, first)
+		}
+		if found {
 			d.scanner.filled[column] = d.scanner.serial
 		}
-		d.readColumn(g, g.spans[:rows], records, v, first)
 	}
 	return rows
 }

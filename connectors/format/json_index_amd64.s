@@ -142,7 +142,7 @@ keep:
 
 rough:
 	// A run of backslashes, in R14, escapes every other byte from its start. DX comes to mark those.
-	MOVQ  escaped-16(SP), DX
+	MOVBLZX escaped-16(SP), DX
 	ANDNQ R14, DX, R14
 	LEAQ  (DX)(R14*2), DX
 	MOVQ  $0x5555555555555555, R15

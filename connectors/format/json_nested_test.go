@@ -1,6 +1,9 @@
 package format
 
 import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -102,6 +105,52 @@ func TestErrorInDeepestStruct(t *testing.T) {
 	}
 }
 
+// randomJSON returns a value for a type, with members in any order and some missing, extra or null.
+func randomJSON(r *rand.Rand, t types.Type) string {
+	var members []string
+	switch {
+	case r.IntN(8) == 0:
+		return "null"
+	case t.Kind == types.Array:
+		for range r.IntN(4) {
+			members = append(members, randomJSON(r, t.Elem()))
+		}
+		return "[" + strings.Join(members, ", ") + "]"
+	case t.Kind == types.Map:
+		for range r.IntN(4) {
+			members = append(members, randomJSON(r, types.Of(types.String))+":"+randomJSON(r, t.Elem()))
+		}
+		members = slices.DeleteFunc(members, func(m string) bool { return m[0] != '"' })
+	case t.Kind == types.Struct:
+		for _, f := range append(t.Fields(), types.Column{Name: "extra", Type: types.ArrayOf(ints)}, column("more", types.Double)) {
+			if r.IntN(5) > 0 {
+				members = append(members, fmt.Sprintf("%q : %s", []string{f.Name, strings.ToUpper(f.Name)}[r.IntN(2)], randomJSON(r, f.Type)))
+			}
+		}
+	default:
+		choices := map[types.Kind][]string{
+			types.Int: {"0", "-12", "1e2", `"7"`}, types.Double: {"-0.0", "1.5", "3", "2e-7"}, types.Bool: {"true", "false"},
+			types.String: {`""`, `"a"`, `"b]"`, `"é\n\u0000"`, "1.50", `[ {} ]`},
+		}[t.Kind]
+		return choices[r.IntN(len(choices))]
+	}
+	return "{" + strings.Join(shuffled(r, members), ",") + " }"
+}
+
+func TestIndexReadsNestedValuesAsJxDoes(t *testing.T) {
+	inner := types.StructOf([]types.Column{column("f", types.Double), {Name: "at", Type: point}, column("ok", types.Bool)})
+	outer := types.StructOf([]types.Column{{Name: "list", Type: types.ArrayOf(inner)}, {Name: "by", Type: types.MapOf(types.Of(types.String), inner)}})
+	d, r := newObjectDecoder([]types.Column{{Name: "v", Type: outer}}), rand.New(rand.NewPCG(1, 2))
+	var records [][]byte
+	for range 2000 {
+		record := []byte(`{"v":` + randomJSON(r, outer) + "}")
+		if records = append(records, record); canIndex && !indexes(d, record) {
+			t.Fatalf("declined %s", record)
+		}
+	}
+	checkGroups(t, d, records...)
+}
+
 func FuzzNestedJSON(f *testing.F) {
 	for i, c := range nestedCases {
 		f.Add(uint8(i), `{"v":`+c.json+`}`)
@@ -113,6 +162,7 @@ func FuzzNestedJSON(f *testing.F) {
 		if got := outcome(d.Decode, columns, []byte(text)); got != want {
 			t.Fatalf("scanner: %s\njx: %s", got, want)
 		}
+		checkGroups(t, d, []byte(text), []byte(text))
 		if row := oneRow(columns); d.Decode([]byte(text), row, 0) == nil {
 			out := encoded(t, newObjectEncoder(columns, types.EpochTimes), row)
 			if got := outcome(d.Decode, columns, out); got != want {

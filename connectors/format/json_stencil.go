@@ -15,6 +15,8 @@ type stencil struct {
 	absent []bool
 	// idle is for how many more groups the stencil is not to be tried.
 	idle int
+	// failed is true if it gave up on the last group.
+	failed bool
 }
 
 type stencilStep struct {
@@ -24,9 +26,10 @@ type stencilStep struct {
 }
 
 const (
-	// The stencil gives up on a group in which more than one record in misfitShare does not fit, and then on the next idleGroups.
+	// The stencil gives up on a group in which more than one record in misfitShare does not fit, and
+	// after two such in a row, on the next idleGroups.
 	misfitShare = 6
-	idleGroups  = 64
+	idleGroups  = 256
 )
 
 func (d *objectDecoder) decodeGroup(g *group, records [][]byte, into []*batch.Vector, first int32) int {
@@ -47,9 +50,13 @@ func (d *objectDecoder) decodeGroup(g *group, records [][]byte, into []*batch.Ve
 		return 0
 	}
 	if s.lay(g, records[:rows])*misfitShare > rows {
-		s.steps, s.idle, g.declined = s.steps[:0], idleGroups, rowSet{}
+		if s.failed {
+			s.rest()
+		}
+		s.failed, g.declined = true, rowSet{}
 		return d.indexGroup(g, records, into, first)
 	}
+	s.failed = false
 	d.scanner.serial++
 	for column, v := range into {
 		if !s.absent[column] {
@@ -60,6 +67,8 @@ func (d *objectDecoder) decodeGroup(g *group, records [][]byte, into []*batch.Ve
 	return rows
 }
 
+func (s *stencil) rest() { s.steps, s.idle = s.steps[:0], idleGroups }
+
 // learn takes the layout of the record that was last scanned.
 func (s *stencil) learn(l *layout) {
 	s.values, s.absent = batch.Resize(s.values, len(l.columns)), batch.Resize(s.absent, len(l.columns))
@@ -69,7 +78,7 @@ func (s *stencil) learn(l *layout) {
 	for at := l.start.next; ; at = at.next {
 		step := stencilStep{size: len(at.prefix), column: at.column}
 		if copy(step.prefix[:], at.prefix) < step.size {
-			s.steps, s.idle = s.steps[:0], idleGroups
+			s.rest()
 			return
 		}
 		if s.steps = append(s.steps, step); at.column == endRecord {

@@ -46,7 +46,10 @@ func (r *valueReader) set(v *batch.Vector, row int32, raw []byte) error {
 	case kind == types.String:
 		return setText(v, row, batch.View(raw))
 	case kind == types.Bool && (first == 't' || first == 'f'):
-		return setText(v, row, batch.View(raw))
+		if v.Ints[row] = 0; first == 't' {
+			v.Ints[row] = 1
+		}
+		return nil
 	case r.spelling != nil && (first == '-' || isDigit(first)):
 		return r.spelling.setBare(v, row, batch.View(raw))
 	case first == '-' || isDigit(first):
