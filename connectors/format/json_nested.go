@@ -29,7 +29,7 @@ type nestedReader struct {
 
 func newNestedReader(t types.Type, spelling *spelling) *nestedReader {
 	fields := t.Fields()
-	r := &nestedReader{Builder: bind.NewBuilder(t), kind: t.Kind}
+	r := &nestedReader{Builder: bind.NewBuilder(t), kind: t.Kind, values: valueReader{spelling: spelling}}
 	if t.Kind == types.Map {
 		fields[0].Name, fields[1].Name = "key", "value"
 	}
