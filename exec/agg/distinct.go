@@ -1,7 +1,9 @@
 package agg
 
 import (
+	"cmp"
 	"encoding/binary"
+	"slices"
 	"unsafe"
 
 	"github.com/chronos-sql/chronos/exec/batch"
@@ -20,7 +22,11 @@ type distinct struct {
 	wide        bool
 	interned    keyindex.Index
 	sets        []itemSet
-	setBytes    int
+	// spare holds the memory of the large sets from before the last reset, smallest first. A window's sets
+	// mostly end up as large as the last one's, so this saves growing them step by step.
+	spare []itemSet
+	// setBytes is the memory of sets and spare.
+	setBytes int
 	// unsaved counts the items that no checkpoint has.
 	unsaved int
 	// stored reports whether the store has a member of a partial set.
@@ -29,6 +35,8 @@ type distinct struct {
 	values      []*batch.Vector
 	items       []uint64
 	freshGroups []int32
+	hashes      []int64
+	numbers     []int32
 	encoded     []byte
 	touched     uint64
 }
@@ -40,12 +48,39 @@ func newDistinct(inner accumulator, arg types.Type, needsValues bool) *distinct 
 
 func (d *distinct) resize(n int) {
 	if n == 0 {
+		d.keepSpares()
 		clear(d.sets)
 		d.interned.Reset()
-		d.setBytes, d.unsaved = 0, 0
+		d.unsaved = 0
 	}
 	d.sets = extend(d.sets, n)
 	d.inner.resize(n)
+}
+
+// largeItems is the size from which a set's memory is worth using again.
+const largeItems = 512
+
+func (d *distinct) keepSpares() {
+	d.spare, d.setBytes = nil, 0
+	for i := range d.sets {
+		// One that took far more than it needed gives that back.
+		if set := &d.sets[i]; len(set.items) > max(largeItems, cap(set.items)/4) {
+			d.spare, d.setBytes = append(d.spare, *set), d.setBytes+set.heap()
+		}
+	}
+	slices.SortFunc(d.spare, func(a, b itemSet) int { return cmp.Compare(cap(a.items), cap(b.items)) })
+}
+
+func (d *distinct) enlarge(set *itemSet) {
+	d.setBytes -= set.heap()
+	if last := len(d.spare) - 1; last >= 0 && len(set.items) >= largeItems && cap(d.spare[last].items) > len(set.items) {
+		// The sets that grow first will probably grow most.
+		set.moveTo(d.spare[last])
+		d.spare = slices.Delete(d.spare, last, last+1)
+		return
+	}
+	set.enlarge()
+	d.setBytes += set.heap()
 }
 
 func (d *distinct) empty(groups []int32) {
@@ -81,7 +116,7 @@ func (d *distinct) add(groups, rows []int32, args []*batch.Vector) {
 		}
 	case types.Floats:
 		for i, row := range rows {
-			d.items[i] = batch.OrderedBits(arg.Floats[row])
+			d.items[i] = types.OrderedBits(arg.Floats[row])
 		}
 	case types.Decimals:
 		for i, row := range rows {
@@ -89,16 +124,22 @@ func (d *distinct) add(groups, rows []int32, args []*batch.Vector) {
 			d.items[i] = d.intern(batch.View(d.encoded))
 		}
 	case types.Strings:
-		for i, row := range rows {
-			d.items[i] = d.intern(arg.Strings[row])
+		d.hashes = batch.Resize(d.hashes, len(arg.Strings))
+		for _, row := range rows {
+			d.hashes[row] = keyindex.Hash(arg.Strings[row])
+		}
+		d.numbers = d.interned.InternAll(arg.Strings, d.hashes, rows, d.numbers)
+		for i, number := range d.numbers {
+			d.items[i] = uint64(number)
 		}
 	}
 	// Loading the slots first lets their cache misses overlap.
+	var touched uint64
 	for i, item := range d.items {
-		d.touched += d.sets[groups[i]].touch(item)
+		touched += d.sets[groups[i]].touch(item)
 	}
 	items := d.items
-	d.items = d.items[:0]
+	d.items, d.touched = d.items[:0], touched
 	for i, item := range items {
 		d.offer(groups[i], item)
 	}
@@ -117,11 +158,12 @@ func (d *distinct) intern(value string) uint64 {
 // offer adds item to a group and, if it is new, queues it for passFresh.
 func (d *distinct) offer(group int32, item uint64) {
 	set := &d.sets[group]
-	before := set.heap()
+	if set.full() {
+		d.enlarge(set)
+	}
 	if !set.insert(item) {
 		return
 	}
-	d.setBytes += set.heap() - before
 	if set.partial {
 		if d.encoded = d.appendMember(d.encoded[:0], item); d.stored(group, d.encoded) {
 			set.lastIsSaved()
@@ -144,7 +186,7 @@ func (d *distinct) passFresh() {
 			case types.Ints:
 				values.Ints[row] = int64(item)
 			case types.Floats:
-				values.Floats[row] = batch.FromOrderedBits(item)
+				values.Floats[row] = types.FromOrderedBits(item)
 			case types.Decimals:
 				values.Decimals[row], _ = loadInt128(batch.BytesOf(d.interned.Key(int32(item))))
 			case types.Strings:

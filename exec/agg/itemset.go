@@ -4,6 +4,8 @@ import (
 	"math/bits"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/chronos-sql/chronos/exec/batch"
 )
 
 // itemSet is the distinct values of one group, as 64-bit items.
@@ -29,7 +31,7 @@ func itemHash(item uint64) uint64 {
 	return hi ^ lo
 }
 
-// insert adds item and reports whether it was new.
+// insert adds item to a set that is not full, and reports whether it was new.
 func (s *itemSet) insert(item uint64) bool {
 	switch {
 	case item == 0:
@@ -45,19 +47,39 @@ func (s *itemSet) insert(item uint64) bool {
 		return false
 	}
 	s.items = append(s.items, item)
-	if len(s.items) > scannedItems && 2*len(s.items) > len(s.slots) {
-		size := 2 << bits.Len(uint(len(s.items)))
-		if size >= 256 && size < 1<<16 {
-			size *= 2 // while it stays in cache, a sparse table is rebuilt and mispredicts less
-		}
-		s.slots = make([]uint64, size)
-		for _, member := range s.items {
-			if member != 0 {
-				s.place(member)
-			}
+	return true
+}
+
+func (s *itemSet) full() bool { return len(s.items) == cap(s.items) }
+
+// enlarge makes room for as many members again.
+func (s *itemSet) enlarge() {
+	room := max(2*cap(s.items), 2)
+	s.items = append(batch.Make[uint64](0, room), s.items...)
+	if room <= scannedItems || 2*room <= len(s.slots) {
+		return
+	}
+	size := 2 * room
+	if size >= 256 && size < 1<<16 {
+		size *= 2 // while it stays in cache, a sparse table is rebuilt and mispredicts less
+	}
+	s.index(batch.Slots(size))
+}
+
+// moveTo makes room by taking over the memory of a larger set.
+func (s *itemSet) moveTo(larger itemSet) {
+	s.items = append(larger.items[:0], s.items...)
+	clear(larger.slots)
+	s.index(larger.slots)
+}
+
+func (s *itemSet) index(slots []uint64) {
+	s.slots = slots
+	for _, member := range s.items {
+		if member != 0 {
+			s.place(member)
 		}
 	}
-	return true
 }
 
 func (s *itemSet) place(item uint64) bool {

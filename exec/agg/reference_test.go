@@ -205,7 +205,7 @@ func results(t testing.TB, s *Set, group int32) (values []types.Value) {
 }
 
 func compareValues(a, b types.Value) int {
-	return cmp.Or(cmp.Compare(a.Int, b.Int), cmp.Compare(batch.OrderedBits(a.Float), batch.OrderedBits(b.Float)),
+	return cmp.Or(cmp.Compare(a.Int, b.Int), cmp.Compare(types.OrderedBits(a.Float), types.OrderedBits(b.Float)),
 		a.Decimal.Cmp(b.Decimal), cmp.Compare(a.Str, b.Str))
 }
 

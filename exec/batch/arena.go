@@ -37,6 +37,24 @@ func (a *Arena) Copy(s string) string {
 	return View(room)
 }
 
+// copyAll replaces each of some strings with a copy.
+func (a *Arena) copyAll(list []string) {
+	size := 0
+	for _, s := range list {
+		size += len(s)
+	}
+	room := a.Alloc(size)
+	for i, s := range list {
+		if n := len(s); n >= 8 && n <= 16 {
+			// Two words that may overlap cost less than a call.
+			*(*[8]byte)(room), *(*[8]byte)(room[n-8:]) = [8]byte(BytesOf(s)), [8]byte(BytesOf(s[n-8:]))
+		} else {
+			copy(room, s)
+		}
+		list[i], room = View(room[:len(s)]), room[len(s):]
+	}
+}
+
 // View returns b as a string without copying. The string changes if b does.
 func View(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 

@@ -191,16 +191,6 @@ var identity = func() (rows [MaxRows]int32) {
 // All returns the selection of rows 0 to n-1. It is shared: never write to it.
 func All(n int) []int32 { return identity[:n:n] }
 
-// Resize returns s with length n, keeping its elements. New ones hold anything.
-func Resize[T any](s []T, n int) []T {
-	if n <= cap(s) {
-		return s[:n]
-	}
-	grown := make([]T, n, max(n, 2*cap(s)))
-	copy(grown, s)
-	return grown
-}
-
 func gather[T any](dst, src []T, rows []int32) []T {
 	at := len(dst)
 	dst = Resize(dst, at+len(rows))

@@ -2,6 +2,7 @@ package batch
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"strings"
 
 	"github.com/chronos-sql/chronos/sql/types"
@@ -28,7 +29,7 @@ func AppendKey(dst []byte, cols []*Vector, row int32) []byte {
 		case types.Ints:
 			dst = binary.BigEndian.AppendUint64(dst, uint64(v.Ints[row])^signBit)
 		case types.Floats:
-			dst = binary.BigEndian.AppendUint64(dst, OrderedBits(v.Floats[row]))
+			dst = binary.BigEndian.AppendUint64(dst, types.OrderedBits(v.Floats[row]))
 		case types.Decimals:
 			dst = binary.BigEndian.AppendUint64(dst, uint64(v.Decimals[row].Hi)^signBit)
 			dst = binary.BigEndian.AppendUint64(dst, v.Decimals[row].Lo)
@@ -67,29 +68,45 @@ func DecodeKey(key string, cols []*Vector, row int32) string {
 		case types.Ints:
 			v.Ints[row], key = int64(bigEndian(key)^signBit), key[8:]
 		case types.Floats:
-			v.Floats[row], key = FromOrderedBits(bigEndian(key)), key[8:]
+			v.Floats[row], key = types.FromOrderedBits(bigEndian(key)), key[8:]
 		case types.Decimals:
 			v.Decimals[row] = types.Int128{Hi: int64(bigEndian(key) ^ signBit), Lo: bigEndian(key[8:])}
 			key = key[16:]
 		case types.Strings:
-			end := strings.IndexByte(key, 0)
-			v.Strings[row], key = unescapeKeyString(key[:end]), key[end+1:]
+			v.Strings[row], key = cutKeyString(key)
 		}
 	}
 	return key
 }
 
-// OrderedBits is types.OrderedBits.
-func OrderedBits(f float64) uint64 { return types.OrderedBits(f) }
-
-// FromOrderedBits is types.FromOrderedBits.
-func FromOrderedBits(bits uint64) float64 { return types.FromOrderedBits(bits) }
-
 func bigEndian(s string) uint64 { return binary.BigEndian.Uint64(BytesOf(s)) }
 
-func unescapeKeyString(s string) string {
-	if !types.HasEscapes(s) {
-		return s
+// cutKeyString decodes the string at the front of key, and returns the rest too.
+func cutKeyString(key string) (value, rest string) {
+	// Most strings are short and have no escape, so that their first byte below 2 is their end.
+	for at := 0; at < shortKey && len(key) >= 8; at += 8 {
+		from := min(at, len(key)-8)
+		if marks := lowBytes(littleEndian(key[from:])); marks != 0 {
+			if end := from + bits.TrailingZeros64(marks)/8; key[end] == 0 {
+				return key[:end], key[end+1:]
+			}
+			break
+		}
 	}
-	return View(types.AppendUnescaped(make([]byte, 0, len(s)), s))
+	value, rest, _ = strings.Cut(key, "\x00")
+	if types.HasEscapes(value) {
+		value = View(types.AppendUnescaped(make([]byte, 0, len(value)), value))
+	}
+	return value, rest
 }
+
+// shortKey is the length up to which a loop over words beats the standard library's search.
+const shortKey = 32
+
+// lowBytes is zero if a word has no byte below 2. Otherwise its lowest bit is in the first such byte.
+func lowBytes(word uint64) uint64 {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	return (word - 2*ones) &^ word & highs
+}
+
+func littleEndian(s string) uint64 { return binary.LittleEndian.Uint64(BytesOf(s)) }

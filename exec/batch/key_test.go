@@ -58,6 +58,41 @@ func TestKeysSortAsValuesDoAndDecode(t *testing.T) {
 	}
 }
 
+func TestKeysEncodedTogetherAreThoseEncodedAlone(t *testing.T) {
+	r := rand.New(rand.NewPCG(4, 4))
+	var encoder KeyEncoder
+	for round := range 2000 {
+		b := randomBatch(r, 1+r.IntN(12))
+		text := b.Cols[len(b.Cols)-1]
+		for row := range text.Strings {
+			letters := []byte(strings.Repeat("abcdefg", 6)[:r.IntN(42)])
+			if round%2 == 0 && len(letters) > 0 && r.IntN(4) == 0 {
+				letters[r.IntN(len(letters))] = byte(r.IntN(3))
+			}
+			text.Strings[row] = string(letters)
+		}
+		var cols []*Vector
+		for range r.IntN(4) {
+			cols = append(cols, b.Cols[r.IntN(len(b.Cols))])
+		}
+		keys := make([]string, b.Len)
+		encoder.Encode(keys, cols, b.Sel)
+		for _, row := range b.Sel {
+			if want := AppendKey(nil, cols, row); keys[row] != string(want) {
+				t.Fatalf("got %x, want %x", keys[row], want)
+			}
+			decoded := New((&Batch{Cols: cols}).Types())
+			decoded.Reset(1)
+			DecodeKey(keys[row], decoded.Cols, 0)
+			for c, v := range cols {
+				if got := decoded.Cols[c].Get(0); compareValues(got, v.Get(row)) != 0 {
+					t.Fatalf("%x decoded to %#v, want %#v", keys[row], got, v.Get(row))
+				}
+			}
+		}
+	}
+}
+
 func sampleBatch() *Batch {
 	b := New(everyLayout)
 	b.AppendValues(types.Value{Int: -2}, types.Value{Float: 1}, types.Value{Decimal: types.Int128{Lo: 5}}, types.Value{Str: "a\x00"})

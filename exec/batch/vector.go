@@ -92,14 +92,13 @@ func (v *Vector) Append(src *Vector, rows []int32) {
 	case types.Decimals:
 		v.Decimals = gather(v.Decimals, src.Decimals, rows)
 	case types.Strings:
-		v.Strings = Resize(v.Strings, at+len(rows))
-		for i, row := range rows {
-			if src.Nulls.Has(row) {
+		v.Strings = gather(v.Strings, src.Strings, rows)
+		for i := 0; src.Nulls.Any() && i < len(rows); i++ {
+			if src.Nulls.Has(rows[i]) {
 				v.Strings[at+i] = ""
-			} else {
-				v.Strings[at+i] = v.Arena.Copy(src.Strings[row])
 			}
 		}
+		v.Arena.copyAll(v.Strings[at:])
 	}
 }
 

@@ -18,11 +18,12 @@ func Hash(key string) int64 { return int64(xxh3.HashString(key)) }
 type Index struct {
 	// slots is an open-addressed table: the hash's low half, then the key's number plus one.
 	slots []uint64
-	// Key n is keys[bounds[n]:bounds[n+1]].
-	bounds []int
-	keys   []byte
-	// touched keeps the loads of warm from being optimized away.
-	touched uint64
+	// records holds the keys by number, and text the bytes of the long ones.
+	records  []record
+	text     []byte
+	keyBytes int
+	// touched keeps the loads of guess from being optimized away.
+	touched byte
 }
 
 const (
@@ -32,21 +33,23 @@ const (
 )
 
 // Len returns the number of keys.
-func (x *Index) Len() int { return max(len(x.bounds)-1, 0) }
+func (x *Index) Len() int { return len(x.records) }
 
 // Key returns a key by number. It is valid until Reset.
-func (x *Index) Key(id int32) string { return batch.View(x.keys[x.bounds[id]:x.bounds[id+1]]) }
+func (x *Index) Key(id int32) string { return batch.View(x.keyOf(&x.records[id])) }
 
 // KeyBytes returns the total length of the keys.
-func (x *Index) KeyBytes() int { return len(x.keys) }
+func (x *Index) KeyBytes() int { return x.keyBytes }
 
 // Bytes returns the memory held.
-func (x *Index) Bytes() int64 { return int64(8*cap(x.slots) + 8*cap(x.bounds) + cap(x.keys)) }
+func (x *Index) Bytes() int64 {
+	return int64(8*cap(x.slots) + len(record{})*cap(x.records) + cap(x.text))
+}
 
 // Reset forgets every key and keeps the memory.
 func (x *Index) Reset() {
 	clear(x.slots)
-	x.bounds, x.keys = x.bounds[:min(len(x.bounds), 1)], x.keys[:0]
+	x.records, x.text, x.keyBytes = x.records[:0], x.text[:0], 0
 }
 
 // Find returns the number of a key, if it has one.
@@ -67,11 +70,7 @@ func (x *Index) Intern(key string, hash int64) int32 {
 	if id < 0 {
 		id = int32(x.Len())
 		x.slots[slot] = uint64(uint32(hash))<<32 | uint64(id+1)
-		at := len(x.keys)
-		x.keys = batch.Resize(x.keys, at+len(key))
-		copy(x.keys[at:], key)
-		x.bounds = batch.Resize(x.bounds, int(id)+2)
-		x.bounds[id+1] = len(x.keys)
+		x.store(key)
 	}
 	return id
 }
@@ -79,22 +78,39 @@ func (x *Index) Intern(key string, hash int64) int32 {
 // InternAll interns the keys at rows and returns their numbers, reusing ids.
 func (x *Index) InternAll(keys []string, hashes []int64, rows, ids []int32) []int32 {
 	ids = batch.Resize(ids, len(rows))
-	if len(x.slots) > coldSlots {
-		x.warm(hashes, rows, ids)
-	}
+	x.guess(hashes, rows, ids)
 	for i, row := range rows {
+		if ids[i] >= 0 {
+			// Comparing words here saves a call, and the loop that it would mispredict.
+			switch known, key := x.keyOf(&x.records[ids[i]]), batch.BytesOf(keys[row]); {
+			case len(known) != len(key):
+			case len(key) < 8 || len(key) > 32:
+				if string(known) == string(key) {
+					continue
+				}
+			case len(key) <= 16:
+				if differ(known, key) == 0 {
+					continue
+				}
+			case differ(known[:16], key[:16])|differ(known[len(key)-16:], key[len(key)-16:]) == 0:
+				continue
+			}
+		}
 		ids[i] = x.Intern(keys[row], hashes[row])
 	}
 	return ids
 }
 
-// warm loads what the probes will need, in loops with no branch to mispredict,
-// so that their cache misses overlap instead of following one another.
-func (x *Index) warm(hashes []int64, rows, likely []int32) {
-	mask := uint32(len(x.slots) - 1)
+// guess sets the number that each key probably has, or -1. Its loops have no branch
+// to mispredict, so their cache misses overlap instead of following one another.
+func (x *Index) guess(hashes []int64, rows, ids []int32) {
+	if len(x.slots) == 0 {
+		x.grow()
+	}
+	slots, mask := x.slots, uint32(len(x.slots)-1)
 	for i, row := range rows {
 		hash := uint32(hashes[row])
-		first, second := x.slots[hash&mask], x.slots[(hash+1)&mask]
+		first, second := slots[hash&mask], slots[(hash+1)&mask]
 		var match uint64
 		if uint32(second>>32) == hash {
 			match = second
@@ -102,14 +118,19 @@ func (x *Index) warm(hashes []int64, rows, likely []int32) {
 		if uint32(first>>32) == hash {
 			match = first
 		}
-		likely[i] = int32(uint32(match))
+		ids[i] = int32(uint32(match)) - 1
 	}
-	if len(x.keys) == 0 {
+	if len(x.records) < coldSlots/2 {
 		return
 	}
-	var sum uint64
-	for _, idPlusOne := range likely {
-		sum += uint64(x.keys[max(x.bounds[idPlusOne]-1, 0)])
+	var sum byte
+	for _, id := range ids {
+		sum += x.records[max(id, 0)][0]
+	}
+	for i := 0; len(x.text) > 0 && i < len(ids); i++ {
+		if key := x.keyOf(&x.records[max(ids[i], 0)]); len(key) > 0 {
+			sum += key[len(key)-1]
+		}
 	}
 	x.touched = sum
 }
@@ -129,15 +150,12 @@ func (x *Index) probe(key string, hash uint32) (id int32, slot uint32) {
 }
 
 func (x *Index) grow() {
-	if len(x.bounds) == 0 {
-		x.bounds = append(x.bounds, 0)
-	}
 	old := x.slots
 	size := max(2*len(old), minSlots)
 	if len(old) >= 256 && len(old) < coldSlots/4 {
 		size *= 2 // while it stays in cache, a sparse table mispredicts less
 	}
-	x.slots = make([]uint64, size)
+	x.slots = batch.Slots(size)
 	mask := uint32(size - 1)
 	for _, entry := range old {
 		if entry == 0 {

@@ -42,7 +42,7 @@ func fillAndCheck(t *testing.T, r *rand.Rand, x *Index, distinct int, hash func(
 		rows = rows[:0]
 		for row := range int32(size) {
 			n := r.IntN(distinct)
-			keys[row] = strings.Repeat(strconv.Itoa(n), n%4)
+			keys[row] = strings.Repeat(strconv.Itoa(n), n%12)
 			if hashes[row] = hash(keys[row]); r.IntN(4) > 0 {
 				rows = append(rows, row)
 			}
@@ -65,7 +65,7 @@ func fillAndCheck(t *testing.T, r *rand.Rand, x *Index, distinct int, hash func(
 			t.Fatalf("found %q, which has only a hash in common with a key", key+"!")
 		}
 	}
-	if x.Len() != len(want) || x.KeyBytes() != keyBytes || x.Bytes() < int64(keyBytes+24*len(want)) {
+	if x.Len() != len(want) || x.KeyBytes() != keyBytes || x.Bytes() < int64(keyBytes+16*len(want)) {
 		t.Errorf("%d keys of %d bytes are reported as %d of %d, in %d", len(want), keyBytes, x.Len(), x.KeyBytes(), x.Bytes())
 	}
 }

@@ -73,8 +73,7 @@ func (c *Cabinet) Set(item int32, timer int64, value []byte) {
 	if len(value) == int(it.valueLen) {
 		copy(c.value(item), value)
 	} else {
-		size := int(it.orderLen + it.valueLen)
-		c.liveBytes, c.deadBytes = c.liveBytes-size, c.deadBytes+size
+		c.unstore(it)
 		c.store(it, c.order(item), value)
 	}
 	if timer != it.timer {

@@ -31,13 +31,23 @@ type itemTrees struct {
 	// By key: the root or none, and the number of items.
 	roots, counts []int32
 	// Bytes in chunks are never moved or reused, so views of them outlive their item.
-	chunks                           [][]byte
+	chunks                           []chunk
 	chunkBytes, liveBytes, deadBytes int
+	// touched keeps the loads that only warm the cache from being optimized away.
+	touched int32
+}
+
+// chunk is the bytes of some items, and how many of them are still in use.
+type chunk struct {
+	bytes []byte
+	live  int
 }
 
 const (
 	minChunk = 1 << 9
 	maxChunk = 1 << 20
+	// From coldItems on, the items outgrow a core's cache.
+	coldItems = 1 << 13
 )
 
 func (t *itemTrees) bytes() int64 {
@@ -46,13 +56,13 @@ func (t *itemTrees) bytes() int64 {
 
 func (t *itemTrees) order(id int32) []byte {
 	it := &t.items[id]
-	return t.chunks[it.chunk][it.at:][:it.orderLen]
+	return t.chunks[it.chunk].bytes[it.at:][:it.orderLen]
 }
 
 // value returns an item's value, which may be changed in place.
 func (t *itemTrees) value(id int32) []byte {
 	it := &t.items[id]
-	return t.chunks[it.chunk][it.at+it.orderLen:][:it.valueLen]
+	return t.chunks[it.chunk].bytes[it.at+it.orderLen:][:it.valueLen]
 }
 
 func headOf(order []byte) uint64 {
@@ -171,18 +181,25 @@ func (t *itemTrees) store(it *item, order []byte, parts ...[]byte) {
 		size += len(part)
 	}
 	last := len(t.chunks) - 1
-	if last < 0 || cap(t.chunks[last])-len(t.chunks[last]) < size {
+	if last < 0 || cap(t.chunks[last].bytes)-len(t.chunks[last].bytes) < size {
 		room := max(size, min(max(t.chunkBytes/2, minChunk), maxChunk))
-		t.chunks, t.chunkBytes, last = append(t.chunks, make([]byte, 0, room)), t.chunkBytes+room, last+1
+		t.chunks, t.chunkBytes, last = append(t.chunks, chunk{bytes: batch.Make[byte](0, room)}), t.chunkBytes+room, last+1
 	}
-	chunk := t.chunks[last]
-	it.chunk, it.at, it.orderLen, it.valueLen = uint32(last), uint32(len(chunk)), uint32(len(order)), uint32(size-len(order))
-	chunk = append(chunk, order...)
+	c := &t.chunks[last]
+	it.chunk, it.at, it.orderLen, it.valueLen = uint32(last), uint32(len(c.bytes)), uint32(len(order)), uint32(size-len(order))
+	c.bytes = append(c.bytes, order...)
 	for _, part := range parts {
-		chunk = append(chunk, part...)
+		c.bytes = append(c.bytes, part...)
 	}
-	t.chunks[last] = chunk
+	c.live += size
 	t.liveBytes += size
+}
+
+// unstore counts an item's bytes as dead. They can be read until the next tidying.
+func (t *itemTrees) unstore(it *item) {
+	size := int(it.orderLen + it.valueLen)
+	t.liveBytes, t.deadBytes = t.liveBytes-size, t.deadBytes+size
+	t.chunks[it.chunk].live -= size
 }
 
 func (t *itemTrees) delete(id int32) {
@@ -195,8 +212,7 @@ func (t *itemTrees) delete(id int32) {
 		}
 	}
 	t.replace(id, max(it.left, it.right))
-	size := int(it.orderLen + it.valueLen)
-	t.liveBytes, t.deadBytes = t.liveBytes-size, t.deadBytes+size
+	t.unstore(it)
 	t.counts[it.key]--
 	it.live, t.free = false, append(t.free, id)
 }
@@ -238,13 +254,53 @@ func (t *itemTrees) rotateUp(id int32) {
 	*inner, parent.parent = parentID, id
 }
 
+// dropDeadChunks frees the chunks that no item uses, which is most of them where items leave in the order
+// that they came. It reports whether that left too little to repack.
+func (t *itemTrees) dropDeadChunks() bool {
+	const maxDropped = 1 << 12
+	dropped := 0
+	for i := range len(t.chunks) - 1 {
+		if c := &t.chunks[i]; c.live == 0 {
+			t.chunkBytes, t.deadBytes, dropped = t.chunkBytes-cap(c.bytes), t.deadBytes-len(c.bytes), dropped+1
+			c.bytes = nil
+		}
+	}
+	return t.deadBytes < t.liveBytes/2 && dropped < maxDropped
+}
+
+// warmRoots loads the first item that a search of each key's tree will, so that the cache misses overlap.
+func (t *itemTrees) warmRoots(keys []int32) {
+	if len(t.items) < coldItems {
+		return
+	}
+	var sum int32
+	for _, key := range keys {
+		sum += t.counts[key] + t.items[max(t.roots[key], 0)].left
+	}
+	t.touched = sum
+}
+
+// warmItems does the same for items that are about to be read and deleted.
+func (t *itemTrees) warmItems(timers []timed[int32]) {
+	if len(t.items) < coldItems {
+		return
+	}
+	var sum int32
+	for _, timer := range timers {
+		if it := &t.items[timer.value]; it.live {
+			sum += t.counts[it.key] + t.roots[it.key] + int32(t.chunks[it.chunk].bytes[it.at])
+		}
+	}
+	t.touched = sum
+}
+
 // repack copies the live items' bytes to new chunks.
 func (t *itemTrees) repack() {
 	old := t.chunks
 	t.chunks, t.chunkBytes, t.liveBytes, t.deadBytes = nil, 0, 0, 0
 	for id := range t.items {
 		if it := &t.items[id]; it.live {
-			whole := old[it.chunk][it.at:][:it.orderLen+it.valueLen]
+			whole := old[it.chunk].bytes[it.at:][:it.orderLen+it.valueLen]
 			t.store(it, whole[:it.orderLen], whole[it.orderLen:])
 		}
 	}

@@ -33,7 +33,7 @@ type keyer struct {
 	exprs  *evaluator
 	placer *placer
 	valued []int32
-	keys   []byte
+	keys   batch.KeyEncoder
 	cols   []*batch.Vector
 	out    batch.Batch
 }
@@ -70,7 +70,7 @@ func (k *keyer) Push(b *batch.Batch) error {
 	k.cols = append(k.cols[:argsColumn], args...)
 	k.cols[keyColumn].Reset(b.Len)
 	k.cols[HashColumn].Reset(b.Len)
-	k.keys = setKeys(k.cols, keyCols, rows, k.keys)
+	setKeys(k.cols, keyCols, rows, &k.keys)
 	if k.placer != nil {
 		k.cols[firstColumn].Ints, k.cols[lastColumn].Ints = k.placer.first, k.placer.last
 	} else {
@@ -84,19 +84,13 @@ func (k *keyer) Push(b *batch.Batch) error {
 	return k.Operator.Push(&k.out)
 }
 
-// setKeys fills in keyColumn and HashColumn. The keys lie in the buffer, which it returns for reuse.
-func setKeys(cols, keyCols []*batch.Vector, rows []int32, buffer []byte) []byte {
-	keys, hashes, encoded := cols[keyColumn].Strings, cols[HashColumn].Ints, buffer[:0]
-	for _, row := range rows {
-		at := len(encoded)
-		encoded = batch.AppendKey(encoded, keyCols, row)
-		keys[row] = batch.View(encoded[at:])
-	}
-	// Hashing in a loop of its own does not wait for the stores above.
+// setKeys fills in keyColumn and HashColumn.
+func setKeys(cols, keyCols []*batch.Vector, rows []int32, encoder *batch.KeyEncoder) {
+	keys, hashes := cols[keyColumn].Strings, cols[HashColumn].Ints
+	encoder.Encode(keys, keyCols, rows)
 	for _, row := range rows {
 		hashes[row] = keyindex.Hash(keys[row])
 	}
-	return encoded
 }
 
 // admit evaluates keys and arguments, and returns the rows that count.

@@ -44,7 +44,7 @@ type packer struct {
 
 	valued, kept []int32
 	whole        []*batch.Vector
-	keyBytes     []byte
+	encoder      batch.KeyEncoder
 	packed       []byte
 	cols         []*batch.Vector
 	ops          []batch.Op
@@ -90,7 +90,7 @@ func (p *packer) Push(b *batch.Batch) error {
 	if rows, err = p.setUntil(b, rows); err != nil || len(rows) == 0 {
 		return err
 	}
-	p.keyBytes = setKeys(p.cols, p.exprs.results[:len(p.keys)], rows, p.keyBytes)
+	setKeys(p.cols, p.exprs.results[:len(p.keys)], rows, &p.encoder)
 	p.whole = append(append(p.whole[:0], b.Cols...), p.exprs.results[len(p.keys):][:len(p.extra)]...)
 	packed := p.packed[:0]
 	for _, row := range rows {

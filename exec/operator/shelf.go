@@ -25,7 +25,7 @@ type shelf struct {
 	// pinned marks the keys for which the store is out of date in a way that loading them again would not notice.
 	pinned    []bool
 	emptyKeys int
-	timers    agenda[struct{}] // ranked by item
+	timers    schedule
 	// listed holds the items that are, or since the last checkpoint have been, dirty.
 	listed  []int32
 	unsaved int64
@@ -61,6 +61,7 @@ func (s *shelf) nextSequence() uint64 {
 func (s *shelf) keysOf(b *batch.Batch, ids []int32) []int32 {
 	ids = s.keys.InternAll(b.Cols[keyColumn].Strings, b.Cols[HashColumn].Ints, b.Sel, ids)
 	s.admitKeys(s.progress.Watermark)
+	s.warmRoots(ids)
 	return ids
 }
 
@@ -115,7 +116,7 @@ func (s *shelf) add(key int32, timer int64, order []byte, parts ...[]byte) int32
 
 func (s *shelf) arm(id int32, timer int64) {
 	if s.items[id].timer, s.items[id].timerStored = timer, false; timer != batch.NoTime {
-		s.timers.push(timer, int64(id), struct{}{})
+		s.timers.push(timer, id)
 	}
 }
 
@@ -230,11 +231,16 @@ func (s *shelf) itemsDue(id int32, at int64, list []int32) []int32 {
 
 func (s *shelf) runInMemory(through int64, due func(id int32) error) error {
 	for s.timers.due(through) {
-		timer := s.timers.pop()
-		if it := &s.items[timer.rank]; it.live && it.timer == timer.at {
-			s.spent = s.spent || it.timerStored
-			if err := due(int32(timer.rank)); err != nil {
-				return err
+		// Taking several at once lets the cache misses on their items overlap.
+		var room [64]timed[int32]
+		timers := s.timers.take(room[:], through)
+		s.warmItems(timers)
+		for _, timer := range timers {
+			if it := &s.items[timer.value]; it.live && it.timer == timer.at {
+				s.spent = s.spent || it.timerStored
+				if err := due(timer.value); err != nil {
+					return err
+				}
 			}
 		}
 	}
@@ -251,20 +257,15 @@ func (s *shelf) manyEmptyKeys() bool {
 	return s.emptyKeys > max(len(s.roots)/2, len(s.items)/8, 4*s.env.BatchRows)
 }
 
-func (s *shelf) manyStaleTimers() bool { return len(s.timers) > 2*len(s.items)+s.env.BatchRows }
+func (s *shelf) manyStaleTimers() bool { return s.timers.len > 2*len(s.items)+s.env.BatchRows }
 
 // tidy frees the memory of removed items and empty keys, once they take most of it.
 func (s *shelf) tidy() {
-	if s.manyDeadBytes() {
+	if s.manyDeadBytes() && !s.dropDeadChunks() {
 		s.repack()
 	}
 	if s.manyStaleTimers() {
-		s.timers = s.timers[:0]
-		for id := range s.items {
-			if it := &s.items[id]; it.live && it.timer != batch.NoTime {
-				s.timers.push(it.timer, int64(id), struct{}{})
-			}
-		}
+		s.dropStaleTimers()
 	}
 	if !s.manyEmptyKeys() {
 		return
@@ -284,6 +285,20 @@ func (s *shelf) tidy() {
 	for id := range s.items {
 		if it := &s.items[id]; it.live {
 			it.key = renumbered[it.key]
+		}
+	}
+}
+
+// dropStaleTimers keeps one timer for each item that has one, in the order that they had.
+func (s *shelf) dropStaleTimers() {
+	old, kept := s.timers, make([]bool, len(s.items))
+	s.timers = schedule{}
+	for room := make([]timed[int32], 64); old.len > 0; {
+		for _, timer := range old.take(room, batch.EndOfTime) {
+			if it := &s.items[timer.value]; it.live && it.timer == timer.at && !kept[timer.value] {
+				kept[timer.value] = true
+				s.timers.push(timer.at, timer.value)
+			}
 		}
 	}
 }
@@ -320,17 +335,14 @@ func (s *shelf) save(ranThrough int64) {
 func (s *shelf) Usage() Usage {
 	usage := Usage{Unsaved: s.unsaved + s.scope.ChangedBytes(), Awaits: batch.EndOfTime}
 	if len(s.roots) > 0 || len(s.items) > 0 {
-		usage.Memory = s.bytes() + s.keys.Bytes() + int64(cap(s.pinned)+24*cap(s.timers)+4*cap(s.listed))
+		usage.Memory = s.bytes() + s.keys.Bytes() + s.timers.bytes() + int64(cap(s.pinned)+4*cap(s.listed))
 	}
 	return usage
 }
 
 // nextTimer returns a time no later than the first timer, or batch.EndOfTime.
 func (s *shelf) nextTimer() int64 {
-	next := batch.EndOfTime
-	if len(s.timers) > 0 {
-		next = s.timers[0].at
-	}
+	next := s.timers.next()
 	if s.partial && s.nextStored != batch.NoTime {
 		next = min(next, s.nextStored)
 	}
@@ -347,6 +359,6 @@ func (s *shelf) end() {
 }
 
 func (s *shelf) Evict() {
-	s.itemTrees, s.keys, s.pinned, s.emptyKeys, s.timers, s.listed = itemTrees{}, keyindex.Index{}, nil, 0, nil, nil
+	s.itemTrees, s.keys, s.pinned, s.emptyKeys, s.timers, s.listed = itemTrees{}, keyindex.Index{}, nil, 0, schedule{}, nil
 	s.partial, s.nextStored = true, batch.NoTime
 }

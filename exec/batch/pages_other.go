@@ -1,0 +1,7 @@
+//go:build !linux
+
+package batch
+
+import "unsafe"
+
+func preferHugePages(unsafe.Pointer, uintptr) {}
