@@ -26,6 +26,8 @@ type link struct {
 const (
 	// linkDepth lets a sender get through a receiver's pause, such as a window closing, on few cores.
 	linkDepth = 8
+	// budgetPerMessage keeps the queues, which no budget counts, small beside a small one.
+	budgetPerMessage = 16 << 20
 	// A sender holds rows until it has this many batches for one receiver, or has been told of as many watermarks.
 	batchesPerMessage = 2
 	advancesPerSend   = 4

@@ -2,7 +2,6 @@ package exec
 
 import (
 	"context"
-	"runtime/metrics"
 
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/exec/operator"
@@ -140,16 +139,8 @@ func (t *task) checkMemory() error {
 	if budget := q.rt.Budget; q.account.MustSpill() && -budget.Free() > max(budget.Limit(), 2*leastPool) {
 		return outOfMemory("the state that one batch of input gives rise to")
 	}
-	if heapIsOverrun() {
+	if state.HeapIsOverrun() {
 		return outOfMemory("another query: the server is past its limit")
 	}
 	return context.Cause(q.ctx)
-}
-
-// heapIsOverrun is the last defence, against memory that no pool counts. It reports
-// whether what the last collection could not free is half as much again as the process may have.
-func heapIsOverrun() bool {
-	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/gomemlimit:bytes"}}
-	metrics.Read(samples)
-	return samples[0].Value.Uint64()/3*2 > samples[1].Value.Uint64()
 }

@@ -32,7 +32,7 @@ type receiver struct {
 func newReceiver(t *task, s *stage) *receiver {
 	r := &receiver{task: t, ordered: s.merges}
 	for side, from := range s.inputs {
-		depth := max(linkDepth/from.tasks*2, 2)
+		depth := max(min(linkDepth*2, int(t.q.rt.Budget.Limit()/budgetPerMessage))/from.tasks, 2)
 		for range from.tasks {
 			l := &link{messages: make(chan message, depth), spent: make(chan *batch.Batch, depth+2), wake: t.wake}
 			r.inputs = append(r.inputs, input{link: l, right: side == 1 && s.joins, watermark: batch.NoTime, floor: batch.NoTime})

@@ -48,7 +48,6 @@ type record struct {
 	deleted     bool
 }
 
-// set writes a key, of which the first split bytes are the prefix.
 // Bytes returns the size of the keys and values.
 func (c *Changes) Bytes() (bytes int64) {
 	for _, chunk := range c.chunks {
@@ -57,6 +56,7 @@ func (c *Changes) Bytes() (bytes int64) {
 	return bytes
 }
 
+// set writes a key, of which the first split bytes are the prefix.
 func (c *Changes) set(key []byte, split int, value []byte) {
 	c.add(key, split, uint64(len(value))+1, value)
 }

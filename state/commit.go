@@ -103,7 +103,10 @@ func (s *sorted) write(w writer) error {
 	var key []byte
 	var covering []deletedRange
 	ahead := s.ranges
-	for _, next := range s.refs {
+	for i, next := range s.refs {
+		if i%warmRefs == 0 {
+			s.warm(s.refs[i:])
+		}
 		r := s.record(next.at)
 		key = s.appendKey(key[:0], next, r)
 		for ; len(ahead) > 0 && bytes.Compare(ahead[0].lower, key) <= 0; ahead = ahead[1:] {

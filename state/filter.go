@@ -27,6 +27,7 @@ type keyFilter struct {
 	room int
 	// After failures to make one, the next attempt waits out ever more evictions.
 	failures, wait int
+	unwanted       bool
 }
 
 // probe returns the word that stands for a key, and its bits there.
@@ -57,6 +58,9 @@ func (f *keyFilter) lacks(span window.Span, hash int64) bool {
 	return *word&mask != mask
 }
 
+// DoWithoutFilter says that look-ups are too rare to be worth a filter.
+func (s *Scope) DoWithoutFilter() { s.filter.unwanted = true }
+
 // FilterBytes returns the memory that the scope keeps to make look-ups cheap.
 func (s *Scope) FilterBytes() int64 { return 8 * int64(len(s.filter.words)) }
 
@@ -64,7 +68,7 @@ func (s *Scope) FilterBytes() int64 { return 8 * int64(len(s.filter.words)) }
 // it may keep a little for a filter. All of the scope's writes must have been committed.
 func (s *Scope) Evicted(memory int64) error {
 	f, words := &s.filter, int(memory/filterShare/8)
-	if f.words != nil && f.room >= 0 && len(f.words) <= 2*words {
+	if f.unwanted || f.words != nil && f.room >= 0 && len(f.words) <= 2*words {
 		return nil
 	}
 	if f.words = nil; f.wait > 0 || words == 0 {

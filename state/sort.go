@@ -16,6 +16,8 @@ type sorted struct {
 	refs     []ref
 	// ranges is in order of lower bound.
 	ranges []deletedRange
+	// touched keeps the loads of warm from being optimized away.
+	touched byte
 }
 
 // ref stands for a record.
@@ -86,6 +88,18 @@ func (s *sorted) record(at position) record {
 	return r
 }
 
+// warmRefs is how many records are loaded ahead of their use.
+const warmRefs = 64
+
+// warm loads some records, which lie at random, in a loop that lets their cache misses overlap.
+func (s *sorted) warm(refs []ref) {
+	var sum byte
+	for _, r := range refs[:min(len(refs), warmRefs)] {
+		sum += s.chunks[r.at>>32][uint32(r.at)]
+	}
+	s.touched = sum
+}
+
 // A word has seven bytes of a key, padded with zeros, and then how many bytes the key has left, up to eight.
 const wordBytes, goesOn = 7, 8
 
@@ -112,6 +126,9 @@ func (s *sorted) sortFrom(refs []ref, depth int) {
 		case byte(ties[0].word) == goesOn:
 			deeper := depth + wordBytes
 			for i := range ties {
+				if i%warmRefs == 0 {
+					s.warm(ties[i:])
+				}
 				ties[i].word = wordOf(s.record(ties[i].at).rest[deeper:])
 			}
 			s.sortFrom(ties, deeper)

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"runtime/debug"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 
 	"github.com/chronos-sql/chronos/connectors/file"
 	"github.com/chronos-sql/chronos/internal/engine"
 	"github.com/chronos-sql/chronos/planner"
+	"github.com/chronos-sql/chronos/state"
 )
 
 const (
@@ -81,7 +81,7 @@ func (f *engineFlags) open(config engine.Config) (*engine.Engine, error) {
 	if err := errors.Join(f.confineSecrets(&config), f.configureKafka(&config)); err != nil {
 		return nil, err
 	}
-	debug.SetMemoryLimit(config.MemoryLimit - config.MemoryLimit/outsideHeapShare)
+	state.LimitHeap(config.MemoryLimit - config.MemoryLimit/outsideHeapShare)
 	config.Parallelism, config.Version = int(f.Parallelism), version()
 	return engine.Open(config)
 }

@@ -33,7 +33,7 @@ func NewCabinet(env *Env, node int, next Operator) *Cabinet {
 func (c *Cabinet) KeysOf(b *batch.Batch, ids []int32) []int32 { return c.keysOf(b, ids) }
 
 // KeyOf returns the number of a key.
-func (c *Cabinet) KeyOf(key string) int32 { return c.keyOf(key, c.progress.Watermark) }
+func (c *Cabinet) KeyOf(key string) int32 { return c.keyOf(key) }
 
 // Key returns a key by its number.
 func (c *Cabinet) Key(key int32) string { return c.keys.Key(key) }

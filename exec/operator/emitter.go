@@ -108,10 +108,18 @@ func (e *emitter) setResults(accs *agg.Set, ids, rows []int32) {
 		for _, v := range e.results {
 			e.built += v.Bytes(rows[i : i+1])
 		}
-		if needed := 2 * e.built; needed > e.held {
-			e.refusal, e.held = e.env.Hold(needed-e.held, "the results of aggregates"), needed
-		}
+		e.refusal = e.holdAtLeast(2*e.built, "the results of aggregates")
 	}
+}
+
+// holdAtLeast asks for memory beyond the most that it has asked for.
+func (e *emitter) holdAtLeast(bytes int64, what string) error {
+	if bytes <= e.held {
+		return nil
+	}
+	more := bytes - e.held
+	e.held = bytes
+	return e.env.Hold(more, what)
 }
 
 // windowTime returns the event time of a closed window's row.

@@ -73,6 +73,9 @@ func (f *final) emit(n int64) (err error) {
 	}
 	w := f.timeline.bounds(n)
 	switch {
+	case len(f.active) == 1 && f.layered && f.active[0].partial:
+		f.slider.invalidate()
+		err = f.emitLayers(f.active[0], w)
 	case len(f.active) == 1:
 		f.slider.invalidate()
 		err = f.eachChunk(f.active[0], func(g *pane) error { return f.out.addAllFinal(g.groups, w) })

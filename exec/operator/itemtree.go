@@ -146,6 +146,14 @@ func (t *itemTrees) last(key int32) int32 {
 	return id
 }
 
+// collect appends the items of a tree in order.
+func (t *itemTrees) collect(root int32, list []int32) []int32 {
+	if root == none {
+		return list
+	}
+	return t.collect(t.items[root].right, append(t.collect(t.items[root].left, list), root))
+}
+
 // insert adds an item under an order that the key lacks. Its value is the parts, joined.
 func (t *itemTrees) insert(key int32, order []byte, parts ...[]byte) int32 {
 	id := int32(len(t.items))

@@ -237,7 +237,7 @@ func (o *over) group(key int32) int32 {
 func (o *over) Barrier(b Barrier) error {
 	for i := 0; b.Save && i < len(o.unsaved); i++ {
 		group := o.unsaved[i]
-		key := o.keyOf(o.running.index.Key(group), o.progress.Watermark)
+		key := o.keyOf(o.running.index.Key(group))
 		if id := o.first(key, summaryTag); id != none {
 			o.remove(id)
 		}

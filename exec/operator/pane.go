@@ -12,7 +12,7 @@ import (
 
 // The sections of a pane's stored state.
 const (
-	summarySection = 's' // by key: the firing, if triggered, then the accumulators' summary
+	summarySection = 's' // by key and layer: the firing, if triggered, then the accumulators' summary
 	memberSection  = 'm' // by key and member: nothing
 )
 
@@ -24,6 +24,7 @@ const (
 	pending                        // listed in pane.pending
 	inRun                          // in the present run; see nextRun
 	emptied                        // its stored members are void
+	folded                         // it has taken in its stored layers
 )
 
 // pane is the groups of the rows that count in one span of windows. Memory holds
@@ -41,7 +42,9 @@ type pane struct {
 	// storedPending is true if such a group may have changes to emit.
 	storedPending bool
 	ended         bool
-	sweep         sweep
+	// evictions counts those since the pane was first stored, in this run.
+	evictions int
+	sweep     sweep
 	// counted is the pane's part of panes.usage.
 	counted struct{ memory, unsaved int64 }
 }
@@ -49,8 +52,6 @@ type pane struct {
 func (p *pane) summaries() state.Space { return state.Space{Span: p.span, Section: summarySection} }
 
 func (p *pane) members() state.Space { return state.Space{Span: p.span, Section: memberSection} }
-
-func (p *pane) inMemory(key string) bool { return p.groups != nil && p.has(key) }
 
 // touch notes that groups have changed.
 func (p *pane) touch(ids []int32) {
@@ -89,6 +90,9 @@ type panes struct {
 	memory, unsaved   int64
 	// generation is the pane that an unwindowed aggregate with a TTL is filling.
 	generation int64
+	// layered is true if groups are stored in layers, and layer is then the suffix of the newest.
+	layered bool
+	layer   []byte
 
 	split splitter
 	ids   []int32
@@ -101,11 +105,17 @@ func newPanes(base *keyed, triggered bool) (*panes, error) {
 		keyed: base, timeline: timeline, triggered: triggered,
 		bySpan: map[window.Span]*pane{}, resident: map[*pane]struct{}{}, changed: map[*pane]struct{}{},
 	}
+	if ps.layered = base.spec.Final && !slices.ContainsFunc(base.spec.Calls, agg.HasMembers); ps.layered {
+		ps.store.DoWithoutFilter()
+	}
 	// Groups come back as they are needed, so a restart takes no longer with more state.
 	for _, span := range ps.store.Spans() {
 		p := ps.get(span)
 		p.stored, p.partial, p.storedPending = true, true, true
 		ps.generation = max(ps.generation, span.Last)
+	}
+	if len(ps.bySpan) > 0 {
+		ps.nextLayer()
 	}
 	return ps, err
 }
@@ -159,6 +169,12 @@ func (ps *panes) admit(p *pane) {
 	clear(p.flags[known:])
 	if ps.triggered {
 		p.firings.grow(p.len())
+	}
+	if ps.layered {
+		for id := int32(known); p.evictions >= foldEvery && int(id) < p.len(); id++ {
+			ps.fold(p, id)
+		}
+		return
 	}
 	previous := ps.previousGeneration(p)
 	if !p.partial && previous == nil {
@@ -262,7 +278,7 @@ func (ps *panes) save(p *pane) {
 		if ps.triggered && ps.isGone(&p.firings.of[id]) && p.firings.of[id].rows == 0 {
 			ps.store.Delete(p.summaries(), key, nil)
 		} else {
-			ps.store.Put(p.summaries(), key, nil, ps.value)
+			ps.store.Put(p.summaries(), key, ps.layer, ps.value)
 		}
 		p.flags[id] &^= dirty | emptied
 	}
@@ -273,9 +289,10 @@ func (ps *panes) save(p *pane) {
 // Evict drops every group from memory. Those that are still in use soon come back.
 func (ps *panes) Evict() {
 	for p := range ps.resident {
-		p.partial = p.stored
+		p.partial, p.evictions = p.stored, p.evictions+1
 		p.storedPending = p.storedPending || len(p.pending) > 0
 		ps.unload(p)
 	}
 	ps.spare = spares{}
+	ps.nextLayer()
 }

@@ -2,6 +2,7 @@ package operator
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/exec/keyindex"
@@ -10,6 +11,16 @@ import (
 
 // An item is stored under its key and order. The value is its timer and then its own value.
 var shelfSpace = state.Space{Section: 'I'}
+
+type residence uint8
+
+const (
+	loaded residence = iota
+	// pinned is loaded, and the store is out of date in a way that loading it again would not notice.
+	pinned
+	// unloaded has a number, but its items are only in the store.
+	unloaded
+)
 
 // shelf is the state of operators that keep rows: for each key, items in an order
 // of the operator's choosing, each with an optional timer. It checkpoints what has
@@ -22,10 +33,12 @@ type shelf struct {
 	env   *Env
 	scope *state.Scope
 	keys  keyindex.Index
-	// pinned marks the keys for which the store is out of date in a way that loading them again would not notice.
-	pinned    []bool
+	// residence says of each key how memory stands to the store.
+	residence []residence
 	emptyKeys int
-	timers    schedule
+	// unloads is true if the operator holds no number of a key or item while timers run.
+	unloads bool
+	timers  schedule
 	// listed holds the items that are, or since the last checkpoint have been, dirty.
 	listed  []int32
 	unsaved int64
@@ -40,6 +53,7 @@ type shelf struct {
 	// abandoned is the last stored timer whose item has gone before its time.
 	abandoned int64
 	scratch   []byte
+	found     []int32
 }
 
 func newShelf(env *Env, node int) *shelf {
@@ -60,31 +74,70 @@ func (s *shelf) nextSequence() uint64 {
 // keysOf returns the key numbers of a batch of keyed rows, reusing ids.
 func (s *shelf) keysOf(b *batch.Batch, ids []int32) []int32 {
 	ids = s.keys.InternAll(b.Cols[keyColumn].Strings, b.Cols[HashColumn].Ints, b.Sel, ids)
-	s.admitKeys(s.progress.Watermark)
+	s.admitKeys()
+	for i := 0; s.partial && i < len(ids); i++ {
+		s.load(ids[i], s.progress.Watermark)
+	}
 	s.warmRoots(ids)
 	return ids
 }
 
-func (s *shelf) keyOf(key string, ranThrough int64) int32 {
-	id := s.keys.Intern(key, keyindex.Hash(key))
-	s.admitKeys(ranThrough)
+func (s *shelf) keyOf(key string) int32 {
+	id := s.number(key)
+	s.load(id, s.progress.Watermark)
 	return id
 }
 
-// admitKeys sets up the keys that have just been interned, from the store if it has them.
-// Items due by ranThrough are gone, even if their deletion is not yet committed.
-func (s *shelf) admitKeys(ranThrough int64) {
-	for key := int32(len(s.roots)); int(key) < s.keys.Len(); key++ {
-		s.roots, s.counts, s.pinned = append(s.roots, none), append(s.counts, 0), append(s.pinned, false)
-		if s.partial {
-			for order, value := range s.scope.EntriesOf(shelfSpace, s.keys.Key(key)) {
-				s.restore(key, order, value, ranThrough)
-			}
-		}
-		if s.counts[key] == 0 {
-			s.emptyKeys++
-		}
+// number interns a key without loading it.
+func (s *shelf) number(key string) int32 {
+	id := s.keys.Intern(key, keyindex.Hash(key))
+	s.admitKeys()
+	return id
+}
+
+// admitKeys sets up the keys that have just been interned.
+func (s *shelf) admitKeys() {
+	first := loaded
+	if s.partial {
+		first = unloaded
 	}
+	for ; len(s.roots) < s.keys.Len(); s.emptyKeys++ {
+		s.roots, s.counts, s.residence = append(s.roots, none), append(s.counts, 0), append(s.residence, first)
+	}
+}
+
+// load brings in a key's items, and reports false if memory had them already.
+// Those due by ranThrough are gone, even if their deletion is not yet committed.
+func (s *shelf) load(key int32, ranThrough int64) bool {
+	if s.residence[key] != unloaded {
+		return false
+	}
+	s.residence[key] = loaded
+	for order, value := range s.scope.EntriesOf(shelfSpace, s.keys.Key(key)) {
+		s.restore(key, order, value, ranThrough)
+	}
+	if s.counts[key] > 0 {
+		s.emptyKeys--
+	}
+	return true
+}
+
+// unload drops a key's items from memory, if the store has them as they are and none has a timer.
+func (s *shelf) unload(key int32) {
+	if s.residence[key] != loaded || s.counts[key] == 0 {
+		return
+	}
+	s.found = s.collect(s.roots[key], s.found[:0])
+	needed := func(id int32) bool { return s.items[id].dirty || s.items[id].timer != batch.NoTime }
+	// A count above the items is a reservation.
+	if len(s.found) < int(s.counts[key]) || slices.ContainsFunc(s.found, needed) {
+		return
+	}
+	for _, id := range s.found {
+		s.delete(id)
+	}
+	s.residence[key] = unloaded
+	s.emptyKeys++
 }
 
 func (s *shelf) restore(key int32, order, value []byte, ranThrough int64) {
@@ -156,7 +209,7 @@ func (s *shelf) remove(id int32) {
 		s.abandoned = max(s.abandoned, it.timer)
 	}
 	if it.stored {
-		s.pinned[it.key] = true
+		s.residence[it.key] = pinned
 		s.forget(id)
 	}
 	if s.delete(id); s.counts[it.key] == 0 {
@@ -201,14 +254,18 @@ func (s *shelf) runStored(at int64, key string, due func(id int32) error, pause 
 		return err
 	}
 	// Millions may be due at the same instant, so each key's are handled as it comes in.
-	known := len(s.roots)
-	if id := s.keyOf(key, at-1); int(id) == known {
-		for _, item := range s.itemsDue(s.roots[id], at, nil) {
+	if id := s.number(key); s.load(id, at-1) {
+		s.found = slices.DeleteFunc(s.collect(s.roots[id], s.found[:0]), func(item int32) bool { return s.items[item].timer != at })
+		for _, item := range s.found {
 			if it := &s.items[item]; it.live && it.timer == at {
 				if err := due(item); err != nil {
 					return err
 				}
 			}
+		}
+		// No barrier can come until they all have been, so the keys must not pile up.
+		if s.unloads {
+			s.unload(id)
 		}
 	}
 	if !s.untidy() {
@@ -216,17 +273,6 @@ func (s *shelf) runStored(at int64, key string, due func(id int32) error, pause 
 	}
 	defer s.tidy()
 	return pause()
-}
-
-// itemsDue appends, in order, the items of a tree whose timer is at.
-func (s *shelf) itemsDue(id int32, at int64, list []int32) []int32 {
-	if id == none {
-		return list
-	}
-	if list = s.itemsDue(s.items[id].left, at, list); s.items[id].timer == at {
-		list = append(list, id)
-	}
-	return s.itemsDue(s.items[id].right, at, list)
 }
 
 func (s *shelf) runInMemory(through int64, due func(id int32) error) error {
@@ -274,14 +320,14 @@ func (s *shelf) tidy() {
 	s.keys = keyindex.Index{}
 	renumbered := make([]int32, len(s.roots))
 	for key := range int32(len(s.roots)) {
-		if s.counts[key] > 0 || s.partial && s.pinned[key] {
+		if s.counts[key] > 0 || s.partial && s.residence[key] == pinned {
 			renumbered[key] = s.keys.Intern(old.Key(key), keyindex.Hash(old.Key(key)))
-			s.roots[kept], s.counts[kept], s.pinned[kept] = s.roots[key], s.counts[key], s.pinned[key]
+			s.roots[kept], s.counts[kept], s.residence[kept] = s.roots[key], s.counts[key], s.residence[key]
 			kept++
 		}
 	}
 	// Those that are pinned and empty no longer count, or every call would find too many.
-	s.roots, s.counts, s.pinned, s.emptyKeys = s.roots[:kept], s.counts[:kept], s.pinned[:kept], 0
+	s.roots, s.counts, s.residence, s.emptyKeys = s.roots[:kept], s.counts[:kept], s.residence[:kept], 0
 	for id := range s.items {
 		if it := &s.items[id]; it.live {
 			it.key = renumbered[it.key]
@@ -335,7 +381,7 @@ func (s *shelf) save(ranThrough int64) {
 func (s *shelf) Usage() Usage {
 	usage := Usage{Unsaved: s.unsaved + s.scope.ChangedBytes(), Awaits: batch.EndOfTime}
 	if len(s.roots) > 0 || len(s.items) > 0 {
-		usage.Memory = s.bytes() + s.keys.Bytes() + s.timers.bytes() + int64(cap(s.pinned)+4*cap(s.listed))
+		usage.Memory = s.bytes() + s.keys.Bytes() + s.timers.bytes() + int64(cap(s.residence)+4*cap(s.listed))
 	}
 	return usage
 }
@@ -359,6 +405,6 @@ func (s *shelf) end() {
 }
 
 func (s *shelf) Evict() {
-	s.itemTrees, s.keys, s.pinned, s.emptyKeys, s.timers, s.listed = itemTrees{}, keyindex.Index{}, nil, 0, schedule{}, nil
+	s.itemTrees, s.keys, s.residence, s.emptyKeys, s.timers, s.listed = itemTrees{}, keyindex.Index{}, nil, 0, schedule{}, nil
 	s.partial, s.nextStored = true, batch.NoTime
 }

@@ -22,7 +22,7 @@ func (ps *panes) eachChunk(p *pane, visit func(chunk *pane) error) error {
 	}
 	chunk := &pane{span: p.span, ended: p.ended, groups: newGroups(ps.spec.Calls)}
 	for entry := range ps.store.Scan(p.summaries(), ps.store.Share(), nil) {
-		if p.inMemory(entry.Key) {
+		if _, superseded := ps.superseded(p, entry); superseded {
 			continue
 		}
 		id := chunk.internKey(entry.Key)
@@ -127,6 +127,9 @@ func (s *spilledWindows) byKeyGroup(p *pane) [][]int32 {
 
 // gather merges some key groups of a pane into a set of groups, unless that grows past room.
 func (s *spilledWindows) gather(into *groups, p *pane, some state.Share, inMemory [][]int32, room int64) bool {
+	if p.partial && !s.gatherStored(into, p, some, room) {
+		return false
+	}
 	if inMemory != nil {
 		s.from, s.ids = slices.Concat(inMemory[some.From:some.To]...), s.ids[:0]
 		for _, id := range s.from {
@@ -134,22 +137,27 @@ func (s *spilledWindows) gather(into *groups, p *pane, some state.Share, inMemor
 		}
 		into.accs.Merge(s.ids, p.accs, s.from)
 	}
-	if !p.partial {
-		return true
-	}
+	return !p.partial || into.bytes() <= room
+}
+
+func (s *spilledWindows) gatherStored(into *groups, p *pane, some state.Share, room int64) bool {
 	if s.restored == nil {
 		s.restored = agg.NewSet(s.panes.spec.Calls)
 	}
 	id, only := []int32{0}, []int32{0}
 	for entry := range s.panes.store.Scan(p.summaries(), some, nil) {
-		if p.inMemory(entry.Key) {
+		if _, superseded := s.panes.superseded(p, entry); superseded {
 			continue
 		}
-		s.restored.Reset()
-		s.restored.Grow(1)
-		s.restored.Restore(entry.Value, 0)
-		id[0] = into.internKey(entry.Key)
-		if into.accs.Merge(id, s.restored, only); into.bytes() > room {
+		if id[0] = into.internKey(entry.Key); s.panes.layered {
+			into.accs.Load(entry.Value, id[0])
+		} else {
+			s.restored.Reset()
+			s.restored.Grow(1)
+			s.restored.Restore(entry.Value, 0)
+			into.accs.Merge(id, s.restored, only)
+		}
+		if into.bytes() > room {
 			return false
 		}
 	}

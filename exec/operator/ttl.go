@@ -36,7 +36,7 @@ func (ps *panes) previousGeneration(p *pane) *pane {
 // inherit moves a new group's state over from the previous generation.
 func (ps *panes) inherit(p *pane, id int32, previous *pane) {
 	key := p.index.Key(id)
-	if !previous.inMemory(key) {
+	if previous.groups == nil || !previous.has(key) {
 		if !previous.partial {
 			return
 		}

@@ -93,6 +93,7 @@ type shelved struct {
 
 func newShelved(env *Env, node int, columns []types.Type, shown int, next Operator) shelved {
 	s := newShelf(env, node)
+	s.unloads = true
 	return shelved{Operator: next, shelf: s, out: newUnpacker(env, s.scope, columns, shown, next)}
 }
 
