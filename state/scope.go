@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"iter"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -44,11 +45,11 @@ type Scope struct {
 	prefix []byte
 	share  Share
 
-	changes Changes
-	filter  keyFilter
-	lookups *pebble.Iterator
-	key     []byte
-	err     error
+	changes    Changes
+	filter     keyFilter
+	lookups    *pebble.Iterator
+	key, value []byte
+	err        error
 
 	// hold, if set, has been asked for held bytes: the most that look-ups have read in one bout. read is this bout's.
 	hold       func(bytes int64, what string) error
@@ -83,7 +84,7 @@ func (s *Scope) Share() Share { return s.share }
 
 // Release frees what reading has pinned, and returns the first failure so far.
 func (s *Scope) Release() error {
-	if s.read = 0; s.lookups != nil {
+	if s.read, s.value = 0, nil; s.lookups != nil {
 		s.fail(s.lookups.Close())
 		s.lookups = nil
 	}
@@ -133,7 +134,14 @@ func (s *Scope) DeleteSpace(space Space) { s.changes.deleteRange(s.bounds(space,
 
 // Get returns an entry's value, which is borrowed until the next read.
 func (s *Scope) Get(space Space, key string, suffix []byte) ([]byte, bool) {
-	it, target := s.lookupOf(space, key, suffix)
+	target, possible := s.target(space, key, suffix)
+	if !possible {
+		return nil, false
+	}
+	if s.filter.words != nil && suffix == nil {
+		return s.getLikely(target)
+	}
+	it := s.lookup()
 	if it == nil {
 		return nil, false
 	}
@@ -146,10 +154,28 @@ func (s *Scope) Get(space Space, key string, suffix []byte) ([]byte, bool) {
 	return value, err == nil && s.admit(len(value))
 }
 
+// getLikely is for a key that is probably there. An iterator would read it from every level that has it, and this stops at the first.
+func (s *Scope) getLikely(target []byte) ([]byte, bool) {
+	value, closer, err := s.db.Get(target)
+	if err != nil {
+		if !errors.Is(err, pebble.ErrNotFound) {
+			s.fail(err)
+		}
+		return nil, false
+	}
+	s.value = append(s.value[:0], value...)
+	s.fail(closer.Close())
+	return s.value, s.err == nil && s.admit(len(s.value))
+}
+
 // EntriesOf yields a key's suffixes and values in order. No other look-up may be made meanwhile.
 func (s *Scope) EntriesOf(space Space, key string) iter.Seq2[[]byte, []byte] {
 	return func(yield func(suffix, value []byte) bool) {
-		it, prefix := s.lookupOf(space, key, nil)
+		prefix, possible := s.target(space, key, nil)
+		if !possible {
+			return
+		}
+		it := s.lookup()
 		if it == nil {
 			return
 		}
@@ -197,14 +223,14 @@ func (s *Scope) Spans() (spans []window.Span) {
 	return spans
 }
 
-// lookupOf returns an entry's key and an iterator to seek it with, or nil if there is no need.
-func (s *Scope) lookupOf(space Space, key string, suffix []byte) (*pebble.Iterator, []byte) {
+// target returns an entry's key, unless the filter rules it out.
+func (s *Scope) target(space Space, key string, suffix []byte) (k []byte, possible bool) {
 	hash := keyindex.Hash(key)
 	if s.filter.lacks(space.Span, hash) {
-		return nil, nil
+		return nil, false
 	}
-	k, _ := s.entryKey(space, key, hash, suffix)
-	return s.lookup(), k
+	k, _ = s.entryKey(space, key, hash, suffix)
+	return k, true
 }
 
 func (s *Scope) lookup() *pebble.Iterator {
