@@ -70,7 +70,7 @@ func changeAtRandom(r *rand.Rand, s *Scope, spaces []Space, model map[place]stri
 }
 
 func TestCommittedChangesMatchAMap(t *testing.T) {
-	spaces := []Space{{Section: 's'}, {Section: 'm'}, {Span: window.Span{First: -5, Last: 300}}}
+	spaces := []Space{{Section: 's'}, {Section: storage.ItemSection}, {Span: window.Span{First: -5, Last: 300}}}
 	for _, limit := range []int64{16 << 10, 256 << 10, 1 << 30} {
 		db, r, model := open(t, "data", vfs.NewMem()), rand.New(rand.NewPCG(1, uint64(limit))), map[place]string{}
 		scopes := []*Scope{NewScope(db, 1, 1, ShareOf(0, 1)), NewScope(db, 1, 1, ShareOf(0, 1))}
@@ -87,6 +87,7 @@ func TestCommittedChangesMatchAMap(t *testing.T) {
 					stored[place{space, strings.Clone(entry.Key), string(entry.Suffix)}] = string(entry.Value)
 				}
 			}
+			checkLookUps(t, scopes[0], model)
 			if check(t, scopes[0].Release()); !maps.Equal(stored, model) {
 				t.Fatalf("budget %d, epoch %d: the %d stored entries are not the %d written", limit, epoch, len(stored), len(model))
 			}
@@ -94,6 +95,28 @@ func TestCommittedChangesMatchAMap(t *testing.T) {
 		if ingested := db.Metrics().Ingest.Count > 0; ingested != (limit < 1<<30) {
 			t.Errorf("budget %d: tables were ingested: %v", limit, ingested)
 		}
+	}
+}
+
+// checkLookUps reads each key's entries, together and one by one.
+func checkLookUps(t *testing.T, s *Scope, model map[place]string) {
+	found, seen := map[place]string{}, map[place]bool{}
+	for at, want := range model {
+		if got, ok := s.Get(at.space, at.key, []byte(at.suffix)); !ok || string(got) != want {
+			t.Fatalf("%v is %q, want %q", at, got, want)
+		}
+		if _, ok := s.Get(at.space, at.key, []byte("\x00absent")); ok {
+			t.Fatalf("an absent suffix of %v was found", at)
+		}
+		if key := (place{space: at.space, key: at.key}); !seen[key] {
+			seen[key] = true
+			for suffix, value := range s.EntriesOf(at.space, at.key) {
+				found[place{at.space, at.key, string(suffix)}] = string(value)
+			}
+		}
+	}
+	if !maps.Equal(found, model) {
+		t.Fatalf("the keys have %d entries, want %d", len(found), len(model))
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	entryTag    = 'g'
+	entryTag    = storage.EntryTag
 	timerTag    = 't'
 	progressTag = 'w'
 	signBit     = 1 << 63
@@ -145,7 +145,7 @@ func (s *Scope) Get(space Space, key string, suffix []byte) ([]byte, bool) {
 	if it == nil {
 		return nil, false
 	}
-	if !it.SeekPrefixGE(target) {
+	if !it.SeekPrefixGE(target) || !bytes.Equal(it.Key(), target) {
 		s.fail(it.Error())
 		return nil, false
 	}
@@ -180,7 +180,11 @@ func (s *Scope) EntriesOf(space Space, key string) iter.Seq2[[]byte, []byte] {
 			return
 		}
 		prefix = bytes.Clone(prefix)
-		for ok := it.SeekGE(prefix); ok && bytes.HasPrefix(it.Key(), prefix); ok = it.Next() {
+		seek := it.SeekGE
+		if storage.IsList(space.Section) {
+			seek = it.SeekPrefixGE
+		}
+		for ok := seek(prefix); ok && bytes.HasPrefix(it.Key(), prefix); ok = it.Next() {
 			value, err := it.ValueAndErr()
 			if err != nil || !s.admit(len(it.Key())+len(value)) || !yield(it.Key()[len(prefix):], value) {
 				break

@@ -15,6 +15,7 @@
 //
 // where query, operator and length are uvarints, a time is eight bytes that sort
 // as it does, and a span is its first window as a time and then a uvarint count of the rest.
+// Package storage knows this layout too, to find where a suffix starts.
 package state
 
 import (

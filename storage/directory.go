@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -16,7 +17,7 @@ import (
 )
 
 // FormatVersion numbers the layout of a data directory and of everything stored in it.
-const FormatVersion = 1
+const FormatVersion = 2
 
 // A data directory holds these. The FORMAT file, which has the version in
 // decimal, is written first under another name and renamed last, so a crash
@@ -25,6 +26,7 @@ const (
 	formatFile     = "FORMAT"
 	creatingFile   = "FORMAT.creating"
 	restoringFile  = "FORMAT.restoring"
+	upgradingFile  = "FORMAT.upgrading"
 	lockFile       = "LOCK"
 	databaseFolder = "db"
 	exportFolder   = "export"
@@ -106,7 +108,8 @@ func (d directory) survey() (contents, error) {
 	names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(bystanders, name) })
 	switch {
 	case slices.Contains(names, formatFile):
-		return complete, d.checkVersion()
+		version, err := d.version()
+		return complete, cmp.Or(err, CheckVersion("data directory "+d.path, version))
 	case slices.Contains(names, restoringFile):
 		return halfRestored, nil
 	case slices.Contains(names, creatingFile), len(names) == 0:
@@ -117,21 +120,41 @@ func (d directory) survey() (contents, error) {
 		WithHint("Choose a new or empty directory.")
 }
 
-func (d directory) checkVersion() error {
+func (d directory) version() (int, error) {
 	f, err := d.fs.Open(d.join(formatFile))
 	if err != nil {
-		return Corrupt(err)
+		return 0, Corrupt(err)
 	}
 	defer f.Close()
 	text, err := io.ReadAll(io.LimitReader(f, 64))
 	if err != nil {
-		return Corrupt(err)
+		return 0, Corrupt(err)
 	}
 	version, err := strconv.Atoi(strings.TrimSpace(string(text)))
 	if err != nil || version < 1 {
-		return damaged("%s does not hold a format version", d.join(formatFile))
+		return 0, damaged("%s does not hold a format version", d.join(formatFile))
 	}
-	return CheckVersion("data directory "+d.path, version)
+	return version, nil
+}
+
+// upgrade shuts out the releases that could not read what this one is about to write. What they wrote needs no change.
+func (d directory) upgrade() error {
+	if version, err := d.version(); err != nil || version == FormatVersion {
+		return err
+	}
+	if err := d.writeVersion(upgradingFile); err != nil {
+		return err
+	}
+	return d.finish(upgradingFile)
+}
+
+func (d directory) writeVersion(name string) error {
+	f, err := d.fs.Create(d.join(name), vfs.WriteCategoryUnspecified)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintln(f, FormatVersion)
+	return errors.Join(err, f.Sync(), f.Close(), Sync(d.fs, d.path))
 }
 
 // CheckVersion refuses the named thing if a later release wrote it.
@@ -151,12 +174,7 @@ func (d directory) begin(marker string) error {
 			return err
 		}
 	}
-	f, err := d.fs.Create(d.join(marker), vfs.WriteCategoryUnspecified)
-	if err != nil {
-		return err
-	}
-	_, err = fmt.Fprintln(f, FormatVersion)
-	if err := errors.Join(err, f.Sync(), f.Close(), Sync(d.fs, d.path)); err != nil {
+	if err := d.writeVersion(marker); err != nil {
 		return err
 	}
 	if err := d.fs.RemoveAll(d.join(databaseFolder)); err != nil {

@@ -20,7 +20,6 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
-	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
 
@@ -99,6 +98,9 @@ func (db *DB) open(d directory, found contents, o Options) (err error) {
 		if err = d.verify(); err == nil {
 			err = db.checkRecoverySpace(d.join(databaseFolder))
 		}
+		if err == nil {
+			err = d.upgrade()
+		}
 	default:
 		err = d.begin(creatingFile)
 	}
@@ -116,6 +118,7 @@ func (db *DB) open(d directory, found contents, o Options) (err error) {
 	}
 	files.opened.Store(true)
 	db.tableOptions = options.MakeWriterOptions(0, db.TableFormat())
+	db.tableOptions.DisableValueBlocks = true // as filterLists has Pebble do
 	if err := db.resumeIngestions(); err != nil {
 		return err
 	}
@@ -195,7 +198,8 @@ func pebbleOptions(files vfs.FS, memory int64, events *events) *pebble.Options {
 		options.TargetFileSizes[level] = 8 << 20
 	}
 	// Deeper levels inherit these.
-	options.Levels[0] = pebble.LevelOptions{FilterPolicy: bloom.FilterPolicy(10), BlockSize: 8 << 10, IndexBlockSize: 64 << 10}
+	options.Levels[0] = pebble.LevelOptions{BlockSize: 8 << 10, IndexBlockSize: 64 << 10}
+	filterLists(options)
 	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionFastest })
 	options.EnsureDefaults()
 	return options

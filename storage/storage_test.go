@@ -74,7 +74,7 @@ func TestRefusedDirectories(t *testing.T) {
 		text          string
 	}{
 		{"notes.txt", "", sqlerr.ObjectNotInRequiredState, "notes.txt"},
-		{formatFile, "2\n", sqlerr.FeatureNotSupported, "format version 2"},
+		{formatFile, "99\n", sqlerr.FeatureNotSupported, "format version 99"},
 		{formatFile, "one", sqlerr.DataCorrupted, formatFile},
 		{formatFile, "1\n", sqlerr.DataCorrupted, "is missing"},
 		{restoringFile, "1\n", sqlerr.ObjectNotInRequiredState, "restore"},

@@ -7,13 +7,14 @@ import (
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/exec/keyindex"
 	"github.com/chronos-sql/chronos/state"
+	"github.com/chronos-sql/chronos/storage"
 )
 
 // A session is stored under its key and first time. The value is its firing, if
 // it is triggered; its first, last and timer; its history, if it has a
 // MAX DURATION; and its accumulators, whole. Its timer is stored too, so that
 // the watermark can bring in a key that no row does.
-var sessionSpace = state.Space{Section: 'S'}
+var sessionSpace = state.Space{Section: storage.SessionSection}
 
 // sessionSpill is what a session aggregate knows of the keys that are stored but not in memory.
 type sessionSpill struct {

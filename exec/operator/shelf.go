@@ -7,10 +7,11 @@ import (
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/exec/keyindex"
 	"github.com/chronos-sql/chronos/state"
+	"github.com/chronos-sql/chronos/storage"
 )
 
 // An item is stored under its key and order. The value is its timer and then its own value.
-var shelfSpace = state.Space{Section: 'I'}
+var shelfSpace = state.Space{Section: storage.ItemSection}
 
 type residence uint8
 

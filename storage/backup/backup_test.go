@@ -200,8 +200,8 @@ func TestRefusedManifests(t *testing.T) {
 		_, err := decodeManifest("id", encoded(t, "LOCK", name))
 		wantError(t, err, sqlerr.DataCorrupted, fmt.Sprintf("%q", name))
 	}
-	_, err := decodeManifest("id", bytes.Replace(encoded(t, "a"), []byte(`"Version":1`), []byte(`"Version":2`), 1))
-	wantError(t, err, sqlerr.FeatureNotSupported, "format version 2")
+	_, err := decodeManifest("id", bytes.Replace(encoded(t, "a"), fmt.Append(nil, `"Version":`, storage.FormatVersion), []byte(`"Version":99`), 1))
+	wantError(t, err, sqlerr.FeatureNotSupported, "format version 99")
 }
 
 func FuzzDecodeManifest(f *testing.F) {
