@@ -43,6 +43,15 @@ func listPrefix(key []byte) int {
 	return lengthAt + n + int(length)
 }
 
+// appendNextPrefix appends the least key above a prefix that has another.
+func appendNextPrefix(dst, prefix []byte) []byte {
+	next := append(append(dst, prefix...), 0)
+	if listPrefix(next[len(dst):]) > len(prefix) {
+		return next
+	}
+	return append(dst, PrefixEnd(prefix)...)
+}
+
 func skipUvarint(key []byte, at int) int {
 	for at < len(key) && key[at] >= 0x80 {
 		at++
@@ -59,7 +68,7 @@ func (listFilter) Name() string { return "chronos.lists" }
 func filterLists(options *pebble.Options) {
 	const bitsPerKey, bundleSize = 10, 16
 	comparer := *pebble.DefaultComparer
-	comparer.Split, comparer.ImmediateSuccessor = listPrefix, nil
+	comparer.Split, comparer.ImmediateSuccessor = listPrefix, appendNextPrefix
 	schema, unsplit := colblk.DefaultKeySchema(&comparer, bundleSize), colblk.DefaultKeySchema(pebble.DefaultComparer, bundleSize)
 	schema.Name = listFilter{}.Name()
 	options.Comparer, options.KeySchema, options.KeySchemas = &comparer, schema.Name, sstable.MakeKeySchemas(&schema, &unsplit)

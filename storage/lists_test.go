@@ -25,6 +25,10 @@ func FuzzSplitKeysSortAsTheirBytes(f *testing.F) {
 		if listPrefix(a[:i]) != i {
 			t.Errorf("the prefix of %q has a suffix", a)
 		}
+		next := appendNextPrefix(nil, a[:i])
+		if listPrefix(next) != len(next) || bytes.Compare(a, next) >= 0 || bytes.Compare(a[:i], b[:j]) < 0 && bytes.Compare(b[:j], next) < 0 {
+			t.Errorf("%q is not the next prefix after that of %q, given %q", next, a, b)
+		}
 		if cmp.Or(bytes.Compare(a[:i], b[:j]), bytes.Compare(a[i:], b[j:])) != bytes.Compare(a, b) {
 			t.Errorf("%q and %q sort differently once split", a, b)
 		}

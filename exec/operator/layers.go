@@ -3,6 +3,7 @@ package operator
 import (
 	"bytes"
 
+	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/exec/keyindex"
 	"github.com/chronos-sql/chronos/state"
 )
@@ -28,7 +29,7 @@ func (ps *panes) nextLayer() {
 // fold moves the stored layers of a group that has just been interned into it, if it is its turn.
 func (ps *panes) fold(p *pane, id int32) {
 	// The turns are scattered, so that no rhythm of a key's rows can miss them all.
-	key, turn := p.index.Key(id), int(uint64(ps.progress.Sequence)*0x9e3779b97f4a7c15>>56)
+	key, turn := p.index.Key(id), state.KeyGroup(keyindex.Hash(batch.View(ps.layer)))
 	if state.KeyGroup(keyindex.Hash(key))%foldEvery != turn%foldEvery {
 		return
 	}
