@@ -3,6 +3,7 @@ package web
 import (
 	"log/slog"
 	"net/http"
+	"regexp"
 	"runtime"
 	"time"
 
@@ -71,6 +72,9 @@ var (
 	diskFree      = gauge("disk_free_bytes", "The space left on the data directory's disk.")
 )
 
+// withLiveHeap adds what the last collection kept. The usual gauge of the heap counts garbage too.
+var withLiveHeap = collectors.WithGoCollectorRuntimeMetrics(collectors.GoRuntimeMetricsRule{Matcher: regexp.MustCompile(`^/gc/heap/live:bytes$`)})
+
 func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request, c *client) error {
 	queries, err := c.session.Queries()
 	if err != nil {
@@ -83,7 +87,7 @@ func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request, c *client)
 	}
 	s.addServer(&series)
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(&series, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(&series, collectors.NewGoCollector(withLiveHeap), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorLog: slog.NewLogLogger(s.options.Log.Handler(), slog.LevelDebug)}).ServeHTTP(w, r)
 	return nil
 }

@@ -23,7 +23,7 @@ var gauges = [...]struct {
 	unit, slack float64
 }{
 	{"RSS MiB", "process_resident_memory_bytes", mebibyte, 8},
-	{"heap MiB", "go_memstats_heap_alloc_bytes", mebibyte, 1.5},
+	{"heap MiB", "go_gc_heap_live_bytes", mebibyte, 1.5},
 	{"goroutines", "go_goroutines", 1, 4},
 	{"descriptors", "process_open_fds", 1, 4},
 	{"disk MiB", "", mebibyte, 4},
@@ -35,7 +35,7 @@ type sample struct {
 }
 
 func (s *soak) sample(ctx context.Context) (taken sample, err error) {
-	// Asking for this profile collects the garbage, so that the heap holds only what is live.
+	// Asking for this profile collects the garbage, so that the live heap is measured afresh.
 	if _, err := s.get(ctx, "/debug/pprof/heap?gc=1"); err != nil {
 		return taken, err
 	}
