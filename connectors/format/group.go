@@ -41,7 +41,7 @@ type group struct {
 }
 
 // deadEnd is a place in the text where there are only zeros, and so nothing can be read.
-const deadEnd = groupRoom
+const deadEnd = groupRoom //nolint:unused // The assembly uses it.
 
 // load copies the first records, each with a zero after it, puts the cursors at their starts, and returns how many there are.
 func (g *group) load(records [][]byte) int {

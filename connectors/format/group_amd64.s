@@ -73,22 +73,22 @@ next:
 
 bare:
 	// A number may be cut short at an exponent or a 33rd digit, but then the next prefix does not follow.
-	MOVW   AX, span_start(R11)(CX*4)
-	CMPL   DX, $0x39
-	JA     word
-	CMPL   DX, $0x2e
-	ADCL   $0, AX
-	CMPL   DX, $0x2d
-	JB     misfit
+	MOVW    AX, span_start(R11)(CX*4)
+	CMPL    DX, $0x39
+	JA      word
+	CMPL    DX, $0x2e
+	ADCL    $0, AX
+	CMPL    DX, $0x2d
+	JB      misfit
 	NONDIGITS
-	TZCNTL BX, BX
-	JZ     misfit
-	MOVL   $1, DX
-	CMPB   (DI)(AX*1), $0x30
+	TZCNTL  BX, BX
+	JZ      misfit
+	MOVL    $1, DX
+	CMPB    (DI)(AX*1), $0x30
 	CMOVLEQ DX, BX
-	ADDL   BX, AX
-	CMPB   (DI)(AX*1), $0x2e
-	JEQ    fraction
+	ADDL    BX, AX
+	CMPB    (DI)(AX*1), $0x2e
+	JEQ     fraction
 
 value:
 	MOVW AX, span_end(R11)(CX*4)

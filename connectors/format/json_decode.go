@@ -187,7 +187,10 @@ func (x *nameIndex) lookup(name []byte) []int { return x.columns[string(x.fold(n
 func (x *nameIndex) fold(name []byte) []byte {
 	x.folded = x.folded[:0]
 	for _, r := range batch.View(name) {
-		x.folded = utf8.AppendRune(x.folded, unicode.ToLower(r))
+		if r >= utf8.RuneSelf || 'A' <= r && r <= 'Z' {
+			r = unicode.ToLower(r)
+		}
+		x.folded = utf8.AppendRune(x.folded, r)
 	}
 	return x.folded
 }

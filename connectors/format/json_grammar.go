@@ -155,23 +155,11 @@ const (
 	atomKind
 )
 
-// The bits of byteKinds.
-const (
-	escapableKind = 1 << iota
-	hexKind
-	spaceKind
-)
-
-// The assembly looks ASCII up in these tables.
-var (
-	tokenKinds = kindTable(atomKind, map[byte]string{
-		quoteKind: `"` + string(roughQuote), commaKind: "," + string(recordToken), openKind: "{[", closeKind: "}]",
-		digitKind | atomKind: "0123456789", 0: ":",
-	})
-	byteKinds = kindTable(0, map[byte]string{
-		escapableKind: `"\/nrtu`, escapableKind | hexKind: "bf", hexKind: "0123456789acdeABCDEF", spaceKind: " \t\r\n",
-	})
-)
+// tokenKinds holds the kinds of each token.
+var tokenKinds = kindTable(atomKind, map[byte]string{
+	quoteKind: `"` + string(roughQuote), commaKind: "," + string(recordToken), openKind: "{[", closeKind: "}]",
+	digitKind | atomKind: "0123456789", 0: ":",
+})
 
 func kindTable(other byte, kinds map[byte]string) (table [utf8.RuneSelf]byte) {
 	for c := range table {

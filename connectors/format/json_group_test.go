@@ -145,6 +145,20 @@ func TestStencilJudgesDamagedRecords(t *testing.T) {
 	}
 }
 
+// Damage to one record among many must neither pass nor spread.
+func TestGroupsOfDamagedRecords(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	for _, shape := range shapes(300) {
+		for i, record := range shape.records {
+			if r.IntN(20) == 0 {
+				at, c := r.IntN(len(record)), bytesThatMatter[r.IntN(len(bytesThatMatter))]
+				shape.records[i] = slices.Replace(record, at, at+r.IntN(2), []byte{c}[:r.IntN(2)]...)
+			}
+		}
+		checkGroups(t, newObjectDecoder(shape.columns), shape.records...)
+	}
+}
+
 func TestStencilKeepsToALayoutThatMostRecordsHave(t *testing.T) {
 	s := shapes(500)[2]
 	d := newObjectDecoder(s.columns)

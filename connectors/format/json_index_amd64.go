@@ -26,3 +26,17 @@ func listFields(x *jsonIndex, blocks int) int
 //
 //go:noescape
 func matchNames(in *group, t *fieldTable, from, count, row int) (field, itsRow, slot int)
+
+// The bits of byteKinds.
+//
+//nolint:unused // The assembly uses them.
+const (
+	escapableKind = 1 << iota
+	hexKind
+	spaceKind
+)
+
+//nolint:unused // The assembly uses it.
+var byteKinds = kindTable(0, map[byte]string{
+	escapableKind: `"\/nrtu`, escapableKind | hexKind: "bf", hexKind: "0123456789acdeABCDEF", spaceKind: " \t\r\n",
+})

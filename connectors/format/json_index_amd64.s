@@ -143,17 +143,17 @@ keep:
 rough:
 	// A run of backslashes, in R14, escapes every other byte from its start. DX comes to mark those.
 	MOVBLZX escaped-16(SP), DX
-	ANDNQ R14, DX, R14
-	LEAQ  (DX)(R14*2), DX
-	MOVQ  $0x5555555555555555, R15
-	ANDNQ R14, R15, BX
-	ANDNQ BX, DX, BX
-	ADDQ  R14, BX
-	SETCS escaped-16(SP)
-	ADDQ  BX, BX
-	XORQ  R15, BX
-	ANDQ  BX, DX
-	ANDNQ AX, DX, AX
+	ANDNQ   R14, DX, R14
+	LEAQ    (DX)(R14*2), DX
+	MOVQ    $0x5555555555555555, R15
+	ANDNQ   R14, R15, BX
+	ANDNQ   BX, DX, BX
+	ADDQ    R14, BX
+	SETCS   escaped-16(SP)
+	ADDQ    BX, BX
+	XORQ    R15, BX
+	ANDQ    BX, DX
+	ANDNQ   AX, DX, AX
 
 	// Only some bytes can be escaped, and four hexadecimal digits follow a u. K3 marks what is not ASCII.
 	VPMOVB2M   Z0, K3

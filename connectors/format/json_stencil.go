@@ -40,6 +40,7 @@ func (d *objectDecoder) decodeGroup(g *group, records [][]byte, into []*batch.Ve
 	}
 	if len(s.steps) == 0 {
 		if !d.scanner.scan(records[0], into, first) {
+			s.rest()
 			return 0
 		}
 		s.learn(&d.scanner.layout)
@@ -67,6 +68,7 @@ func (d *objectDecoder) decodeGroup(g *group, records [][]byte, into []*batch.Ve
 	return rows
 }
 
+// rest forgets the layout, and leaves the next groups to the index.
 func (s *stencil) rest() { s.steps, s.idle = s.steps[:0], idleGroups }
 
 // learn takes the layout of the record that was last scanned.
