@@ -159,13 +159,16 @@ func (s *splitter) byWindows(b *batch.Batch, windowed bool, only int64, limit in
 	first, last := b.Cols[firstColumn].Ints, b.Cols[lastColumn].Ints
 	s.reset()
 	pairs := 0
+	var into *bucket
 	for _, row := range b.Sel {
 		span := window.Span{First: only, Last: only}
 		if windowed {
 			span = window.Span{First: first[row], Last: last[row]}
 		}
 		for n := span.First; n <= span.Last; n++ {
-			into := s.bucket(window.Span{First: n, Last: n})
+			if pairs == 0 || into.span.First != n {
+				into = s.bucket(window.Span{First: n, Last: n})
+			}
 			into.rows, into.places = append(into.rows, row), append(into.places, int32(pairs))
 			if pairs++; pairs == limit {
 				if err := visit(s.buckets, pairs); err != nil {

@@ -28,6 +28,9 @@ func newPlacer(env *Env, spec window.Spec) (*placer, error) {
 // place returns the rows that count in some window.
 func (p *placer) place(b *batch.Batch, rows []int32) ([]int32, error) {
 	p.first, p.last = batch.Resize(p.first, b.Len), batch.Resize(p.last, b.Len)
+	if p.placeAlike(b, rows) {
+		return rows, nil
+	}
 	p.kept = batch.Resize(p.kept, len(rows))
 	var (
 		kept    int
@@ -66,6 +69,29 @@ func (p *placer) place(b *batch.Batch, rows []int32) ([]int32, error) {
 		}
 	}
 	return p.kept[:kept], nil
+}
+
+// placeAlike places a batch whose rows all count in the same windows, as most do, and reports whether it was one.
+func (p *placer) placeAlike(b *batch.Batch, rows []int32) bool {
+	if p.spec.Kind == window.Session || len(rows) == 0 || len(b.Watermarks) == 0 {
+		return false
+	}
+	earliest, latest, stamp := batch.EndOfTime, batch.NoTime, batch.NoTime
+	for _, row := range rows {
+		earliest, latest, stamp = min(earliest, b.Time[row]), max(latest, b.Time[row]), max(stamp, b.Watermarks[row])
+	}
+	if earliest == batch.NoTime {
+		return false
+	}
+	span, _, to := p.grid.Containing(earliest)
+	if latest >= to || span.First > span.Last || p.grid.FirstOpen(stamp) > span.First {
+		return false
+	}
+	first, last := p.first, p.last[:len(p.first)]
+	for row := range first {
+		first[row], last[row] = span.First, span.Last
+	}
+	return true
 }
 
 type cachedSlice struct {
