@@ -50,8 +50,9 @@ func past(marks, run uint64, carry *uint64) uint64 {
 // checkGrammar reports whether the tokens up to the separator at last are fields, nested less than 64 deep, and
 // marks their separators. Marks move by shifts and additions, as in Cameron's parallel bit streams.
 func (x *jsonIndex) checkGrammar(last int) bool {
-	// The first separator stands where one would after a value.
+	// The first separator stands where one would after a value, and for the brace that opens every record.
 	c := carries{ended: 1, stack: outermost}
+	x.openers[bits.Len64(outermost)] = 0
 	var wrong uint64
 	for at := 0; at <= last; at += blockBytes {
 		if wrong != 0 {
@@ -100,14 +101,18 @@ func (x *jsonIndex) checkGrammar(last int) bool {
 }
 
 // followBrackets marks the tokens of a block that are directly within an object, and those that are
-// directly within a record. It also reports whether the brackets pair up, and are not nested too deep.
+// directly within a record. It fills in closers, and reports whether the brackets pair up, and are not nested too deep.
 func (x *jsonIndex) followBrackets(brackets uint64, at int, carry *uint64) (inObject, onTop uint64, paired bool) {
-	stack, tokens := *carry, (*[blockBytes]byte)(x.tokens[at:])
+	stack, depth, tokens := *carry, uint8(bits.Len64(*carry)), (*[blockBytes]byte)(x.tokens[at:])
 	// First the brackets that lead into such a stretch are marked. Any fault sets the top bit of wrong.
 	var wrong uint64
 	for rest := brackets; rest != 0; rest &= rest - 1 {
+		i, bit := bits.TrailingZeros64(rest)%blockBytes, rest&-rest
+		// To spare a branch, each bracket is noted as both. What is not so is later overwritten, or never read.
+		x.closers[x.openers[depth]], x.openers[depth+1] = uint16(at+i), uint16(at+i)
 		// Opening brackets have bit 1 set, and braces bit 5.
-		token, bit := uint64(tokens[bits.TrailingZeros64(rest)%blockBytes]), rest&-rest
+		token := uint64(tokens[i])
+		depth += uint8(token&2) - 1
 		brace := token >> 5 & 1
 		pushed, mismatch := stack<<1|brace, (stack^brace)<<63
 		if stack >>= 1; token&2 != 0 {

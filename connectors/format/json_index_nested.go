@@ -217,15 +217,11 @@ func (w *walk) element(t *walkedType) bool {
 // skip passes over a value.
 func (w *walk) skip() {
 	at, tokens := w.at, &w.index.tokens
-	switch kind := tokenKinds[tokens[at]%utf8.RuneSelf]; kind {
+	switch tokenKinds[tokens[at]%utf8.RuneSelf] {
 	case quoteKind:
 		at += 2
 	case openKind:
-		at++
-		for depth := 1; depth > 0; at++ {
-			kind = tokenKinds[tokens[at]%utf8.RuneSelf]
-			depth += int(kind&openKind/openKind) - int(kind&closeKind/closeKind)
-		}
+		at = w.index.closers[at] + 1
 	default:
 		for at++; tokenKinds[tokens[at]%utf8.RuneSelf]&atomKind != 0; {
 			at++

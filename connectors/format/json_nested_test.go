@@ -149,6 +149,12 @@ func TestIndexReadsNestedValuesAsJxDoes(t *testing.T) {
 		}
 	}
 	checkGroups(t, d, records...)
+
+	// A record with too many closing brackets must leave nothing behind that misleads a later group.
+	for digits := range 20 {
+		checkGroups(t, d, fmt.Appendf(nil, `{"v":%s],[}`, strings.Repeat("1", 1+digits)))
+		checkGroups(t, d, []byte(`{"v":{"extra":[[]],"list":[]},"w":[]}`))
+	}
 }
 
 func FuzzNestedJSON(f *testing.F) {
