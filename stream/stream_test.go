@@ -101,6 +101,24 @@ func TestProcessingTimersAndTTL(t *testing.T) {
 	equal(t, out.Take(), "0 false []")
 }
 
+func TestTimersThatTimersSetTakeTheirTurn(t *testing.T) {
+	h, in, out := harnessed(t, func(k stream.Keyed[string, Sale]) stream.Stream[string] {
+		return stream.Process(k, func(c *stream.Context[string, string], s Sale) error {
+			c.SetTimer(stream.EventTime, s.At.Add(time.Duration(s.Cents)*time.Second))
+			return nil
+		}, func(c *stream.Context[string, string], timer stream.Timer) error {
+			c.Emit(fmt.Sprint(c.Key(), timer.Time.Sub(second(0)).Seconds()))
+			if timer.Time.Before(second(30)) {
+				c.SetTimer(stream.EventTime, timer.Time.Add(10*time.Second))
+			}
+			return nil
+		})
+	})
+	in.Send(Sale{"a", 10, second(0)}, Sale{"a", 35, second(0)}, Sale{"b", 25, second(0)}, Sale{"b", 50, second(0)})
+	h.AdvanceWatermark(second(59))
+	equal(t, out.Take(), "a10", "a20", "b25", "a30", "a35", "b35", "b50")
+}
+
 func TestProcessingTimeWindowsAndTriggerTimers(t *testing.T) {
 	h, in, out := harnessed(t, func(k stream.Keyed[string, Sale]) stream.Stream[string] {
 		soon := stream.Trigger[Sale]{OnRecord: func(c *stream.TriggerContext, _ Sale) stream.Action {

@@ -117,7 +117,8 @@ func (c *Cabinet) Horizon(time int64) int64 {
 // MayBeDue reports whether Run might find an item that is due by a time.
 func (c *Cabinet) MayBeDue(by int64) bool { return c.timers.due(by) || c.partial && c.nextStored <= by }
 
-// Run passes each item that is due by a time to due, in order, which must remove it. Now and then it calls pause, and then tidies.
+// Run passes each item that is due by a time to due, in order, which must remove it and may add later ones.
+// Now and then it calls pause, and then tidies.
 func (c *Cabinet) Run(through int64, due func(key, item int32) error, pause func() error) error {
 	return c.run(through, func(item int32) error { return due(c.items[item].key, item) }, pause)
 }

@@ -280,9 +280,15 @@ func (s *shelf) runInMemory(through int64, due func(id int32) error) error {
 	for s.timers.due(through) {
 		// Taking several at once lets the cache misses on their items overlap.
 		var room [64]timed[int32]
-		timers := s.timers.take(room[:], through)
+		timers, pushed := s.timers.take(room[:], through), s.timers.pushed
 		s.warmItems(timers)
 		for _, timer := range timers {
+			// Those before it may have set earlier ones.
+			if s.timers.pushed != pushed {
+				if err := s.runInMemory(timer.at-1, due); err != nil {
+					return err
+				}
+			}
 			if it := &s.items[timer.value]; it.live && it.timer == timer.at {
 				s.spent = s.spent || it.timerStored
 				if err := due(timer.value); err != nil {
