@@ -41,13 +41,14 @@ type group struct {
 }
 
 // deadEnd is a place in the text where there are only zeros, and so nothing can be read.
-const deadEnd = groupRoom //nolint:unused // The assembly uses it.
+const deadEnd = groupRoom
 
 // load copies the first records, each with a zero after it, puts the cursors at their starts, and returns how many there are.
 func (g *group) load(records [][]byte) int {
 	at := 0
 	for row, record := range records {
-		if at >= groupBytes && row >= stepRows || at+len(record) >= groupRoom {
+		// A cursor that has passed a record's zero must still be short of deadEnd.
+		if at >= groupBytes && row >= stepRows || at+len(record)+1 >= deadEnd {
 			return row
 		}
 		g.origins[row], g.cursors[row] = uint16(at), uint16(at)

@@ -25,10 +25,10 @@ type fieldTable struct {
 	walk   walk
 }
 
-func newFieldTable(columns []types.Column) *fieldTable {
+func newFieldTable(columns []types.Column, values *valueReader) *fieldTable {
 	t := &fieldTable{
 		names: make([][blockBytes]byte, 1), lanes: make([]uint32, 1), chosen: make([]uint16, (1+2*len(columns))*groupRows),
-		loose: make([]bool, len(columns)), nested: make([]*walkedType, len(columns)),
+		loose: make([]bool, len(columns)), nested: make([]*walkedType, len(columns)), walk: walk{values: values},
 	}
 	for i, c := range columns {
 		if c.Type.Nested() {

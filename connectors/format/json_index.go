@@ -58,7 +58,7 @@ func (d *objectDecoder) indexGroup(g *group, records [][]byte, into []*batch.Vec
 		return g.declineAll(rows)
 	}
 	if d.fields == nil {
-		d.fields = newFieldTable(d.columns)
+		d.fields = newFieldTable(d.columns, &d.values)
 	}
 	d.matchFields(g, listFields(x, blocks)-1)
 	d.scanner.serial++

@@ -13,7 +13,7 @@ import (
 // in one pass. It declines whatever is wrong or rare, which leaves that to nestedReader.
 type walk struct {
 	*group
-	values valueReader
+	values *valueReader
 	sorter types.MapSorter
 	// at is the next token, and encoded what has been made of those before it.
 	at      uint16
@@ -130,7 +130,7 @@ func (w *walk) field(t *walkedType, position int) bool {
 	}
 	expected := &t.order[position]
 	if expected.text != string(name) {
-		*expected = t.lookup(name, &w.values)
+		*expected = t.lookup(name, w.values)
 	}
 	member := expected.member
 	if member == skipField {

@@ -94,7 +94,7 @@ func (r *nestedReader) readMap() error {
 	entries, err := r.parser.ObjIter()
 	for key := r.Members[0]; err == nil && entries.Next(); {
 		name := batch.View(entries.Key())
-		if err = setText(key, 0, name); err == nil {
+		if err = r.values.setText(key, 0, name); err == nil {
 			err = r.readMember(r.Members[1])
 		}
 		if err != nil {

@@ -35,9 +35,10 @@ COPY s FROM STDIN (FORMAT json);
 COPY s TO STDOUT (FORMAT csv, FORCE_QUOTE (id, note));
 COPY (SELECT id FROM s WHERE id > 3) TO STDOUT (FORMAT json);
 
--- Options reach inside nested values, so both times are in 2026.
+-- Options reach inside nested values, so all these times are in 2026.
 CREATE STREAM trips (origin STRUCT<at TIMESTAMP>, stops ARRAY<TIMESTAMP>);
 COPY trips FROM STDIN (FORMAT json, EPOCH_UNIT 'seconds');
 {"origin": {"at": 1767225600}, "stops": [1767225660]}
+{"stops": [1767225780], "origin": {"at": 1767225720}}
 \.
 SELECT origin->at, stops[1] FROM trips;
