@@ -131,9 +131,13 @@ func (c *Cluster) Ping(ctx context.Context) error {
 
 // brokers returns the cluster's metadata, without its topics.
 func (c *Cluster) brokers(ctx context.Context) (*kmsg.MetadataResponse, error) {
+	return lookup(ctx, c, brokersRequest().RequestWith)
+}
+
+func brokersRequest() *kmsg.MetadataRequest {
 	request := kmsg.NewPtrMetadataRequest()
 	request.Topics = []kmsg.MetadataRequestTopic{}
-	return lookup(ctx, c, request.RequestWith)
+	return request
 }
 
 // admin returns the client for short requests. It gives up soon, so that its
@@ -202,7 +206,7 @@ func (c *Cluster) explainAs(err error, cannot string) error {
 func isPassing(refusal *kerr.Error) bool {
 	switch refusal {
 	case kerr.UnknownServerError, kerr.BrokerNotAvailable, kerr.ConcurrentTransactions,
-		kerr.InvalidProducerIDMapping, kerr.UnknownProducerID, kerr.OutOfOrderSequenceNumber,
+		kerr.InvalidProducerIDMapping, kerr.UnknownProducerID, kerr.OutOfOrderSequenceNumber, kerr.DuplicateSequenceNumber,
 		kerr.InvalidTxnState, kerr.TransactionAbortable, kerr.OperationNotAttempted:
 		return true
 	}

@@ -34,9 +34,13 @@ func (p *producer) deliver(ctx context.Context, batches []*outBatch) error {
 		if batches = slices.DeleteFunc(batches, func(b *outBatch) bool { return b.data == nil }); len(batches) < waiting {
 			deadline, failures = time.Now().Add(writeTimeout), 0
 		}
+		p.inDoubt = slices.ContainsFunc(batches, func(b *outBatch) bool { return b.inDoubt })
 		stale := topicMemory
 		if err != nil {
-			if !p.mayPass(err) || sleep(ctx, time.Millisecond<<min(failures, 8)) != nil || time.Now().After(deadline) {
+			if sleep(ctx, time.Millisecond<<min(failures, 8)) != nil || time.Now().After(deadline) {
+				return err
+			}
+			if err := p.mend(ctx, err, batches); err != nil {
 				return err
 			}
 			if failures++; !errors.Is(err, kerr.ConcurrentTransactions) {
@@ -52,12 +56,31 @@ func (p *producer) deliver(ctx context.Context, batches []*outBatch) error {
 	return nil
 }
 
-// mayPass reports whether the same batch may get through if it is sent again.
-func (p *producer) mayPass(err error) bool {
-	if _, answered := errors.AsType[*kerr.Error](err); answered {
-		return asksAgain(err)
+// mend readies the batches that are left to be sent again, or returns why they cannot be.
+func (p *producer) mend(ctx context.Context, err error, batches []*outBatch) error {
+	switch {
+	case errors.Is(err, kerr.UnknownProducerID) && p.transactionalID == nil && !p.inDoubt:
+		// Some brokers forget a producer with the last of its records. Under a new id they would not know a repeat.
+		if err := p.register(ctx, 0); err != nil {
+			return err
+		}
+		p.seal(batches)
+	case !p.mayPass(err):
+		return err
+	default:
+		p.recountBrokers(ctx, err)
 	}
-	return connectors.IsOutage(p.cluster.explainAs(err, ""))
+	return nil
+}
+
+// recountBrokers follows a request that went unanswered. Until it asks, a
+// client keeps to a coordinator that has died, and to a broker's old address.
+func (p *producer) recountBrokers(ctx context.Context, err error) {
+	if _, answered := errors.AsType[*kerr.Error](err); !answered {
+		ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+		defer cancel()
+		_, _ = brokersRequest().RequestWith(ctx, p.client) // The request that is repeated meets any failure too.
+	}
 }
 
 // relearn asks after a destination's partitions and leaders, if what is known of them is stale.
@@ -83,10 +106,11 @@ func (p *producer) sendWave(ctx context.Context, deadline time.Time, batches []*
 	byLeader, sizes, seen := map[int32][]*outBatch{}, map[int32]int{}, map[partitionID]bool{}
 	for _, b := range batches {
 		leader := b.to.topic.Load().partitions[b.partition].Leader
-		if id := b.partitionID(); !seen[id] && sizes[leader] < roundBytes {
-			seen[id], byLeader[leader] = true, append(byLeader[leader], b)
-			sizes[leader] += len(b.data)
+		id := b.partitionID()
+		if !seen[id] && sizes[leader] < roundBytes {
+			byLeader[leader], sizes[leader] = append(byLeader[leader], b), sizes[leader]+len(b.data)
 		}
+		seen[id] = true
 	}
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
@@ -125,6 +149,9 @@ func (p *producer) produce(ctx context.Context, leader int32, batches []*outBatc
 	}
 	response, err := request.RequestWith(ctx, p.client.Broker(int(leader)))
 	if err != nil {
+		for _, b := range batches {
+			b.inDoubt = true
+		}
 		fail(err)
 		return
 	}
@@ -139,12 +166,17 @@ func (p *producer) produce(ctx context.Context, leader int32, batches []*outBatc
 		id := b.partitionID()
 		switch answer := cmp.Or(answers[partitionID{topic: id.topic, number: id.number}], answers[partitionID{topicID: id.topicID, number: id.number}]); {
 		case answer == nil:
+			b.inDoubt = true
 			fail(kerr.UnknownServerError)
-		case answer.ErrorCode != 0:
-			fail(kerr.ErrorForCode(answer.ErrorCode))
-		default:
+		// This answer to a repeat has no offset, which a transaction's receipts need.
+		case answer.ErrorCode == 0, answer.ErrorCode == kerr.DuplicateSequenceNumber.Code && p.transactionalID == nil:
 			spareBytes.put(b.data)
 			b.data, b.offset = nil, answer.BaseOffset
+		default:
+			// A leader may store a batch, and then time out or be deposed.
+			err := kerr.ErrorForCode(answer.ErrorCode)
+			b.inDoubt = b.inDoubt || kerr.IsRetriable(err) && !errors.Is(err, kerr.CorruptMessage)
+			fail(err)
 		}
 	}
 }

@@ -27,7 +27,7 @@ type destination struct {
 }
 
 func newDestination(t *topic, batchBytes int, compressor kgo.Compressor) *destination {
-	d := &destination{batchBytes: batchBytes, compressor: compressor}
+	d := &destination{batchBytes: min(batchBytes, roundBytes), compressor: compressor}
 	d.topic.Store(t)
 	return d
 }
@@ -46,6 +46,19 @@ func (d *destination) withRoom(partition int32, size int) *outBatch {
 type gathering struct {
 	batches []*outBatch
 	bytes   int
+	// borrowed is the capacity of the spare buffers that they were given.
+	borrowed int
+}
+
+// newBuffer returns room for a header. Spare buffers grow to suit the busiest
+// partition, so each of a thousand quiet ones must not be given one.
+func (g *gathering) newBuffer() []byte {
+	var buffer []byte
+	if g.borrowed < 4*roundBytes {
+		buffer = spareBytes.get()
+		g.borrowed += cap(buffer)
+	}
+	return append(buffer, make([]byte, batchHeader)...)
 }
 
 // add copies a record, and returns the batch that it is now the last of.
@@ -53,7 +66,7 @@ func (g *gathering) add(to *destination, partition int32, key, value []byte, mil
 	size := len(key) + len(value)
 	b := to.withRoom(partition, size)
 	if b == nil {
-		b = &outBatch{to: to, partition: partition, firstMillis: millis, maxMillis: millis, data: append(spareBytes.get(), make([]byte, batchHeader)...)}
+		b = &outBatch{to: to, partition: partition, firstMillis: millis, maxMillis: millis, data: g.newBuffer()}
 		to.filling = append(to.filling, make([]*outBatch, max(int(partition)+1-len(to.filling), 0))...)
 		to.filling[partition], g.batches = b, append(g.batches, b)
 	}
@@ -80,6 +93,9 @@ type outBatch struct {
 	data                   []byte
 	records                int32
 	firstMillis, maxMillis int64
+	codec                  kgo.CompressionCodecType
+	// inDoubt is true once an attempt to send it has failed in a way that may have stored it.
+	inDoubt bool
 	// offset is where the broker put the first record.
 	offset int64
 }
@@ -105,16 +121,20 @@ func sizeOf(field []byte) int64 {
 
 func varintBytes(n int64) int { return (bits.Len64(uint64(n<<1^n>>63)|1) + 6) / 7 }
 
-// seal compresses the records and writes the header, of which the caller gives the part that tells of the producer.
-func (b *outBatch) seal(header kmsg.RecordBatch) {
+// compress packs the records, if that makes them smaller.
+func (b *outBatch) compress() {
 	if records := b.data[batchHeader:]; b.to.compressor != nil {
 		scratch := bytes.NewBuffer(spareBytes.get())
 		if packed, codec := b.to.compressor.Compress(scratch, records); codec != kgo.CodecError && len(packed) < len(records) {
-			b.data = append(b.data[:batchHeader], packed...)
-			header.Attributes |= int16(codec)
+			b.data, b.codec = append(b.data[:batchHeader], packed...), codec
 		}
 		spareBytes.put(scratch.Bytes())
 	}
+}
+
+// seal writes the header, of which the caller gives the part that tells of the producer.
+func (b *outBatch) seal(header kmsg.RecordBatch) {
+	header.Attributes |= int16(b.codec)
 	header.Length, header.PartitionLeaderEpoch, header.Magic = int32(len(b.data)-lengthEnd), noEpoch, currentMagic
 	header.FirstTimestamp, header.MaxTimestamp = b.firstMillis, b.maxMillis
 	header.NumRecords, header.LastOffsetDelta = b.records, b.records-1

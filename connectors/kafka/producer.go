@@ -12,6 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
+
+	"github.com/chronos-sql/chronos/connectors"
 )
 
 const (
@@ -43,6 +45,8 @@ type producer struct {
 	// sequences numbers each partition's next record. joined holds the partitions in the open transaction.
 	sequences map[partitionID]int32
 	joined    map[partitionID]bool
+	// inDoubt is true if a batch that is not confirmed may have been stored, or may yet be.
+	inDoubt bool
 }
 
 type partitionID struct {
@@ -59,8 +63,6 @@ func (b *outBatch) partitionID() partitionID {
 // newProducer returns once the last transaction of the id's earlier holders has committed or aborted. They can commit no other.
 func (c *Cluster) newProducer(ctx context.Context, transactionalID *string, timeout time.Duration) (*producer, error) {
 	p := &producer{cluster: c, transactionalID: transactionalID, sequences: map[partitionID]int32{}, joined: map[partitionID]bool{}}
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
-	defer cancel()
 	versions, err := p.chooseVersions(ctx)
 	if err != nil {
 		return nil, err
@@ -68,21 +70,32 @@ func (c *Cluster) newProducer(ctx context.Context, transactionalID *string, time
 	if p.client, err = c.NewClient(kgo.MaxVersions(versions)); err != nil {
 		return nil, err
 	}
+	if err := p.register(ctx, timeout); err != nil {
+		p.close()
+		return nil, err
+	}
+	return p, nil
+}
+
+// register gets an id and epoch that no batch has had.
+func (p *producer) register(ctx context.Context, timeout time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	clear(p.sequences)
 	request := kmsg.NewPtrInitProducerIDRequest()
-	request.TransactionalID, request.TransactionTimeoutMillis = transactionalID, int32(timeout.Milliseconds())
-	if err := persist(ctx, func() error {
+	request.TransactionalID, request.TransactionTimeoutMillis = p.transactionalID, int32(timeout.Milliseconds())
+	return p.persist(ctx, func() error {
 		response, err := request.RequestWith(ctx, p.client)
 		if err != nil {
 			return err
 		}
 		p.id, p.epoch = response.ProducerID, response.ProducerEpoch
 		return kerr.ErrorForCode(response.ErrorCode)
-	}); err != nil {
-		p.close()
-		return nil, err
-	}
-	return p, nil
+	})
 }
+
+// lastExplicit is the last version of each request that belongs to version 1 of transactions.
+var lastExplicit = map[kmsg.Key]int16{kmsg.Produce: 11, kmsg.EndTxn: 4}
 
 // chooseVersions returns the requests to use, since a broker tells the version of transactions by them.
 func (p *producer) chooseVersions(ctx context.Context) (*kversion.Versions, error) {
@@ -97,9 +110,16 @@ func (p *producer) chooseVersions(ctx context.Context) (*kversion.Versions, erro
 	p.implicit = slices.ContainsFunc(response.FinalizedFeatures, func(f kmsg.ApiVersionsResponseFinalizedFeature) bool {
 		return f.Name == "transaction.version" && f.MaxVersionLevel >= 2
 	})
+	// A proxy may pass the feature on, and not the requests that it needs.
+	for _, offered := range response.ApiKeys {
+		if last, ok := lastExplicit[kmsg.Key(offered.ApiKey)]; ok && offered.MaxVersion <= last {
+			p.implicit = false
+		}
+	}
 	if !p.implicit {
-		versions.SetMaxKeyVersion(kmsg.Produce.Int16(), 11)
-		versions.SetMaxKeyVersion(kmsg.EndTxn.Int16(), 4)
+		for key, last := range lastExplicit {
+			versions.SetMaxKeyVersion(key.Int16(), last)
+		}
 	}
 	return versions, nil
 }
@@ -137,6 +157,9 @@ func (p *producer) send(ctx context.Context) error {
 	go func() {
 		defer close(done)
 		if p.err = p.join(p.client.Context(), batches); p.err == nil {
+			for _, b := range batches {
+				b.compress()
+			}
 			p.seal(batches)
 			p.err = p.deliver(p.client.Context(), batches)
 		}
@@ -180,7 +203,7 @@ func (p *producer) join(ctx context.Context, batches []*outBatch) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	return persist(ctx, func() error {
+	return p.persist(ctx, func() error {
 		request := kmsg.NewPtrAddPartitionsToTxnRequest()
 		request.TransactionalID, request.ProducerID, request.ProducerEpoch = *p.transactionalID, p.id, p.epoch
 		for name, partitions := range joining {
@@ -210,8 +233,7 @@ func (p *producer) abort(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortTimeout)
 	defer cancel()
 	// A batch that went unanswered could arrive after the abort, and open a transaction that an older broker never ends.
-	err := p.await(ctx)
-	if _, answered := errors.AsType[*kerr.Error](err); err == nil || answered {
+	if _ = p.await(ctx); ctx.Err() == nil && !p.inDoubt {
 		_ = p.end(ctx, false)
 	}
 }
@@ -223,7 +245,7 @@ func (p *producer) end(ctx context.Context, commit bool) error {
 	clear(p.joined)
 	request := kmsg.NewPtrEndTxnRequest()
 	request.TransactionalID, request.ProducerID, request.ProducerEpoch, request.Commit = *p.transactionalID, p.id, p.epoch, commit
-	return persist(ctx, func() error {
+	return p.persist(ctx, func() error {
 		response, err := request.RequestWith(ctx, p.client)
 		if err != nil {
 			return err
@@ -236,20 +258,24 @@ func (p *producer) end(ctx context.Context, commit bool) error {
 	})
 }
 
-// asksAgain reports whether err is a broker's request for the same again, a little later.
-func asksAgain(err error) bool {
-	return errors.Is(err, kerr.ConcurrentTransactions) || kerr.IsRetriable(err) && !errors.Is(err, kerr.CorruptMessage)
+// mayPass reports whether the same request may get through a little later.
+func (p *producer) mayPass(err error) bool {
+	if _, answered := errors.AsType[*kerr.Error](err); answered {
+		return errors.Is(err, kerr.ConcurrentTransactions) || kerr.IsRetriable(err) && !errors.Is(err, kerr.CorruptMessage)
+	}
+	return connectors.IsOutage(p.cluster.explainAs(err, ""))
 }
 
-// persist repeats a request for as long as the transactions' coordinator asks for that.
-func persist(ctx context.Context, attempt func() error) error {
+// persist repeats a request while the transactions' coordinator is busy, or is being replaced.
+func (p *producer) persist(ctx context.Context, attempt func() error) error {
 	for pause := time.Millisecond; ; pause = min(2*pause, newsInterval) {
 		err := attempt()
-		if !asksAgain(err) {
+		if !p.mayPass(err) {
 			return err
 		}
 		if ended := sleep(ctx, pause); ended != nil {
 			return fmt.Errorf("%w: %w", ended, err)
 		}
+		p.recountBrokers(ctx, err)
 	}
 }

@@ -27,7 +27,7 @@ import (
 // eachKindOfTransaction runs a test on brokers that have version 2 of transactions, and on those that do not.
 func eachKindOfTransaction(t *testing.T, test func(t *testing.T, versions kfake.Opt, implicit bool)) {
 	t.Parallel()
-	for name, versions := range map[string]*kversion.Versions{"3.7": kversion.V3_7_0(), "newest": kversion.Stable()} {
+	for name, versions := range map[string]*kversion.Versions{"2.4": kversion.V2_4_0(), "3.7": kversion.V3_7_0(), "newest": kversion.Stable()} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(t, kfake.MaxVersions(versions), name == "newest")
@@ -178,6 +178,7 @@ func TestFranzGoReadsOurBatches(t *testing.T) {
 			want = append(want, describe(key, value, millis))
 		}
 		for _, b := range g.take() {
+			b.compress()
 			if b.seal(kmsg.RecordBatch{}); len(b.data) > to.batchBytes {
 				t.Fatalf("a batch has %d bytes", len(b.data))
 			}
