@@ -2,7 +2,6 @@ package format
 
 import (
 	"math/bits"
-	"unicode/utf8"
 	"unsafe"
 )
 
@@ -143,37 +142,24 @@ func (x *jsonIndex) notExponents(marks uint64, at int) (wrong uint64) {
 	for ; marks != 0; marks &= marks - 1 {
 		i := at + bits.TrailingZeros64(marks)
 		end := p.skipExponent(i)
-		if p.byteAt(i)|0x20 != 'e' || end == invalid || tokenKinds[p.byteAt(end)]&atomKind != 0 {
+		if p.byteAt(i)|0x20 != 'e' || end == invalid || tokenKinds[p.byteAt(end)] == atomKind {
 			wrong |= marks & -marks
 		}
 	}
 	return wrong
 }
 
-// The bits of tokenKinds.
+type tokenKind byte
+
 const (
-	quoteKind = 1 << iota
-	commaKind
+	atomKind tokenKind = iota
+	quoteKind
 	openKind
-	closeKind
-	digitKind
-	atomKind
+	// endKind is what can follow a name or a value.
+	endKind
 )
 
-// tokenKinds holds the kinds of each token.
-var tokenKinds = kindTable(atomKind, map[byte]string{
-	quoteKind: `"` + string(roughQuote), commaKind: "," + string(recordToken), openKind: "{[", closeKind: "}]",
-	digitKind | atomKind: "0123456789", 0: ":",
-})
-
-func kindTable(other byte, kinds map[byte]string) (table [utf8.RuneSelf]byte) {
-	for c := range table {
-		table[c] = other
-	}
-	for kind, members := range kinds {
-		for _, c := range members {
-			table[c] = kind
-		}
-	}
-	return table
+var tokenKinds = [256]tokenKind{
+	'"': quoteKind, roughQuote: quoteKind, '{': openKind, '[': openKind,
+	':': endKind, ',': endKind, recordToken: endKind, '}': endKind, ']': endKind,
 }

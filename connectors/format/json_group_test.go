@@ -43,8 +43,10 @@ func checkGroups(t testing.TB, d *objectDecoder, records ...[]byte) {
 	// Enough records fit for the stencil not to give up on a few that do not.
 	d.stencil = stencil{}
 	checkTogether(t, d, d.parse, d.columns, append(slices.Repeat(records[:1], 2*misfitShare), records...)...)
-	d.stencil.idle = len(records)
-	checkTogether(t, d, d.parse, d.columns, records...)
+	eachPacking(func() {
+		d.stencil.idle = len(records)
+		checkTogether(t, d, d.parse, d.columns, records...)
+	})
 }
 
 // indexes reports whether the index takes all the records, and leaves none to the scanner.
@@ -65,9 +67,11 @@ func checkIndexValidity(t *testing.T, d *objectDecoder, record []byte, edge int)
 	shift := blockBytes - edge%blockBytes
 	before := []byte(`{"":` + strings.Repeat("1", blockBytes-len(`{"":`)+shift) + "}")
 	moved := append(bytes.Repeat([]byte{' '}, shift), record...)
-	if canIndex && (indexes(d, before, moved) != valid || indexes(d, moved, before) != valid) {
-		t.Fatalf("%q: valid is %t", moved, valid)
-	}
+	eachPacking(func() {
+		if canIndex && (indexes(d, before, moved) != valid || indexes(d, moved, before) != valid) {
+			t.Fatalf("%q: valid is %t", moved, valid)
+		}
+	})
 }
 
 const bytesThatMatter = "{}[]:,\"\\ \n\t\x00\x1f-+0159.eEutnf/aAgG\x7f\xc3\xac\xa2"

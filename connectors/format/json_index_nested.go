@@ -2,7 +2,6 @@ package format
 
 import (
 	"math"
-	"unicode/utf8"
 
 	"github.com/chronos-sql/chronos/connectors/format/internal/bind"
 	"github.com/chronos-sql/chronos/exec/batch"
@@ -217,13 +216,13 @@ func (w *walk) element(t *walkedType) bool {
 // skip passes over a value.
 func (w *walk) skip() {
 	at, tokens := w.at, &w.index.tokens
-	switch tokenKinds[tokens[at]%utf8.RuneSelf] {
+	switch tokenKinds[tokens[at]] {
 	case quoteKind:
 		at += 2
 	case openKind:
 		at = w.index.closers[at] + 1
 	default:
-		for at++; tokenKinds[tokens[at]%utf8.RuneSelf]&atomKind != 0; {
+		for at++; tokenKinds[tokens[at]] == atomKind; {
 			at++
 		}
 	}

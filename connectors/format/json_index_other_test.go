@@ -1,0 +1,5 @@
+//go:build !amd64
+
+package format
+
+func eachPacking(check func()) { check() }
