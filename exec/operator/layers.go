@@ -53,6 +53,15 @@ func (ps *panes) superseded(p *pane, entry state.Entry) (id int32, superseded bo
 	return id, !ps.layered || p.flags[id]&folded != 0 || bytes.Equal(entry.Suffix, ps.layer)
 }
 
+// holdLayers has a client's query answer for the memory of groups whose layers are being merged.
+func (ps *panes) holdLayers(merged *groups) error {
+	if !ps.layered || !ps.env.ForClient || !merged.accs.Unbounded() {
+		return nil
+	}
+	// Their arrays may double with the next layer.
+	return ps.out.holdAtLeast(2*merged.bytes(), "the values of one key")
+}
+
 // emitLayers emits a window that is one pane, some of which has spilled.
 func (ps *panes) emitLayers(p *pane, w bounds) error {
 	var (
@@ -85,11 +94,9 @@ func (ps *panes) emitLayers(p *pane, w bounds) error {
 				into, from, merged[inMemory] = append(into, id), append(from, inMemory), true
 			}
 		}
-		if chunk.accs.Load(entry.Value, id); ps.env.ForClient && chunk.accs.Unbounded() {
-			// Its arrays may double with the next layer.
-			if err := ps.out.holdAtLeast(2*chunk.bytes(), "the values of one key"); err != nil {
-				return err
-			}
+		chunk.accs.Load(entry.Value, id)
+		if err := ps.holdLayers(chunk); err != nil {
+			return err
 		}
 	}
 	// A scan that failed may have missed layers.

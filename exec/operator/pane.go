@@ -219,7 +219,13 @@ func (ps *panes) recount(p *pane) {
 	if p.groups != nil {
 		memory = int64(unsafe.Sizeof(*p)) + paneOverhead + p.bytes() + p.firings.bytes() + int64(cap(p.flags)+4*cap(p.dirty)+4*cap(p.pending))
 		perEntry := int64(entryOverhead + p.index.KeyBytes()/max(p.len(), 1))
-		unsaved = int64(len(p.dirty))*(perEntry+p.accs.SummaryBytes()+p.firings.storedBytes()) + p.accs.UnsavedMemberBytes(perEntry)
+		values := p.accs.UnsavedMemberBytes(perEntry)
+		unsaved = int64(len(p.dirty))*(perEntry+p.accs.SummaryBytes()+p.firings.storedBytes()) + values
+		if ps.layered {
+			// Saving copies the values. Counting that has a group start a new layer once it
+			// fills an epoch, where each batch would otherwise have it written whole again.
+			memory += values
+		}
 	}
 	ps.memory += memory - p.counted.memory
 	ps.unsaved += unsaved - p.counted.unsaved
@@ -293,6 +299,6 @@ func (ps *panes) Evict() {
 		p.storedPending = p.storedPending || len(p.pending) > 0
 		ps.unload(p)
 	}
-	ps.spare = spares{}
+	ps.spare, ps.value = spares{}, nil
 	ps.nextLayer()
 }

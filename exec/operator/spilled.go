@@ -65,7 +65,7 @@ func (s *spilledWindows) bringBack(active []*pane) bool {
 			return false
 		}
 		whole := newGroups(ps.spec.Calls)
-		if !s.gather(whole, p, share, s.byKeyGroup(p), room) {
+		if !s.gather(whole, p, share, s.byKeyGroup(p), func() bool { return whole.bytes() <= room }) {
 			s.noRoom = true
 			return false
 		}
@@ -91,11 +91,18 @@ func (s *spilledWindows) emit(active []*pane, w bounds) error {
 		inMemory[i] = s.byKeyGroup(p)
 	}
 	merged, share := newGroups(ps.spec.Calls), ps.store.Share()
+	var refusal error
+	fits := func() bool {
+		refusal = ps.holdLayers(merged)
+		return refusal == nil
+	}
 	for from, width := share.From, 1; from < share.To; {
 		some := state.Share{From: from, To: min(from+width, share.To)}
 		merged.reset()
 		for i, p := range active {
-			s.gather(merged, p, some, inMemory[i], unlimited)
+			if !s.gather(merged, p, some, inMemory[i], fits) {
+				return refusal
+			}
 		}
 		if err := ps.store.Release(); err != nil {
 			return err
@@ -110,8 +117,6 @@ func (s *spilledWindows) emit(active []*pane, w bounds) error {
 	return nil
 }
 
-const unlimited = 1 << 62
-
 // byKeyGroup lists a pane's groups in memory by key group, or returns nil if it has none.
 func (s *spilledWindows) byKeyGroup(p *pane) [][]int32 {
 	if p.groups == nil {
@@ -125,9 +130,9 @@ func (s *spilledWindows) byKeyGroup(p *pane) [][]int32 {
 	return lists
 }
 
-// gather merges some key groups of a pane into a set of groups, unless that grows past room.
-func (s *spilledWindows) gather(into *groups, p *pane, some state.Share, inMemory [][]int32, room int64) bool {
-	if p.partial && !s.gatherStored(into, p, some, room) {
+// gather merges some key groups of a pane into a set of groups, for as long as that fits.
+func (s *spilledWindows) gather(into *groups, p *pane, some state.Share, inMemory [][]int32, fits func() bool) bool {
+	if p.partial && !s.gatherStored(into, p, some, fits) {
 		return false
 	}
 	if inMemory != nil {
@@ -137,10 +142,10 @@ func (s *spilledWindows) gather(into *groups, p *pane, some state.Share, inMemor
 		}
 		into.accs.Merge(s.ids, p.accs, s.from)
 	}
-	return !p.partial || into.bytes() <= room
+	return !p.partial || fits()
 }
 
-func (s *spilledWindows) gatherStored(into *groups, p *pane, some state.Share, room int64) bool {
+func (s *spilledWindows) gatherStored(into *groups, p *pane, some state.Share, fits func() bool) bool {
 	if s.restored == nil {
 		s.restored = agg.NewSet(s.panes.spec.Calls)
 	}
@@ -157,7 +162,7 @@ func (s *spilledWindows) gatherStored(into *groups, p *pane, some state.Share, r
 			s.restored.Restore(entry.Value, 0)
 			into.accs.Merge(id, s.restored, only)
 		}
-		if into.bytes() > room {
+		if !fits() {
 			return false
 		}
 	}
@@ -165,7 +170,7 @@ func (s *spilledWindows) gatherStored(into *groups, p *pane, some state.Share, r
 		return true
 	}
 	for entry := range s.panes.store.Scan(p.members(), some, nil) {
-		if into.accs.LoadMember(entry.Suffix, into.internKey(entry.Key)); into.bytes() > room {
+		if into.accs.LoadMember(entry.Suffix, into.internKey(entry.Key)); !fits() {
 			return false
 		}
 	}

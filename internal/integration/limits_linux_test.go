@@ -26,8 +26,8 @@ import (
 
 const (
 	limitMiB = 256
-	// A server may pass its limit by three quarters, and must refuse within the deadline.
-	mostMiB      = limitMiB * 7 / 4
+	// A server may pass its limit by a half, and must refuse within the deadline.
+	mostMiB      = limitMiB * 3 / 2
 	refusalLimit = time.Minute
 	mebibyte     = 1 << 20
 
