@@ -47,6 +47,9 @@ func ShareOf(task, tasks int) Share {
 // Has reports whether a key group is in the share.
 func (s Share) Has(group int) bool { return s.From <= group && group < s.To }
 
+// HashIn returns a hash whose key group is in a share, which routes a row to the task that has it.
+func HashIn(share Share) int64 { return int64(uint64(share.From) << 56) }
+
 func queryPrefix(query uint64) []byte {
 	return binary.AppendUvarint([]byte{storage.StatePrefix}, query)
 }
