@@ -24,7 +24,7 @@ func TimestampsAs(kind types.Kind, columns []types.Column) []types.Column {
 	return columns
 }
 
-// standIns takes the place of the timestamps among some vectors, for one row.
+// standIns takes the place of the timestamps among some vectors, for the length of a call.
 type standIns struct{ own, mixed []*batch.Vector }
 
 func newStandIns(kind types.Kind, columns []types.Column) standIns {
@@ -37,13 +37,11 @@ func newStandIns(kind types.Kind, columns []types.Column) standIns {
 	return s
 }
 
-func (s *standIns) among(vectors []*batch.Vector, row int32) []*batch.Vector {
+func (s *standIns) among(vectors []*batch.Vector, rows int) []*batch.Vector {
 	s.mixed = append(s.mixed[:0], vectors...)
 	for i, v := range s.own {
 		if v != nil {
-			v.Resize(int(row) + 1)
-			v.Nulls.Remove(row)
-			v.Arena.Reset()
+			v.Reset(rows)
 			s.mixed[i] = v
 		}
 	}
@@ -59,13 +57,38 @@ type epochDecoder struct {
 
 // NewEpochDecoder returns a decoder of columns in whose timestamps a number counts the unit. asText reads them as VARCHAR.
 func NewEpochDecoder(unit textform.Unit, columns []types.Column, asText Decoder) Decoder {
-	return &epochDecoder{standIns: newStandIns(types.String, columns), asText: asText, columns: columns, spelling: spelling{unit: unit}}
+	d := &epochDecoder{standIns: newStandIns(types.String, columns), asText: asText, columns: columns, spelling: spelling{unit: unit}}
+	if groups, ok := asText.(groupDecoder); ok {
+		return epochGroups{d, groups}
+	}
+	return d
 }
 
 func (d *epochDecoder) Decode(record []byte, into []*batch.Vector, row int32) error {
-	if err := d.asText.Decode(record, d.among(into, row), row); err != nil {
+	if err := d.asText.Decode(record, d.among(into, int(row)+1), row); err != nil {
 		return err
 	}
+	return d.convert(into, row)
+}
+
+// epochGroups is an epochDecoder whose asText takes groups.
+type epochGroups struct {
+	*epochDecoder
+	groups groupDecoder
+}
+
+func (d epochGroups) decodeGroup(g *group, records [][]byte, into []*batch.Vector, first int32) int {
+	rows := d.groups.decodeGroup(g, records, d.among(into, int(first)+len(records)), first)
+	for row := range rows {
+		if !g.declined.has(row) && d.convert(into, first+int32(row)) != nil {
+			g.declined.add(row)
+		}
+	}
+	return rows
+}
+
+// convert sets a row's timestamps from the text in their stand-ins.
+func (d *epochDecoder) convert(into []*batch.Vector, row int32) error {
 	for i, v := range d.own {
 		if v == nil {
 			continue
@@ -104,7 +127,7 @@ func NewEpochEncoder(unit textform.Unit, columns []types.Column, asNumbers Encod
 }
 
 func (e *epochEncoder) Append(dst []byte, from []*batch.Vector, row int32) ([]byte, error) {
-	mixed := e.among(from, row)
+	mixed := e.among(from, int(row)+1)
 	for i, v := range e.own {
 		if v == nil {
 			continue

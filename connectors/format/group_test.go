@@ -219,7 +219,9 @@ func checkWithLibrary(t *testing.T, columns []types.Column, record []byte, got s
 	}
 }
 
-func TestGroupsOfAlikeJSONRecords(t *testing.T) {
+func TestGroupsOfAlikeJSONRecords(t *testing.T) { eachPacking(func() { checkAlikeJSONRecords(t) }) }
+
+func checkAlikeJSONRecords(t *testing.T) {
 	fence := newFence(t)
 	for seed := range *trials {
 		f := newForger(seed)
@@ -261,6 +263,25 @@ func TestGroupsOfAlikeDelimitedRecords(t *testing.T) {
 		for range 3 {
 			checkTogether(t, d, d.Decode, columns, fence.records(f.IntN(mostRecords), func() string { return f.damaged(f.cells(all)) })...)
 		}
+	}
+}
+
+func TestGroupsOfAlikeRecordsWithAnEpochUnit(t *testing.T) {
+	fence := newFence(t)
+	for seed := range *trials / 2 {
+		f := newForger(seed)
+		columns := append(f.columns(0), column("at", types.Timestamp))
+		asText := TimestampsAs(types.String, columns)
+		inner, next := NewJSONDecoder(asText, false), f.jsonObject
+		if f.IntN(2) == 0 {
+			read := slices.Sorted(slices.Values(f.Perm(len(columns))))
+			inner, next = NewDelimitedDecoder(',', asText, 0, read), f.cells
+		}
+		d := NewEpochDecoder(pick(f, textform.Seconds, textform.Microseconds, textform.Nanoseconds), columns, inner)
+		if PrefersAll(d) != canStep {
+			t.Fatalf("seed %d: it does not take groups", seed)
+		}
+		checkTogether(t, d, d.Decode, columns, fence.records(f.IntN(mostRecords), func() string { return f.damaged(next(columns)) })...)
 	}
 }
 

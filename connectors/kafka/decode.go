@@ -29,8 +29,8 @@ type rowDecoder struct {
 	// key is nil if no key column is wanted.
 	key, value         format.Decoder
 	keyInto, valueInto []*batch.Vector
-	// valuesLater is true if values are left for finish to decode together.
-	valuesLater bool
+	// batched is set if values are left for finish to decode together.
+	batched *serde.Batched
 	// boundsInto holds the window's start and end, each if it is wanted.
 	boundsInto [2]*batch.Vector
 	readsKey   bool
@@ -76,7 +76,7 @@ func newRowDecoder(r *plan.Relation, wanted []int, schemas *registry.Watcher) (d
 	if d.value, err = l.valuePart().NewDecoder(valueRead, schemas); err != nil {
 		return nil, err
 	}
-	d.valuesLater = format.PrefersAll(d.value)
+	d.batched = serde.InBatches(d.value)
 	return d, d.guardSeconds(valueRead)
 }
 
@@ -174,13 +174,15 @@ func (d *rowDecoder) decodeRow(r *record, row int32) error {
 			return fmt.Errorf("in the record's key %.64q: %w", r.key, err)
 		}
 	}
-	if r.value == nil {
+	switch {
+	case r.value == nil:
 		setNull(d.valueInto, row)
 		d.batch.Valueless.Add(row)
-	} else if !d.valuesLater {
-		return d.value.Decode(r.value, d.valueInto, row)
+		return nil
+	case d.batched != nil:
+		return d.batched.Admit(r.value)
 	}
-	return nil
+	return d.value.Decode(r.value, d.valueInto, row)
 }
 
 // decodeValues decodes each run of rows that have a value and have not been dropped.
@@ -191,7 +193,7 @@ func (d *rowDecoder) decodeValues() {
 		for to < len(values) && values[to] != nil && !d.dropped.Has(int32(to)) {
 			to++
 		}
-		format.DecodeAll(d.value, values[from:to], d.valueInto, int32(from), d.reject)
+		d.batched.DecodeAll(values[from:to], d.valueInto, int32(from), d.reject)
 		from = to + 1
 	}
 }
@@ -242,7 +244,7 @@ func (d *rowDecoder) decodeChange(r *record, row int32) error {
 
 // finish returns the batch, or nil if it has no good row, and the bad records.
 func (d *rowDecoder) finish() (*batch.Batch, []connectors.BadRecord) {
-	if d.valuesLater {
+	if d.batched != nil {
 		d.decodeValues()
 	}
 	if d.guard != nil {

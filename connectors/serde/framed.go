@@ -116,6 +116,28 @@ func (d framedDecoder) Decode(record []byte, into []*batch.Vector, row int32) er
 	return decoder.Decode(body, into, row)
 }
 
+// framedJSON reads JSON_SR values, which have one decoder whatever their schemas.
+type framedJSON struct {
+	frames *writers[struct{}]
+	body   format.Decoder
+}
+
+func (p Part) newFramedJSON(read []int, schemas *registry.Watcher) (d framedJSON, err error) {
+	if d.frames, err = newWriters(p.Encoding, schemas, func(format.Schema) (struct{}, error) { return struct{}{}, nil }); err == nil {
+		p.Format = plan.JSON
+		d.body, err = p.NewDecoder(read, nil)
+	}
+	return d, err
+}
+
+func (d framedJSON) Decode(record []byte, into []*batch.Vector, row int32) error {
+	_, body, err := d.frames.open(record)
+	if err != nil {
+		return err
+	}
+	return d.body.Decode(body, into, row)
+}
+
 type framedEncoder struct {
 	id   int32
 	body format.Encoder

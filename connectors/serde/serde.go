@@ -55,6 +55,8 @@ func (p Part) NewDecoder(read []int, schemas *registry.Watcher) (format.Decoder,
 	switch {
 	case len(p.Columns) == 0 && p.Format != plan.JSON, p.bare() && len(read) == 0:
 		return nothing{}, nil
+	case p.Format == plan.JSONSchema && !p.IsKey:
+		return p.newFramedJSON(read, schemas)
 	case p.EpochUnit != "":
 		asText, err := p.timestampsAs(types.String).NewDecoder(read, schemas)
 		return format.NewEpochDecoder(p.EpochUnit, wanted, asText), err

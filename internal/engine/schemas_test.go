@@ -157,3 +157,16 @@ func TestJSONIsReadWhateverItsSchemaSays(t *testing.T) {
 	c.send("t", null, "\x00\x00\x00\x00\x09"+`{"n":1}`)
 	c.expect(`SELECT n FROM s`, "1")
 }
+
+func TestJSONSchemaValuesAmongBadRecords(t *testing.T) {
+	c := newFormatCase(t)
+	c.answer("/schemas/ids/8", sr.Schema{Type: sr.TypeJSON, Schema: `{}`})
+	c.answer("/schemas/ids/9", sr.Schema{Type: sr.TypeJSON, Schema: `{"type":"object"}`})
+	c.run(`CREATE STREAM s (n INT) WITH (KAFKA_TOPIC='t', VALUE_FORMAT='JSON_SR')`)
+	c.run(`CREATE STREAM o WITH (CONNECTOR='native') AS SELECT n FROM s`)
+	const first, second, unknown = "\x00\x00\x00\x00\x08", "\x00\x00\x00\x00\x09", "\x00\x00\x00\x01\x00"
+	c.send("t", null, first+`{"n":1}`, null, `{"n":9}`, null, first+`{"n":2}`, null, second+`{"m":0, "n":3}`,
+		null, second, null, unknown+`{"n":9}`, null, first+`{"n":true}`, null, second+`{"n":4}`)
+	c.expectRejects("does not start with a zero byte", "not a JSON object", "no schema of id", "cannot read true")
+	c.expect(`SELECT n FROM o`, "1", "2", "3", "4")
+}
