@@ -51,7 +51,6 @@ func past(marks, run uint64, carry *uint64) uint64 {
 func (x *jsonIndex) checkGrammar(last int) bool {
 	// The first separator stands where one would after a value, and for the brace that opens every record.
 	c := carries{ended: 1, stack: outermost}
-	x.openers[bits.Len64(outermost)] = 0
 	var wrong uint64
 	for at := 0; at <= last; at += blockBytes {
 		if wrong != 0 {
@@ -100,18 +99,15 @@ func (x *jsonIndex) checkGrammar(last int) bool {
 }
 
 // followBrackets marks the tokens of a block that are directly within an object, and those that are
-// directly within a record. It fills in closers, and reports whether the brackets pair up, and are not nested too deep.
+// directly within a record. It reports whether the brackets pair up, and are not nested too deep.
 func (x *jsonIndex) followBrackets(brackets uint64, at int, carry *uint64) (inObject, onTop uint64, paired bool) {
-	stack, depth, tokens := *carry, uint8(bits.Len64(*carry)), (*[blockBytes]byte)(x.tokens[at:])
+	stack, tokens := *carry, (*[blockBytes]byte)(x.tokens[at:])
 	// First the brackets that lead into such a stretch are marked. Any fault sets the top bit of wrong.
 	var wrong uint64
 	for rest := brackets; rest != 0; rest &= rest - 1 {
 		i, bit := bits.TrailingZeros64(rest)%blockBytes, rest&-rest
-		// To spare a branch, each bracket is noted as both. What is not so is later overwritten, or never read.
-		x.closers[x.openers[depth]], x.openers[depth+1] = uint16(at+i), uint16(at+i)
 		// Opening brackets have bit 1 set, and braces bit 5.
 		token := uint64(tokens[i])
-		depth += uint8(token&2) - 1
 		brace := token >> 5 & 1
 		pushed, mismatch := stack<<1|brace, (stack^brace)<<63
 		if stack >>= 1; token&2 != 0 {
@@ -127,6 +123,20 @@ func (x *jsonIndex) followBrackets(brackets uint64, at int, carry *uint64) (inOb
 	onTop = (onTop<<1 | isOutermost(*carry) + between) ^ between
 	*carry = stack
 	return inObject, onTop, wrong>>63 == 0
+}
+
+// closer returns the token that closes a bracket, once the grammar has been checked.
+func (x *jsonIndex) closer(opener uint16) uint16 {
+	depth, from := uint64(0), ^uint64(0)<<(opener%blockBytes)
+	for block := opener / blockBytes; ; block, from = block+1, ^uint64(0) {
+		b := &x.blocks[block]
+		for rest := (b.open | b.close) & from; rest != 0; rest &= rest - 1 {
+			i := uint16(bits.TrailingZeros64(rest)) % blockBytes
+			if depth += b.open>>i&1*2 - 1; depth == 0 {
+				return block*blockBytes + i
+			}
+		}
+	}
 }
 
 func isOutermost(stack uint64) uint64 {

@@ -23,10 +23,6 @@ type jsonIndex struct {
 	// separators marks the commas and recordTokens that are in no inner value, and fields lists them.
 	separators [1 << 16 / blockBytes]uint64
 	fields     [1 << 16]uint16
-	// closers holds, for each opening bracket, the token that closes it.
-	closers [1 << 16]uint16
-	// openers holds the brackets that are open, by depth.
-	openers [256]uint16
 }
 
 // Two tokens are written as spaces, so that no text can pass for them.

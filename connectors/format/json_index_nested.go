@@ -10,14 +10,18 @@ import (
 
 // walk turns the tokens of an indexed value, which are valid, into the elements of an array, map or struct
 // in one pass. It declines whatever is wrong or rare, which leaves that to nestedReader.
+//
+// Each step appends to dst what starts at a token, and returns the token after that, or stuck.
 type walk struct {
 	*group
 	values *valueReader
 	sorter types.MapSorter
-	// at is the next token, and encoded what has been made of those before it.
-	at      uint16
+	// encoded is memory for one value.
 	encoded []byte
 }
+
+// stuck is no value's end, being the first token of a group.
+const stuck = 0
 
 // walkedType is what a walk knows of a type.
 type walkedType struct {
@@ -60,16 +64,14 @@ func newWalkedType(t types.Type) *walkedType {
 func (w *walk) readColumn(g *group, t *walkedType, fields []uint16, v *batch.Vector, first int32) (found bool) {
 	w.group = g
 	for row, field := range fields {
-		if field != 0 {
-			found, w.at, w.encoded = true, w.index.fields[field-1]+valueToken, w.encoded[:0]
-		}
-		switch {
-		case field == 0 || w.token() == 'n':
+		if found = found || field != 0; field == 0 {
 			v.Nulls.Add(first + int32(row))
-		case w.members(t):
+		} else if at := g.index.fields[field-1] + valueToken; g.index.tokens[at] == 'n' {
+			v.Nulls.Add(first + int32(row))
+		} else if w.encoded, at = w.members(w.encoded[:0], at, t); at == stuck {
+			g.declined.add(row)
+		} else {
 			v.Strings[first+int32(row)] = v.Arena.Copy(batch.View(w.encoded))
-		default:
-			w.declined.add(row)
 		}
 	}
 	clear(fields)
@@ -77,53 +79,54 @@ func (w *walk) readColumn(g *group, t *walkedType, fields []uint16, v *batch.Vec
 	return found
 }
 
-func (w *walk) token() byte { return w.index.tokens[w.at] }
-
-// spanned returns the text of the tokens from one up to the next one.
-func (w *walk) spanned(from uint16) span {
-	return span{w.index.places[from], w.index.places[w.at-1] + 1}
-}
-
 // members encodes what is within an array or object.
-func (w *walk) members(t *walkedType) bool {
-	opening, start := w.token(), len(w.encoded)
-	if opening != '{' && opening != '[' || (opening == '[') != (t.kind == types.Array) {
-		return false
+func (w *walk) members(dst []byte, at uint16, t *walkedType) ([]byte, uint16) {
+	tokens, start := &w.index.tokens, len(dst)
+	opening := byte('{')
+	if t.kind == types.Array {
+		opening = '['
 	}
-	clear(t.extents)
+	if tokens[at] != opening {
+		return dst, stuck
+	}
+	if t.kind == types.Struct {
+		clear(t.extents)
+	}
 	// Each closing bracket is two after its opening one.
-	if w.index.tokens[w.at+1] == opening+2 {
-		w.at++
+	if tokens[at+1] == opening+2 {
+		at++
 	}
-	for position := 0; w.token() != opening+2; position++ {
-		var ok bool
-		switch w.at++; t.kind {
+	for position := 0; tokens[at] != opening+2; position++ {
+		switch at++; t.kind {
 		case types.Array:
-			ok = w.element(t.members[0])
+			dst, at = w.element(dst, at, t.members[0])
 		case types.Map:
-			ok = w.element(t.members[0])
-			w.at++
-			ok = ok && w.element(t.members[1])
+			if dst, at = w.element(dst, at, t.members[0]); at != stuck {
+				dst, at = w.element(dst, at+1, t.members[1])
+			}
 		default:
-			ok = w.field(t, position)
+			dst, at = w.field(dst, at, t, position)
 		}
-		if !ok || len(w.encoded) > types.MaxNestedBytes {
-			return false
+		if at == stuck || len(dst) > types.MaxNestedBytes {
+			return dst, stuck
 		}
 	}
-	switch w.at++; t.kind {
+	switch t.kind {
 	case types.Map:
-		w.encoded = w.sorter.Sort(w.encoded, start)
+		dst = w.sorter.Sort(dst, start)
 	case types.Struct:
-		w.arrange(t.extents, start)
+		dst = t.arrange(dst, start)
 	}
-	return len(w.encoded) <= types.MaxNestedBytes
+	if len(dst) > types.MaxNestedBytes {
+		return dst, stuck
+	}
+	return dst, at + 1
 }
 
 // field encodes or skips the field at some position in an object.
-func (w *walk) field(t *walkedType, position int) bool {
-	name := w.text[w.index.places[w.at] : w.index.places[w.at+1]+1]
-	w.at += valueToken - nameToken
+func (w *walk) field(dst []byte, at uint16, t *walkedType, position int) ([]byte, uint16) {
+	name := w.text[w.index.places[at] : w.index.places[at+1]+1]
+	at += valueToken - nameToken
 	if position == len(t.order) {
 		t.order = append(t.order, memberName{})
 	}
@@ -131,18 +134,16 @@ func (w *walk) field(t *walkedType, position int) bool {
 	if expected.text != string(name) {
 		*expected = t.lookup(name, w.values)
 	}
-	member := expected.member
+	member, start := expected.member, len(dst)
 	if member == skipField {
-		w.skip()
-		return true
+		return dst, w.index.skip(at)
 	}
 	if member == ambiguous || t.extents[member].end != 0 {
-		return false
+		return dst, stuck
 	}
-	start := len(w.encoded)
-	ok := w.element(t.members[member])
-	t.extents[member] = extent{start, len(w.encoded)}
-	return ok
+	dst, at = w.element(dst, at, t.members[member])
+	t.extents[member] = extent{start, len(dst)}
+	return dst, at
 }
 
 func (t *walkedType) lookup(quoted []byte, values *valueReader) memberName {
@@ -163,68 +164,67 @@ func (t *walkedType) lookup(quoted []byte, values *valueReader) memberName {
 }
 
 // arrange puts the members of the struct that was encoded from start on in their order, with nulls for those that it lacks.
-func (w *walk) arrange(extents []extent, start int) {
+func (t *walkedType) arrange(dst []byte, start int) []byte {
+	extents := t.extents
 	for len(extents) > 0 && extents[0].start == start && extents[0].end != 0 {
 		start, extents = extents[0].end, extents[1:]
 	}
-	end := len(w.encoded)
+	end := len(dst)
 	for _, e := range extents {
 		if e.end == 0 {
-			w.encoded = append(w.encoded, types.NullElement...)
+			dst = append(dst, types.NullElement...)
 		} else {
-			w.encoded = append(w.encoded, w.encoded[e.start:e.end]...)
+			dst = append(dst, dst[e.start:e.end]...)
 		}
 	}
 	if start < end {
-		w.encoded = append(w.encoded[:start], w.encoded[end:]...)
+		dst = append(dst[:start], dst[end:]...)
 	}
+	return dst
 }
 
 // element encodes any value.
-func (w *walk) element(t *walkedType) bool {
-	from, first := w.at, w.token()
-	if first == 'n' {
-		w.at, w.encoded = w.at+uint16(len("null")), append(w.encoded, types.NullElement...)
-		return true
+func (w *walk) element(dst []byte, at uint16, t *walkedType) ([]byte, uint16) {
+	x := &w.index
+	switch first := x.tokens[at]; {
+	case first == 'n':
+		return append(dst, types.NullElement...), at + uint16(len("null"))
+	case t.one == nil:
+		dst, at = w.members(types.OpenElement(dst), at, t)
+		return types.CloseElement(dst), at
+	case t.kind == types.String && first == '"' && x.tokens[at+1] == '"':
+		return types.AppendStringElement(dst, batch.View(w.text[x.places[at]+1:x.places[at+1]])), at + 2
+	case t.kind == types.Bool && first == 't':
+		return types.AppendIntElement(dst, 1), at + uint16(len("true"))
+	case t.kind == types.Bool && first == 'f':
+		return types.AppendIntElement(dst, 0), at + uint16(len("false"))
 	}
-	if t.one == nil {
-		w.encoded = types.OpenElement(w.encoded)
-		ok := w.members(t)
-		w.encoded = types.CloseElement(w.encoded)
-		return ok
-	}
-	w.skip()
-	s := w.spanned(from)
+	end := x.skip(at)
+	s := span{x.places[at], x.places[end-1] + 1}
 	var whole int64
 	var double float64
 	switch {
-	case t.kind == types.String && w.index.tokens[w.at-1] == '"':
-		w.encoded = types.AppendStringElement(w.encoded, batch.View(w.text[s.start+1:s.end-1]))
 	case t.kind == types.Int && w.readLongWhole(s, &whole, math.MaxInt32), t.kind == types.BigInt && w.readLongWhole(s, &whole, math.MaxInt64):
-		w.encoded = types.AppendIntElement(w.encoded, whole)
+		return types.AppendIntElement(dst, whole), end
 	case t.kind == types.Double && w.readLongDouble(s, &double):
-		w.encoded = types.AppendFloatElement(w.encoded, double)
-	default:
-		if t.one.Arena.Reset(); w.values.set(t.one, 0, w.text[s.start:s.end]) != nil {
-			return false
-		}
-		w.encoded = batch.AppendElement(w.encoded, t.one, 0)
+		return types.AppendFloatElement(dst, double), end
 	}
-	return true
+	if t.one.Arena.Reset(); w.values.set(t.one, 0, w.text[s.start:s.end]) != nil {
+		return dst, stuck
+	}
+	return batch.AppendElement(dst, t.one, 0), end
 }
 
-// skip passes over a value.
-func (w *walk) skip() {
-	at, tokens := w.at, &w.index.tokens
-	switch tokenKinds[tokens[at]] {
+// skip returns the token after a value.
+func (x *jsonIndex) skip(at uint16) uint16 {
+	switch tokenKinds[x.tokens[at]] {
 	case quoteKind:
-		at += 2
+		return at + 2
 	case openKind:
-		at = w.index.closers[at] + 1
-	default:
-		for at++; tokenKinds[tokens[at]] == atomKind; {
-			at++
-		}
+		return x.closer(at) + 1
 	}
-	w.at = at
+	for at++; tokenKinds[x.tokens[at]] == atomKind; {
+		at++
+	}
+	return at
 }
