@@ -39,9 +39,9 @@ func matchNames(in *group, t *fieldTable, from, count, row int) (field, itsRow, 
 //
 //nolint:unused // The assembly uses them.
 var (
-	escapables = newASCIISet(`"\/bfnrtu`)
-	hexDigits  = newASCIISet("0123456789abcdefABCDEF")
-	jsonSpaces = newASCIISet(" \t\r\n")
+	escapables = asciiSet(`"\/bfnrtu`)
+	hexDigits  = asciiSet("0123456789abcdefABCDEF")
+	jsonSpaces = asciiSet(" \t\r\n")
 
 	// A block that is loaded from n bytes before the middle of leading has its first n bytes set.
 	leading = [2 * blockBytes]byte(append(bytes.Repeat([]byte{0xff}, blockBytes), make([]byte, blockBytes)...))
@@ -83,10 +83,10 @@ var (
 	}()
 )
 
-// asciiSet is a set of ASCII characters that a shuffle can look up: the low four bits of each choose a byte, and the others a bit.
-type asciiSet [16]byte
-
-func newASCIISet(members string) (set asciiSet) {
+// asciiSet returns a set that a shuffle can look up: the low four bits of each character choose a byte, and the others a bit.
+//
+//nolint:unused // The assembly's tables use it.
+func asciiSet(members string) (set [16]byte) {
 	for _, c := range members {
 		set[c%16] |= 1 << (c / 16)
 	}
