@@ -17,6 +17,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
 	"github.com/chronos-sql/chronos/sql/sqlerr"
+	"github.com/chronos-sql/chronos/storage/crashtest"
 )
 
 // commitEpoch stores a number under x1 and x2, by way of a table each, and under x3, by way of the batch.
@@ -57,12 +58,12 @@ func wantNothingStaged(t *testing.T, db *DB) {
 }
 
 type crash struct {
-	files        *vfs.MemFS
+	files        *crashtest.FS
 	acknowledged int
 }
 
 // crashesOf returns what a crash would leave at each write that work makes.
-func crashesOf(mem *vfs.MemFS, percents []int, work func(files vfs.FS, acknowledged *atomic.Int64)) (crashes []crash) {
+func crashesOf(mem *crashtest.FS, percents []int, work func(files vfs.FS, acknowledged *atomic.Int64)) (crashes []crash) {
 	var mu sync.Mutex
 	var acknowledged atomic.Int64
 	r := rand.New(rand.NewPCG(1, 1))
@@ -81,7 +82,7 @@ func crashesOf(mem *vfs.MemFS, percents []int, work func(files vfs.FS, acknowled
 }
 
 func TestCrashAtEveryStepKeepsTablesAndBatchTogether(t *testing.T) {
-	mem := vfs.NewCrashableMem()
+	mem := crashtest.New()
 	check(t, open(t, "data", mem).Close())
 	crashes := crashesOf(mem, []int{0, 50, 100}, func(files vfs.FS, acknowledged *atomic.Int64) {
 		db := open(t, "data", files)
@@ -111,8 +112,8 @@ func TestCrashAtEveryStepKeepsTablesAndBatchTogether(t *testing.T) {
 }
 
 // crashBeforeIngesting returns a directory in which epoch 1 is committed and its tables are only staged.
-func crashBeforeIngesting(t *testing.T) (left *vfs.MemFS) {
-	mem := vfs.NewCrashableMem()
+func crashBeforeIngesting(t *testing.T) (left *crashtest.FS) {
+	mem := crashtest.New()
 	db := open(t, "data", mem)
 	check(t, commitEpoch(db, 1, func(b *pebble.Batch) error {
 		defer func() { left = mem.CrashClone(vfs.CrashCloneCfg{}) }()
@@ -167,7 +168,7 @@ func TestAFailedCommitHasItsTablesOnlyIfItHasItsBatch(t *testing.T) {
 
 func TestExportNeverSplitsTablesFromTheirBatch(t *testing.T) {
 	db := open(t, "data", vfs.NewMem())
-	applied := make(chan struct{})
+	applied, exported := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(applied)
 		for epoch := 1; epoch <= 20; epoch++ {
@@ -177,6 +178,8 @@ func TestExportNeverSplitsTablesFromTheirBatch(t *testing.T) {
 			}); err != nil {
 				t.Error(err)
 			}
+			// The next commit would keep that export waiting, and wait for it in turn.
+			<-exported
 		}
 	}()
 	for range applied {
@@ -186,6 +189,7 @@ func TestExportNeverSplitsTablesFromTheirBatch(t *testing.T) {
 			storedEpoch(t, copied)
 			return copied.Close()
 		}))
+		exported <- struct{}{}
 	}
 	check(t, db.Close())
 }

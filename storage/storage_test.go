@@ -20,6 +20,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
 	"github.com/chronos-sql/chronos/sql/sqlerr"
+	"github.com/chronos-sql/chronos/storage/crashtest"
 )
 
 var quiet = slog.New(slog.DiscardHandler)
@@ -90,9 +91,9 @@ func TestRefusedDirectories(t *testing.T) {
 }
 
 func TestCrashAtEveryStepLeavesADirectoryThatOpens(t *testing.T) {
-	mem := vfs.NewCrashableMem()
+	mem := crashtest.New()
 	var mu sync.Mutex
-	var crashes []*vfs.MemFS
+	var crashes []*crashtest.FS
 	r := rand.New(rand.NewPCG(1, 1))
 	files := errorfs.Wrap(mem, errorfs.InjectorFunc(func(op errorfs.Op) error {
 		if op.Kind.ReadOrWrite() == errorfs.OpIsWrite {
@@ -119,8 +120,8 @@ func TestCrashAtEveryStepLeavesADirectoryThatOpens(t *testing.T) {
 }
 
 // filled returns a closed directory with keys in three tables and in the log, and how many.
-func filled(t *testing.T) (*vfs.MemFS, int) {
-	mem := vfs.NewCrashableMem()
+func filled(t *testing.T) (*crashtest.FS, int) {
+	mem := crashtest.New()
 	db := open(t, "data", mem)
 	const keys = 80
 	for i := range keys {

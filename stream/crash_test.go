@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/chronos-sql/chronos/storage/crashtest"
 )
 
 const crashKeys = 400
@@ -141,7 +143,7 @@ func ledgerPipeline(source Source[event], sink Sink[string], inOrder bool) *Pipe
 
 // runLedger returns the sink's lines once the workload has ended, after so many crashes.
 func runLedger(t *testing.T, w workload, crashes int, configs ...Config) []string {
-	random, fs, db := rand.New(rand.NewPCG(3, uint64(crashes))), vfs.NewCrashableMem(), new(database)
+	random, fs, db := rand.New(rand.NewPCG(3, uint64(crashes))), crashtest.New(), new(database)
 	size := int64(len(w.partitions[0]))
 	db.alive = &connection{db}
 	for run := 0; ; run++ {

@@ -20,6 +20,7 @@ import (
 	"github.com/chronos-sql/chronos/exec/batch"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/storage"
+	"github.com/chronos-sql/chronos/storage/crashtest"
 )
 
 // model is two logs (ids 0 and 1) and two tables (2 and 3) after some commits.
@@ -90,12 +91,12 @@ var stepKey = []byte{storage.CheckpointPrefix}
 
 // crash is a disk as a crash would leave it, when commits up to acknowledged had returned.
 type crash struct {
-	disk         *vfs.MemFS
+	disk         *crashtest.FS
 	acknowledged int64
 }
 
 // crashing returns a file system that records a crash before each of its writes, while acknowledged is not negative.
-func crashing(mem *vfs.MemFS, seed uint64, acknowledged *atomic.Int64) (files vfs.FS, stop func() []crash) {
+func crashing(mem *crashtest.FS, seed uint64, acknowledged *atomic.Int64) (files vfs.FS, stop func() []crash) {
 	var mu sync.Mutex
 	var crashes []crash
 	r := rand.New(rand.NewPCG(seed, 0))
@@ -157,7 +158,7 @@ func TestCrashAtEveryStep(t *testing.T) {
 func runWorkload(t *testing.T, seed uint64) ([]model, []crash) {
 	var acknowledged atomic.Int64
 	acknowledged.Store(-1)
-	files, stop := crashing(vfs.NewCrashableMem(), seed, &acknowledged)
+	files, stop := crashing(crashtest.New(), seed, &acknowledged)
 	f := openOn(t, files)
 	defer f.close()
 	f.limits.batchBytes = 16 << 10
@@ -186,7 +187,7 @@ func runWorkload(t *testing.T, seed uint64) ([]model, []crash) {
 	return history, stop()
 }
 
-func holdsIntent(t *testing.T, disk *vfs.MemFS) bool {
+func holdsIntent(t *testing.T, disk *crashtest.FS) bool {
 	db, err := storage.Open("data", storage.Options{FS: disk.CrashClone(vfs.CrashCloneCfg{})})
 	check(t, err)
 	f := fixture{&Store{db: db}, t}

@@ -20,6 +20,7 @@ import (
 	"github.com/chronos-sql/chronos/sql/sqlerr"
 	"github.com/chronos-sql/chronos/sql/types"
 	"github.com/chronos-sql/chronos/storage"
+	"github.com/chronos-sql/chronos/storage/crashtest"
 )
 
 var (
@@ -141,12 +142,12 @@ func sequence(from, to int64) (values []int64) {
 // process is a data directory with one log, whose rows hold their own offsets and whose watermark is its end.
 type process struct {
 	t     *testing.T
-	disk  *vfs.MemFS
+	disk  *crashtest.FS
 	store *native.Store
 	log   *native.Log
 }
 
-func boot(t *testing.T, disk *vfs.MemFS) *process {
+func boot(t *testing.T, disk *crashtest.FS) *process {
 	db, err := storage.Open("data", storage.Options{FS: disk, Log: quiet})
 	check(t, err)
 	t.Cleanup(func() { check(t, db.Close()) })
@@ -194,7 +195,7 @@ func TestEachRowOnceThroughOutagesAndCrashes(t *testing.T) {
 		failed = faults.IntN(8) == 0
 		return failed, !failed || faults.IntN(2) == 0
 	}}
-	p := boot(t, vfs.NewCrashableMem())
+	p := boot(t, crashtest.New())
 	var end int64
 	for round := range 12 {
 		publisher := p.start(sink, Options{})
@@ -216,7 +217,7 @@ func TestEachRowOnceThroughOutagesAndCrashes(t *testing.T) {
 }
 
 func TestAnOutageIsShownAndHoldsTheWatermark(t *testing.T) {
-	p, sink := boot(t, vfs.NewCrashableMem()), &memorySink{}
+	p, sink := boot(t, crashtest.New()), &memorySink{}
 	publisher := p.start(sink, Options{})
 	p.add(10)
 	check(t, publisher.Flush(t.Context()))
@@ -243,7 +244,7 @@ func TestAnOutageIsShownAndHoldsTheWatermark(t *testing.T) {
 }
 
 func TestLingering(t *testing.T) {
-	p, sink := boot(t, vfs.NewCrashableMem()), &memorySink{}
+	p, sink := boot(t, crashtest.New()), &memorySink{}
 	published := func(position int64) func() bool {
 		return func() bool { start, _ := p.log.Bounds(); return start == position }
 	}
@@ -267,7 +268,7 @@ func TestLingering(t *testing.T) {
 }
 
 func TestARefusedRowIsFinalUntilSkipped(t *testing.T) {
-	p, sink := boot(t, vfs.NewCrashableMem()), &memorySink{refused: 3}
+	p, sink := boot(t, crashtest.New()), &memorySink{refused: 3}
 	p.add(5)
 	failures := make(chan error, 1)
 	flushed := p.start(sink, Options{OnFailure: func(err error) { failures <- err }}).Flush(t.Context())
@@ -280,7 +281,7 @@ func TestARefusedRowIsFinalUntilSkipped(t *testing.T) {
 }
 
 func TestASinkThatWentBackIsRefused(t *testing.T) {
-	p, sink := boot(t, vfs.NewCrashableMem()), &memorySink{}
+	p, sink := boot(t, crashtest.New()), &memorySink{}
 	p.add(5)
 	check(t, p.publish(sink, Options{}))
 	for position, want := range map[int64]string{0: "lost its record", 2: "gone back to position 2"} {
@@ -292,7 +293,7 @@ func TestASinkThatWentBackIsRefused(t *testing.T) {
 }
 
 func TestARestoredDirectoryDoesNotPublishUnlessTold(t *testing.T) {
-	original, sink := boot(t, vfs.NewCrashableMem()), &memorySink{}
+	original, sink := boot(t, crashtest.New()), &memorySink{}
 	original.add(5)
 	check(t, original.publish(sink, Options{}))
 	original.add(2)
@@ -334,7 +335,7 @@ func (s stuckSink) Publish(ctx context.Context, _, _ int64, _ iter.Seq2[*batch.B
 }
 
 func TestCloseInterruptsAPublication(t *testing.T) {
-	p, sink := boot(t, vfs.NewCrashableMem()), stuckSink{&memorySink{}, make(chan struct{})}
+	p, sink := boot(t, crashtest.New()), stuckSink{&memorySink{}, make(chan struct{})}
 	p.add(1)
 	publisher := p.start(sink, Options{OnFailure: func(err error) { t.Errorf("closing was reported as %v", err) }})
 	<-sink.entered

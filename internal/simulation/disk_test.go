@@ -12,6 +12,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
+
+	"github.com/chronos-sql/chronos/storage/crashtest"
 )
 
 // disk is the data directory's file system, which can crash or fill up.
@@ -23,7 +25,7 @@ type disk struct {
 	dice       dice
 
 	mu     sync.Mutex
-	memory *vfs.MemFS
+	memory *crashtest.FS
 	// crashes lists how many more writes come before each crash.
 	crashes []int
 	wreck   *wreck
@@ -36,7 +38,7 @@ var crashPoints = []errorfs.OpKind{errorfs.OpFileWrite, errorfs.OpFileSync, erro
 
 // wreck is what a crash leaves.
 type wreck struct {
-	memory *vfs.MemFS
+	memory *crashtest.FS
 	sink   map[string]string
 }
 

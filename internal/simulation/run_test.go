@@ -15,12 +15,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/chronos-sql/chronos/connectors/file"
 	"github.com/chronos-sql/chronos/internal/engine"
 	"github.com/chronos-sql/chronos/sql/sqlerr"
+	"github.com/chronos-sql/chronos/storage/crashtest"
 )
 
 const (
@@ -94,7 +94,7 @@ func newEmptyRun(t *testing.T, d dice, s *setup) *run {
 	t.Cleanup(cancel)
 	r := &run{setup: s, t: t, ctx: ctx, dice: d, folder: t.TempDir(), replayable: true}
 	r.disk = &disk{
-		memory: vfs.NewCrashableMem(), sinkFolder: filepath.Join(r.folder, "out"), crashes: slices.Clone(s.crashes),
+		memory: crashtest.New(), sinkFolder: filepath.Join(r.folder, "out"), crashes: slices.Clone(s.crashes),
 		dice: dice{rand.New(rand.NewPCG(d.Uint64(), 0))},
 	}
 	r.must(os.Mkdir(r.disk.sinkFolder, 0o700))
