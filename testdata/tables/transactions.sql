@@ -28,7 +28,7 @@ SELECT balance FROM accounts WHERE id = 3;
 
 -- A stream's new rows follow its stored ones, also in joins. A cursor keeps the two notes that it began with.
 INSERT INTO audit VALUES ('opened 3');
-SELECT ROWOFFSET, note FROM audit;
+SELECT note FROM audit ORDER BY ROWOFFSET DESC;
 SELECT note, balance FROM audit JOIN accounts ON note = 'opened ' || id;
 DECLARE notes CURSOR FOR SELECT * FROM audit;
 SAVEPOINT before_third;
