@@ -86,7 +86,7 @@ func cutKeyString(key string) (value, rest string) {
 	// Most strings are short and have no escape, so that their first byte below 2 is their end.
 	for at := 0; at < shortKey && len(key) >= 8; at += 8 {
 		from := min(at, len(key)-8)
-		if marks := lowBytes(littleEndian(key[from:])); marks != 0 {
+		if marks := types.LowBytes(littleEndian(key[from:])); marks != 0 {
 			if end := from + bits.TrailingZeros64(marks)/8; key[end] == 0 {
 				return key[:end], key[end+1:]
 			}
@@ -102,11 +102,5 @@ func cutKeyString(key string) (value, rest string) {
 
 // shortKey is the length up to which a loop over words beats the standard library's search.
 const shortKey = 32
-
-// lowBytes is zero if a word has no byte below 2. Otherwise its lowest bit is in the first such byte.
-func lowBytes(word uint64) uint64 {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	return (word - 2*ones) &^ word & highs
-}
 
 func littleEndian(s string) uint64 { return binary.LittleEndian.Uint64(BytesOf(s)) }

@@ -108,7 +108,7 @@ func (e *KeyEncoder) putStrings(v *Vector, rows []int32) bool {
 			head, tail := littleEndian(s), littleEndian(s[n-8:])
 			binary.LittleEndian.PutUint64(room[1:], head)
 			binary.LittleEndian.PutUint64(room[1+n-8:], tail)
-			marks |= lowBytes(head) | lowBytes(tail)
+			marks |= types.LowBytes(head) | types.LowBytes(tail)
 		} else if copy(room[1:], s); types.HasEscapes(s) {
 			return false
 		}

@@ -26,17 +26,23 @@ func (ps *panes) nextLayer() {
 	}
 }
 
-// fold moves the stored layers of a group that has just been interned into it, if it is its turn.
-func (ps *panes) fold(p *pane, id int32) {
-	// The turns are scattered, so that no rhythm of a key's rows can miss them all.
-	key, turn := p.index.Key(id), state.KeyGroup(keyindex.Hash(batch.View(ps.layer)))
-	if state.KeyGroup(keyindex.Hash(key))%foldEvery != turn%foldEvery {
+// fold moves their stored layers into the groups from a number on, which have just been interned, if it is their turn.
+func (ps *panes) fold(p *pane, from int32) {
+	if p.evictions < foldEvery {
 		return
 	}
-	p.flags[id] |= folded
-	for layer, value := range ps.store.EntriesOf(p.summaries(), key) {
-		p.accs.Load(value, id)
-		ps.store.Delete(p.summaries(), key, layer)
+	// The turns are scattered, so that no rhythm of a key's rows can miss them all.
+	turn := state.KeyGroup(keyindex.Hash(batch.View(ps.layer))) % foldEvery
+	for id := from; int(id) < p.len(); id++ {
+		key := p.index.Key(id)
+		if state.KeyGroup(keyindex.Hash(key))%foldEvery != turn {
+			continue
+		}
+		p.flags[id] |= folded
+		for layer, value := range ps.store.EntriesOf(p.summaries(), key) {
+			p.accs.Load(value, id)
+			ps.store.Delete(p.summaries(), key, layer)
+		}
 	}
 }
 

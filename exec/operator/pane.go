@@ -42,7 +42,7 @@ type pane struct {
 	// storedPending is true if such a group may have changes to emit.
 	storedPending bool
 	ended         bool
-	// evictions counts those since the pane was first stored, in this run.
+	// evictions counts how often its groups have been dropped from memory in this run.
 	evictions int
 	sweep     sweep
 	// counted is the pane's part of panes.usage.
@@ -171,9 +171,7 @@ func (ps *panes) admit(p *pane) {
 		p.firings.grow(p.len())
 	}
 	if ps.layered {
-		for id := int32(known); p.evictions >= foldEvery && int(id) < p.len(); id++ {
-			ps.fold(p, id)
-		}
+		ps.fold(p, int32(known))
 		return
 	}
 	previous := ps.previousGeneration(p)

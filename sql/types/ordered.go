@@ -53,7 +53,6 @@ func AppendOrderedString(dst []byte, s string) []byte {
 
 // HasEscapes reports whether s has a byte below 2, looking at eight at a time.
 func HasEscapes(s string) bool {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	b := bytesOf(s)
 	if len(b) < 8 {
 		for _, c := range b {
@@ -63,13 +62,17 @@ func HasEscapes(s string) bool {
 		}
 		return false
 	}
-	word := binary.LittleEndian.Uint64(b[len(b)-8:])
-	below := (word - 2*ones) &^ word
+	marks := LowBytes(binary.LittleEndian.Uint64(b[len(b)-8:]))
 	for ; len(b) > 8; b = b[8:] {
-		word = binary.LittleEndian.Uint64(b)
-		below |= (word - 2*ones) &^ word
+		marks |= LowBytes(binary.LittleEndian.Uint64(b))
 	}
-	return below&highs != 0
+	return marks != 0
+}
+
+// LowBytes is zero if a word has no byte below 2. Otherwise its lowest bit is in the first such byte.
+func LowBytes(word uint64) uint64 {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	return (word - 2*ones) &^ word & highs
 }
 
 // AppendUnescaped inverts AppendOrderedString, given its result less the final 0.
